@@ -1,0 +1,27 @@
+// Sizes and times that both ends of the wire must agree on.
+
+export const KIB = 1024;
+export const MIB = 1024 * KIB;
+
+/** Sent in the first frame of an attach, so that either end can adapt to an older peer. */
+export const PROTOCOL_REVISION = 1;
+
+/** One message of any RPC. A longer one is refused from its header alone. */
+export const MAX_MESSAGE_BYTES = MIB;
+
+/** Short enough to keep a stream open through proxies that close idle ones. */
+export const HEARTBEAT_INTERVAL_MS = 5_000;
+/** Three missed heartbeats. */
+export const DEAD_LINK_MS = 15_000;
+
+export const DEFAULT_TERMINAL = "main";
+export const MAX_SCROLLBACK_LINES = 10_000;
+/** Restoring more makes every attach slower, and is seldom read. */
+export const DEFAULT_SCROLLBACK_LINES = 1_000;
+
+/** How much input a client may send beyond what has reached the terminal. */
+export const INPUT_WINDOW_BYTES = 256 * KIB;
+/** Credit and input are acknowledged in steps of this size, so that a keystroke costs one frame each way. */
+export const ACKNOWLEDGE_BYTES = 8 * KIB;
+/** Input that has waited this long is dropped, so that old keys never run late. */
+export const STALE_INPUT_MS = 90_000;

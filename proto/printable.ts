@@ -1,0 +1,7 @@
+// Makes untrusted text safe to show on a terminal or in a log.
+
+/** One line without control characters, cut to `maxLength`. */
+export function printable(text: string, maxLength = 1000): string {
+  const line = text.slice(0, maxLength).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, " ");
+  return text.length > maxLength ? `${line}…` : line;
+}

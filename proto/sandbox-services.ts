@@ -1,0 +1,11 @@
+// The services that agents implement and the control plane relays.
+import type { DescService } from "@bufbuild/protobuf";
+import { TerminalService } from "./netclode/v1/terminal_pb.js";
+
+/** Each request of these services has the fields of `SandboxRequest`, which are all that the relay reads. */
+export const SANDBOX_SERVICES: readonly DescService[] = [TerminalService];
+
+export interface SandboxRequest {
+  session: string;
+  keepPaused: boolean;
+}

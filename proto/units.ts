@@ -1,0 +1,47 @@
+// Reads sizes and durations as people type them, and writes them back.
+import { NetclodeError } from "./errors.js";
+
+const SIZE_PREFIXES = ["", "k", "m", "g", "t"];
+const UNIT_MS: Readonly<Record<string, number>> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** `4G`, `4GB`, `4Gi` and `4 GiB` all mean 4 × 1024³ bytes. A bare number is refused as ambiguous. */
+export function parseBytes(text: string): number {
+  const match = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])i?b?|b)$/i.exec(text.trim());
+  const bytes = match ? Math.round(Number(match[1]) * 1024 ** SIZE_PREFIXES.indexOf(match[2]?.toLowerCase() ?? "")) : 0;
+  if (bytes > 0 && Number.isSafeInteger(bytes)) return bytes;
+  throw new NetclodeError("invalid", `"${text}" is not a size. Write it like 512Mi or 4G.`);
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(SIZE_PREFIXES.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  const unit = power === 0 ? "B" : `${SIZE_PREFIXES[power]?.toUpperCase()}iB`;
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${unit}`;
+}
+
+/** `90s`, `15m`, `1h30m` or `2d`. A bare number is seconds. */
+export function parseDurationMs(text: string): number {
+  const compact = text.toLowerCase().replace(/(?<=[a-z])\s+|\s+(?=[a-z])|^\s+|\s+$/g, "");
+  const part = /(\d+(?:\.\d+)?)(ms|[dhms])/g;
+  const spelled = /^\d+(\.\d+)?$/.test(compact) ? `${compact}s` : compact;
+  if (spelled === "" || spelled.replace(part, "") !== "") {
+    throw new NetclodeError("invalid", `"${text}" is not a duration. Write it like 90s, 15m or 1h30m.`);
+  }
+  let total = 0;
+  for (const [, amount, unit = ""] of spelled.matchAll(part)) total += Number(amount) * (UNIT_MS[unit] ?? 0);
+  return Math.round(total);
+}
+
+/** The two largest units, such as `1h30m`. */
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))}ms`;
+  let rest = ms;
+  const parts = Object.entries(UNIT_MS)
+    .slice(0, -1)
+    .map(([unit, size]) => {
+      const amount = Math.floor(rest / size);
+      rest %= size;
+      return amount > 0 ? `${amount}${unit}` : "";
+    });
+  const first = parts.findIndex(Boolean);
+  return parts.slice(first, first + 2).join("");
+}

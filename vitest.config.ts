@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{proto,services,clients}/**/*.test.ts", "tests/e2e/**/*.test.ts"],
+    // Time-outs only stop a hung test. They are no measure of speed, so they are generous.
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 30_000, interval: 25 } },
+    // End-to-end tests mostly wait on other processes, so more workers than cores pay off.
+    maxWorkers: 3,
+  },
+});
