@@ -38,6 +38,8 @@ export interface Sandbox {
   id: string;
   name: string;
   owner: string;
+  /** From `NewSandbox`, so that a retry is not counted against a limit. */
+  requestId: string;
   createdAt: Date;
   size: Size;
   isolated: boolean;
@@ -49,7 +51,7 @@ export interface Sandbox {
 }
 
 export interface NewSandbox {
-  /** The same owner and request id always give the same sandbox, whatever else differs. */
+  /** The same owner and request id always give the same sandbox, whatever else differs. 32 hex digits. */
   requestId: string;
   owner: string;
   name: string;
