@@ -1,5 +1,5 @@
 // Bundles each program into dist/.
-import { chmod, readFile, rm } from "node:fs/promises";
+import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -31,4 +31,6 @@ await Promise.all([
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
 ]);
+// A sandbox sees only the agent's own folder.
+await writeFile("dist/agent/package.json", '{ "type": "module" }\n');
 await chmod("dist/cli/main.js", 0o755);

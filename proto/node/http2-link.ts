@@ -65,6 +65,10 @@ export class Http2Link extends Link {
     return new Http2Link(stream, "server");
   }
 
+  get unsentBytes(): number {
+    return this.stream.writableLength;
+  }
+
   protected write(message: Uint8Array): boolean {
     this.stream.write(encodeEnvelope(message, Buffer.allocUnsafe));
     return this.stream.writableLength < MAX_BUFFERED_BYTES;

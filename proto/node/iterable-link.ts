@@ -40,6 +40,10 @@ export class IterableLink extends Link {
     }
   }
 
+  get unsentBytes(): number {
+    return this.outbox.reduce((bytes, message) => bytes + message.length, 0);
+  }
+
   protected write(message: Uint8Array): boolean {
     this.outbox.push(message);
     this.hasOutput.resolve();

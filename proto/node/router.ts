@@ -72,15 +72,18 @@ export class Router<Context> {
     return this.streams.has(path);
   }
 
-  /** Runs the streaming method at `path` on `link`, and ends the link with its status. */
-  async serveLink(path: string, link: Link, token: string): Promise<void> {
+  /** Runs the streaming method at `path` on `link`, and ends the link with its status, which it also returns. */
+  async serveLink(path: string, link: Link, token: string): Promise<NetclodeError | undefined> {
     try {
       const route = this.streams.get(path);
       if (!route) throw new NetclodeError("unsupported", `There is no streaming method ${path}.`);
       await this.guard({ method: route.method, token, signal: link.signal }, (context) => route.handler(link, context));
       link.end();
-    } catch (error) {
-      link.end(NetclodeError.from(error));
+      return undefined;
+    } catch (thrown) {
+      const error = NetclodeError.from(thrown);
+      link.end(error);
+      return error;
     }
   }
 

@@ -34,6 +34,8 @@ export abstract class Link {
 
   constructor(protected readonly side: "client" | "server") {}
 
+  /** What has been sent but has not left this process. */
+  abstract readonly unsentBytes: number;
   /** Returns false when the caller should await `drained()` before it sends more. */
   protected abstract write(message: Uint8Array): boolean;
   /** A client half-closes; a server sends the call's status. Called at most once. */

@@ -64,6 +64,10 @@ export class WebSocketLink extends Link {
     });
   }
 
+  get unsentBytes(): number {
+    return this.socket.bufferedAmount;
+  }
+
   protected write(message: Uint8Array): boolean {
     const envelope = encodeEnvelope(message, allocate) as Uint8Array<ArrayBuffer>;
     if (this.socket.bufferedAmount + envelope.length < MAX_BUFFERED_BYTES) {

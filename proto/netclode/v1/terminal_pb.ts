@@ -387,7 +387,7 @@ export const OpenedSchema: GenMessage<Opened> = /*@__PURE__*/
  */
 export type Output = Message<"netclode.v1.Output"> & {
   /**
-   * The offset just after `data`. It runs ahead of the bytes sent where a query was meant for another viewer.
+   * The offset just after `data`. Queries take up no offsets, since only the active viewer gets them, and only live.
    *
    * @generated from field: uint64 end_offset = 1;
    */

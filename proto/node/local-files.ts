@@ -1,0 +1,50 @@
+// Where the local control plane and the CLI that starts it meet on disk.
+import { createHash } from "node:crypto";
+import { lstatSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { NetclodeError } from "../errors.js";
+import type { ProcessIdentity } from "./process-identity.js";
+
+/** macOS allows a socket's path 103 bytes and Linux 107, and Node 20 cuts a longer one silently. */
+const MAX_RUNTIME_DIR_BYTES = 72;
+
+/** How a control plane ends when another holds its state folder. */
+export const ALREADY_RUNNING_EXIT_CODE = 3;
+
+/** Written once the server answers, and removed when it is stopped on purpose. */
+export interface ServerFile extends ProcessIdentity {
+  url: string;
+}
+
+export class LocalFiles {
+  readonly serverFile: string;
+  readonly logFile: string;
+  readonly adminTokenFile: string;
+  /** Holds only sockets. It depends on nothing but `stateDir`, so that every login finds the same one. */
+  readonly runtimeDir: string;
+  readonly socket: string;
+
+  constructor(readonly stateDir: string) {
+    this.serverFile = join(stateDir, "server.json");
+    this.logFile = join(stateDir, "server.log");
+    this.adminTokenFile = join(stateDir, "admin-token");
+    const near = join(stateDir, "run");
+    const digest = (): string => createHash("sha256").update(stateDir).digest("hex").slice(0, 16);
+    this.runtimeDir =
+      Buffer.byteLength(near) <= MAX_RUNTIME_DIR_BYTES ? near : `/tmp/netclode-${process.getuid?.()}-${digest()}`;
+    this.socket = join(this.runtimeDir, "server.sock");
+  }
+
+  /** Makes the folders, and refuses a runtime folder that someone else could have planted a socket in. */
+  prepare(): void {
+    mkdirSync(this.stateDir, { recursive: true, mode: 0o700 });
+    mkdirSync(this.runtimeDir, { recursive: true, mode: 0o700 });
+    const found = lstatSync(this.runtimeDir);
+    if (!found.isDirectory() || found.uid !== process.getuid?.() || (found.mode & 0o077) !== 0) {
+      throw new NetclodeError(
+        "failed",
+        `${this.runtimeDir} must be a folder that only you can open. Remove it and try again.`,
+      );
+    }
+  }
+}

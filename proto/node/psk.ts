@@ -1,0 +1,19 @@
+// The hop to an agent is TLS 1.3 with a pre-shared key, so that each end proves itself without certificates.
+import type { ConnectionOptions, TlsOptions } from "node:tls";
+
+/** OpenSSL ties a key from a callback to the SHA-256 suites, and of those this one runs in hardware. */
+const SHARED = { minVersion: "TLSv1.3", ciphers: "TLS_AES_128_GCM_SHA256" } as const;
+
+export function pskServerOptions(sessionId: string, key: Buffer): TlsOptions {
+  return { ...SHARED, pskCallback: (_socket, identity) => (identity === sessionId ? key : null) };
+}
+
+export function pskClientOptions(sessionId: string, key: Buffer): ConnectionOptions {
+  return {
+    ...SHARED,
+    // With no authority to trust, a server that offers a certificate instead of the key is rejected.
+    ca: [],
+    checkServerIdentity: () => undefined,
+    pskCallback: () => ({ identity: sessionId, psk: key }),
+  };
+}
