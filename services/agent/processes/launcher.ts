@@ -1,0 +1,29 @@
+// The commands through which the agent starts every process of the user's.
+
+export const SHELL = "/bin/bash";
+
+/** node-pty leaves its descriptors open across exec, so without this each child would hold every terminal. */
+// biome-ignore lint/suspicious/noTemplateCurlyInString: this is shell syntax
+const CLOSE_DESCRIPTORS = 'for fd in /dev/fd/*; do fd=${fd##*/}; ((fd > 2)) && eval "exec $fd>&-"; done';
+
+export type Command = [program: string, ...args: string[]];
+
+/** Runs `argv` as it is, looking its program up in PATH. A missing program exits with 127. */
+export function launchCommand(argv: readonly string[]): Command {
+  return launch('exec -- "$@"', argv);
+}
+
+/** Like `launchCommand`, after the profile that a login shell reads. */
+export function launchInProfile(argv: readonly string[]): Command {
+  return launchCommand([SHELL, "-lc", 'exec -- "$@"', "netclode", ...argv]);
+}
+
+/** An interactive shell. node-pty turns IUTF8 off when it delivers bytes, and Backspace needs it. */
+export function shellCommand(): Command {
+  return launch('command -p stty iutf8 2>/dev/null; exec "$@"', [SHELL, "-l"]);
+}
+
+/** -p keeps this first shell from reading BASH_ENV. */
+function launch(script: string, argv: readonly string[]): Command {
+  return [SHELL, "--norc", "-pc", `${CLOSE_DESCRIPTORS}; ${script}`, "netclode", ...argv];
+}

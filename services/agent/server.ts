@@ -1,0 +1,84 @@
+// Puts the agent together, and serves it to whoever holds the session's key.
+import { once } from "node:events";
+import { createSecureServer } from "node:http2";
+import { NetclodeError } from "../../proto/errors.js";
+import { DEAD_LINK_MS } from "../../proto/limits.js";
+import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
+import { HTTP2_OPTIONS, tendConnection } from "../../proto/node/http2-settings.js";
+import type { Logger } from "../../proto/node/logger.js";
+import { pskServerOptions } from "../../proto/node/psk.js";
+import { Router } from "../../proto/node/router.js";
+import { VERSION } from "../../proto/version.js";
+import { addAgentService } from "./agent-service.js";
+import { processesWithHome } from "./processes/process-table.js";
+import { signalAll } from "./processes/process-tree.js";
+import { Activity } from "./sandbox/activity.js";
+import { Environment } from "./sandbox/environment.js";
+import { furnishHome } from "./sandbox/home.js";
+import { Preparation } from "./sandbox/preparation.js";
+import { Terminals } from "./terminal/terminals.js";
+import { addTerminalService } from "./terminal-service.js";
+
+/** Each replica of the control plane needs one. */
+const MAX_CONNECTIONS = 256;
+
+/** A handler's signal aborts when its call is over. */
+export type AgentRouter = Router<{ signal: AbortSignal }>;
+
+export interface AgentOptions {
+  sessionId: string;
+  key: Buffer;
+  home: string;
+  listen: { port: number } | { fd: number };
+  /** The sandbox has no process namespace, whose end would take the user's processes with it. */
+  sharesProcesses: boolean;
+  /** Called when the agent has stopped and may exit. */
+  onStopped(): void;
+}
+
+/** Returns the function that stops the agent. */
+export async function startAgent(options: AgentOptions, log: Logger): Promise<() => Promise<void>> {
+  const { home, sharesProcesses } = options;
+  furnishHome(home, log);
+  const environment = new Environment(home);
+  const terminals = new Terminals(environment, log);
+  const activity = new Activity(() => terminals.lastOutputAt, sharesProcesses ? home : undefined);
+
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> => {
+    stopped ??= terminals.hangUp().then(() => {
+      if (sharesProcesses)
+        signalAll(
+          processesWithHome(home).map(({ pid }) => pid),
+          "SIGKILL",
+        );
+      log.info("agent stopped");
+      options.onStopped();
+    });
+    return stopped;
+  };
+
+  const router: AgentRouter = new Router(async ({ method, signal }, run) => {
+    try {
+      if (method.parent === AgentService) return await run({ signal });
+      if (stopped) throw new NetclodeError("unavailable", "The session is stopping.");
+      return await activity.during(run({ signal }));
+    } catch (error) {
+      if (!(error instanceof NetclodeError)) log.error({ err: error, method: method.name }, "call failed");
+      throw error;
+    }
+  });
+  addAgentService(router, { preparation: new Preparation(environment, log), activity, stop });
+  addTerminalService(router, terminals, log);
+
+  const server = createSecureServer(
+    { ...HTTP2_OPTIONS, ...pskServerOptions(options.sessionId, options.key), handshakeTimeout: DEAD_LINK_MS },
+    router.httpHandler(),
+  );
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on("session", (session) => session.on("stream", tendConnection(session)));
+  await once(server.listen(options.listen), "listening");
+  server.on("error", (err) => log.error({ err }, "cannot accept a connection"));
+  log.info({ version: VERSION }, "agent listening");
+  return stop;
+}

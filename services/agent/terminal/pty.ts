@@ -1,0 +1,124 @@
+// A shell on a pseudo-terminal, with node-pty's traps covered.
+import { readSync, writeSync } from "node:fs";
+import type { Socket } from "node:net";
+import { type IPty, spawn } from "node-pty";
+import { hasCode } from "../../../proto/errors.js";
+import { KIB, MIB } from "../../../proto/limits.js";
+import { shellCommand } from "../processes/launcher.js";
+import type { Size } from "./size.js";
+
+const MAX_QUEUED_BYTES = 8 * MIB;
+/** What a queued write counts for besides its bytes. */
+const WRITE_OVERHEAD_BYTES = 32;
+const MAX_RETRY_MS = 100;
+/** More than the kernel buffers for a terminal, so only a background process that prints on is cut off. */
+const MAX_FINAL_BYTES = 256 * KIB;
+
+export interface PtyOptions {
+  size: Size;
+  cwd: string;
+  env: Record<string, string>;
+  onOutput(data: Buffer): void;
+  /** Called after the last output. Death by signal n is 128 + n. */
+  onExit(code: number): void;
+}
+
+export class Pty {
+  readonly pid: number;
+  private readonly process: IPty & { fd: number; _socket: Socket };
+  /** Once closed, the descriptor's number may belong to another terminal. */
+  private isOpen = true;
+  private isReading = true;
+  private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
+  private queuedBytes = 0;
+  private retry: NodeJS.Timeout | undefined;
+  private retryMs = 1;
+
+  constructor({ size, cwd, env, onOutput, onExit }: PtyOptions) {
+    const [program, ...args] = shellCommand();
+    this.process = spawn(program, args, { ...size, cwd, env, encoding: null }) as Pty["process"];
+    this.pid = this.process.pid;
+    const socket = this.process._socket;
+    socket.on("data", onOutput);
+    // With a second listener, node-pty does not throw the socket's errors. Each of them ends the terminal anyway.
+    socket.on("error", () => {});
+    // node-pty destroys the socket soon after the shell exits, whether or not its last output has been read.
+    const destroy = socket.destroy.bind(socket);
+    socket.destroy = (error) => {
+      if (this.isOpen) this.drain(socket, onOutput);
+      return destroy(error);
+    };
+    this.process.onExit(({ exitCode, signal }) => onExit(signal ? 128 + signal : exitCode));
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    return this.queuedBytes + bytes <= MAX_QUEUED_BYTES;
+  }
+
+  /** node-pty's own write has no bound, and spins while the program is not reading. Check `hasRoomFor` first. */
+  write(data: Uint8Array, onWritten?: () => void): void {
+    if (!this.isOpen) return;
+    const write = { data, onWritten };
+    this.writes.push(write);
+    this.queuedBytes += data.length + WRITE_OVERHEAD_BYTES;
+    if (this.writes.length === 1) this.flush();
+    // What waits must not keep alive the larger buffer that it is a view into.
+    if (this.writes.at(-1) === write) write.data = Uint8Array.from(write.data);
+  }
+
+  resize({ cols, rows }: Size): void {
+    if (this.isOpen) this.process.resize(cols, rows);
+  }
+
+  setReading(isReading: boolean): void {
+    if (isReading === this.isReading || !this.isOpen) return;
+    this.isReading = isReading;
+    if (isReading) this.process.resume();
+    else this.process.pause();
+  }
+
+  private flush(): void {
+    for (let write = this.writes[0]; write; write = this.writes[0]) {
+      const written = this.tryWrite(write.data);
+      this.queuedBytes -= written;
+      if (written > 0) this.retryMs = 1;
+      if (written < write.data.length) {
+        write.data = write.data.subarray(written);
+        this.retry = setTimeout(() => this.flush(), this.retryMs);
+        this.retryMs = Math.min(MAX_RETRY_MS, this.retryMs * 2);
+        return;
+      }
+      this.writes.shift();
+      this.queuedBytes -= WRITE_OVERHEAD_BYTES;
+      write.onWritten?.();
+    }
+  }
+
+  private tryWrite(data: Uint8Array): number {
+    try {
+      return data.length === 0 ? 0 : writeSync(this.process.fd, data);
+    } catch (error) {
+      // Any other error means that nothing holds the terminal open any more.
+      return hasCode(error, "EAGAIN", "EINTR") ? 0 : data.length;
+    }
+  }
+
+  private drain(socket: Socket, onOutput: (data: Buffer) => void): void {
+    this.isOpen = false;
+    clearTimeout(this.retry);
+    this.writes.length = 0;
+    socket.pause();
+    // Each read emits what it returns as "data".
+    while (socket.read() !== null);
+    const buffer = Buffer.allocUnsafe(MAX_FINAL_BYTES);
+    let length = 0;
+    try {
+      for (let read = 1; read > 0 && length < buffer.length; length += read) {
+        read = readSync(this.process.fd, buffer, length, buffer.length - length, null);
+      }
+    } catch {
+      // EAGAIN or EIO: the terminal is empty.
+    }
+    if (length > 0) onOutput(buffer.subarray(0, length));
+  }
+}

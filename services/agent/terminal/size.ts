@@ -1,0 +1,19 @@
+// Window sizes.
+
+export interface Size {
+  cols: number;
+  rows: number;
+}
+
+/** The emulator takes 12 bytes for each cell of the screen and of its scrollback. */
+const MAX_COLS = 1000;
+const MAX_ROWS = 500;
+
+/** A window of no size, as under some CI systems, gets the usual one. The emulator needs two columns. */
+export function clampSize(size: Size | undefined): Size {
+  return { cols: Math.max(2, Math.min(size?.cols || 80, MAX_COLS)), rows: Math.min(size?.rows || 24, MAX_ROWS) };
+}
+
+export function isSameSize(a: Size, b: Size): boolean {
+  return a.cols === b.cols && a.rows === b.rows;
+}

@@ -1,0 +1,179 @@
+// One attached stream: a cursor into a terminal's log, moving as fast as its credit allows.
+import type { NetclodeError } from "../../../proto/errors.js";
+import { KIB } from "../../../proto/limits.js";
+import { CreditWindow } from "./credit-window.js";
+import type { OpenQueries } from "./open-queries.js";
+import type { OutputLog, Span } from "./output-log.js";
+import type { Size } from "./size.js";
+
+const MAX_FRAME_BYTES = 64 * KIB;
+/** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
+const LARGE_FRAME_BYTES = 2 * KIB;
+const BATCH_MS = 2;
+/** A viewer that owes credit for this long no longer holds the program back. */
+const STALL_MS = 5_000;
+
+export interface SnapshotPart {
+  data: Uint8Array;
+  first: boolean;
+  /** Set on the last part. */
+  endOffset: number | undefined;
+  missedOutput: boolean;
+}
+
+/** Where a viewer's frames go. Bytes are valid only during the call. */
+export interface ViewerSink {
+  output(data: Uint8Array, endOffset: number): void;
+  snapshot(part: SnapshotPart): void;
+  resized(size: Size): void;
+  inputWritten(offset: number): void;
+  exit(code: number): void;
+  /** The terminal has let go of the viewer. */
+  dismissed(error: NetclodeError): void;
+}
+
+/** What a viewer needs of its terminal. */
+export interface ViewerSource {
+  log: OutputLog;
+  /** Set once the log is complete. */
+  exitCode: number | undefined;
+  /** Redraws the terminal as of the log's end at the time of the call. */
+  snapshot(scrollback: number): Promise<Uint8Array>;
+  /** The viewer may want more or less output than before. */
+  pace(): void;
+}
+
+type Phase =
+  | { kind: "live" }
+  | { kind: "awaiting-snapshot" }
+  | { kind: "snapshot"; data: Uint8Array; sent: number; missedOutput: boolean }
+  | { kind: "over" };
+
+export class Viewer {
+  isStalled = false;
+  lastHeardAt = Date.now();
+  private phase: Phase = { kind: "live" };
+  private offset = 0;
+  /** The long sequence that a snapshot fell into, whose rest would show as text. */
+  private skipped: Span | undefined;
+  private readonly window = new CreditWindow();
+  private batching: NodeJS.Timeout | undefined;
+  private stalling: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly source: ViewerSource,
+    readonly sink: ViewerSink,
+    private readonly queries: OpenQueries,
+    private readonly scrollback: number,
+  ) {}
+
+  /** Whether it could take more output right now. */
+  get wantsOutput(): boolean {
+    return this.source.log.end - this.offset < this.window.room && this.phase.kind !== "snapshot";
+  }
+
+  /** Replays from `offset`, or without one starts with a snapshot. */
+  start(offset: number | undefined): void {
+    if (offset === undefined) this.takeSnapshot(false);
+    else this.offset = offset;
+    this.pump();
+  }
+
+  credit(bytes: number): void {
+    if (bytes === 0) return;
+    this.window.drawn(bytes);
+    this.isStalled = false;
+    clearTimeout(this.stalling);
+    this.stalling = undefined;
+    this.pump();
+    this.source.pace();
+  }
+
+  /** Sends what it can. Call it whenever there is something new. */
+  pump(): void {
+    while (this.window.room > 0 && this.sendNext());
+    if (this.window.room > 0 || this.isStalled || this.phase.kind === "over") return;
+    this.stalling ??= setTimeout(() => {
+      this.isStalled = true;
+      this.queries.answerAll(0);
+      this.source.pace();
+    }, STALL_MS);
+  }
+
+  stop(): void {
+    this.phase = { kind: "over" };
+    clearTimeout(this.batching);
+    clearTimeout(this.stalling);
+  }
+
+  /** Returns whether there may be more to send. */
+  private sendNext(): boolean {
+    const { phase } = this;
+    if (phase.kind === "snapshot") return this.sendSnapshotPart(phase);
+    if (phase.kind !== "live") return false;
+    const { log, exitCode } = this.source;
+    if (this.skipped) {
+      this.offset = Math.min(this.skipped.to, log.end);
+      if (this.skipped.to <= log.end) this.skipped = undefined;
+    }
+    if (this.offset < log.start) {
+      this.takeSnapshot(true);
+      return false;
+    }
+    const query = this.queries.next;
+    if (query && query.offset <= this.offset) {
+      this.queries.markNextSent();
+      return this.sendOutput(query.bytes);
+    }
+    if (this.offset === log.end) {
+      if (exitCode === undefined) return false;
+      this.stop();
+      this.sink.exit(exitCode);
+      return false;
+    }
+    const most = Math.min(this.window.room, MAX_FRAME_BYTES);
+    if (this.batching && !query && log.end - this.offset < most) return false;
+    const data = log.read(this.offset, Math.min(this.offset + most, query?.offset ?? log.end));
+    this.offset += data.length;
+    return this.sendOutput(data);
+  }
+
+  private sendOutput(data: Uint8Array): true {
+    this.window.sent(data.length);
+    this.sink.output(data, this.offset);
+    if (data.length >= LARGE_FRAME_BYTES) {
+      this.batching ??= setTimeout(() => {
+        this.batching = undefined;
+        this.pump();
+        this.source.pace();
+      }, BATCH_MS);
+    }
+    return true;
+  }
+
+  private sendSnapshotPart(snapshot: Extract<Phase, { kind: "snapshot" }>): true {
+    const { sent, missedOutput } = snapshot;
+    const data = snapshot.data.subarray(sent, sent + Math.min(this.window.room, MAX_FRAME_BYTES));
+    snapshot.sent += data.length;
+    const isLast = snapshot.sent === snapshot.data.length;
+    if (isLast) this.phase = { kind: "live" };
+    this.window.sent(data.length);
+    this.sink.snapshot({ data, first: sent === 0, endOffset: isLast ? this.offset : undefined, missedOutput });
+    return true;
+  }
+
+  private takeSnapshot(missedOutput: boolean): void {
+    const { log } = this.source;
+    const long = log.longSequenceAfter(log.end);
+    this.skipped = long && long.from < log.end ? long : undefined;
+    this.offset = log.end;
+    this.phase = { kind: "awaiting-snapshot" };
+    this.queries.answerUnsent();
+    void this.source.snapshot(this.scrollback).then((data) => {
+      if (this.phase.kind === "over") return;
+      this.phase = { kind: "snapshot", data, sent: 0, missedOutput };
+      this.pump();
+      this.source.pace();
+    });
+  }
+}
