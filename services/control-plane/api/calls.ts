@@ -1,0 +1,111 @@
+// The gate of every RPC: it authenticates the caller, and ends the call when the token or the server ends.
+import { NetclodeError } from "../../../proto/errors.js";
+import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
+import { TokenService } from "../../../proto/netclode/v1/token_pb.js";
+import type { Logger } from "../../../proto/node/logger.js";
+import type { Guard, IncomingCall } from "../../../proto/node/router.js";
+import { abortable, finishesWithin, onAbort } from "../../../proto/waiting.js";
+import type { TokenRecord } from "../sessions/backend.js";
+import type { Tokens } from "../tokens/tokens.js";
+
+const MAX_CALLS_PER_USER = 4096;
+/** How long unary calls get to finish at shutdown. */
+const DRAIN_MS = 5_000;
+/** The longest delay that a timer takes. A stream that is open for longer is ended, and reconnects. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export interface Call {
+  caller: TokenRecord;
+  /** Aborts when the client goes, its token ends, or the server stops. */
+  signal: AbortSignal;
+}
+
+interface OpenCall {
+  caller: TokenRecord;
+  isStream: boolean;
+  controller: AbortController;
+  done: Promise<unknown>;
+}
+
+export class Calls {
+  isDraining = false;
+  private readonly byUser = new Map<string, Set<OpenCall>>();
+
+  constructor(
+    private readonly tokens: Tokens,
+    private readonly log: Logger,
+  ) {
+    tokens.watchRevocations((id) => {
+      for (const { caller, isStream, controller } of this.all()) {
+        if (!isStream || (caller.id !== id && caller.parentId !== id)) continue;
+        controller.abort(new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one."));
+      }
+    });
+  }
+
+  readonly guard: Guard<Call> = async (call, run) => {
+    const caller = await this.admit(call).catch((error: unknown) => {
+      if (call.method === TerminalService.method.attach) {
+        this.log.warn({ reason: NetclodeError.from(error).message }, "terminal attach failed");
+      }
+      throw error;
+    });
+    const controller = new AbortController();
+    const stopListening = onAbort(call.signal, (error) => controller.abort(error));
+    const expiry = caller.expiresAt === undefined ? undefined : abortAt(caller.expiresAt, controller);
+    const done = abortable(run({ caller, signal: controller.signal }), controller.signal);
+    const open: OpenCall = { caller, isStream: call.method.methodKind !== "unary", controller, done };
+    const calls = this.byUser.get(caller.user) ?? new Set();
+    this.byUser.set(caller.user, calls.add(open));
+    try {
+      return await done;
+    } catch (error) {
+      if (!(error instanceof NetclodeError)) this.log.error({ err: error, method: call.method.name }, "call failed");
+      throw error;
+    } finally {
+      clearTimeout(expiry);
+      stopListening();
+      calls.delete(open);
+      if (calls.size === 0) this.byUser.delete(caller.user);
+    }
+  };
+
+  /** Refuses new calls, ends the streams, and lets unary calls finish. */
+  async drain(): Promise<void> {
+    this.isDraining = true;
+    const open = this.all();
+    for (const { isStream, controller } of open) if (isStream) controller.abort(stopping());
+    await finishesWithin(Promise.allSettled(open.map(({ done }) => done)), DRAIN_MS);
+    for (const { controller } of open) controller.abort(stopping());
+  }
+
+  private async admit({ method, token }: IncomingCall): Promise<TokenRecord> {
+    const kind = method === TokenService.method.redeemSignInCode ? "sign-in-code" : "token";
+    const caller = await this.tokens.authenticate(token, kind);
+    if (this.isDraining) throw stopping();
+    if ((this.byUser.get(caller.user)?.size ?? 0) >= MAX_CALLS_PER_USER) {
+      throw new NetclodeError(
+        "limit",
+        `You have ${MAX_CALLS_PER_USER} calls open, which is the limit. End some first.`,
+      );
+    }
+    return caller;
+  }
+
+  private all(): OpenCall[] {
+    return [...this.byUser.values()].flatMap((calls) => [...calls]);
+  }
+}
+
+function stopping(): NetclodeError {
+  return new NetclodeError("unavailable", "The control plane is stopping.");
+}
+
+function abortAt(time: number, controller: AbortController): NodeJS.Timeout {
+  const leftMs = time - Date.now();
+  const error = (): NetclodeError =>
+    leftMs > MAX_TIMER_MS
+      ? new NetclodeError("unavailable", "The call has been open for too long.")
+      : new NetclodeError("unauthenticated", "The token has expired. Ask an admin for a new one.");
+  return setTimeout(() => controller.abort(error()), Math.min(leftMs, MAX_TIMER_MS));
+}

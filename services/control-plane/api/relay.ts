@@ -1,0 +1,73 @@
+// Relays every method of the sandbox services to the agent of a session that the caller may reach.
+import type { DescMessage, DescMethod, DescMethodUnary } from "@bufbuild/protobuf";
+import { NetclodeError } from "../../../proto/errors.js";
+import { DEAD_LINK_MS } from "../../../proto/limits.js";
+import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
+import type { Logger } from "../../../proto/node/logger.js";
+import type { Router } from "../../../proto/node/router.js";
+import { SANDBOX_SERVICES, type SandboxRequest } from "../../../proto/sandbox-services.js";
+import { finishesWithin } from "../../../proto/waiting.js";
+import type { Link } from "../../../proto/wire/link.js";
+import { decode } from "../../../proto/wire/stream.js";
+import { callUnary } from "../../../proto/wire/unary.js";
+import type { Agents } from "../agents/agents.js";
+import type { Sessions } from "../sessions/sessions.js";
+import { AttachLog } from "./attach-log.js";
+import type { Call } from "./calls.js";
+import { splice } from "./splice.js";
+
+export interface RelayParts {
+  sessions: Sessions;
+  agents: Agents;
+  log: Logger;
+}
+
+export function addRelay(router: Router<Call>, parts: RelayParts): void {
+  for (const method of SANDBOX_SERVICES.flatMap((service) => service.methods)) {
+    if (method.methodKind === "unary") addUnary(router, method as DescMethodUnary<DescMessage, DescMessage>, parts);
+    else router.stream(method, ({ link }, call) => relayStream(method, link, call, parts));
+  }
+}
+
+function addUnary(router: Router<Call>, method: DescMethodUnary, { sessions, agents }: RelayParts): void {
+  router.unary(method, async (request, { caller, signal }) => {
+    const { session, keepPaused } = request as unknown as SandboxRequest;
+    const sandbox = await sessions.reach(await sessions.find(caller, session), keepPaused, signal);
+    try {
+      return await callUnary(agents.connectionTo(sandbox).transport, method, request, { signal });
+    } catch (error) {
+      throw signal.aborted ? error : await sessions.explain(sandbox, error);
+    }
+  });
+}
+
+async function relayStream(method: DescMethod, client: Link, call: Call, parts: RelayParts): Promise<void> {
+  const { sessions, agents } = parts;
+  const { caller, signal } = call;
+  const attachLog = method === TerminalService.method.attach ? new AttachLog(parts.log, caller) : undefined;
+  try {
+    const first = await firstMessage(client);
+    const request = decode(method.input, first);
+    const { session, keepPaused } = request as unknown as SandboxRequest;
+    attachLog?.requested(request);
+    const found = await sessions.find(caller, session);
+    attachLog?.found(found.id);
+    const sandbox = await sessions.reach(found, keepPaused, signal);
+    const agent = agents.connectionTo(sandbox).openLink(method);
+    agent.send(first);
+    await splice(client, agent, attachLog?.responded).catch(async (error: unknown) => {
+      throw signal.aborted ? signal.reason : await sessions.explain(sandbox, error);
+    });
+    attachLog?.ended(undefined);
+  } catch (error) {
+    attachLog?.ended(NetclodeError.from(error));
+    throw error;
+  }
+}
+
+async function firstMessage(client: Link): Promise<Uint8Array> {
+  const next = client.next();
+  const message = (await finishesWithin(next, DEAD_LINK_MS)) ? await next : undefined;
+  if (!message) throw new NetclodeError("invalid", "The stream must start with a message that names the session.");
+  return message;
+}

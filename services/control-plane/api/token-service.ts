@@ -1,0 +1,43 @@
+// TokenService: turns requests into use cases, and token records into messages.
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { type TokenSchema, TokenService } from "../../../proto/netclode/v1/token_pb.js";
+import type { Router } from "../../../proto/node/router.js";
+import { VERSION } from "../../../proto/version.js";
+import type { TokenRecord } from "../sessions/backend.js";
+import type { Tokens } from "../tokens/tokens.js";
+import type { Call } from "./calls.js";
+
+export function addTokenService(router: Router<Call>, tokens: Tokens): void {
+  const { method } = TokenService;
+  router.unary(method.getCaller, async (_request, { caller }) => ({ token: describe(caller), serverVersion: VERSION }));
+  router.unary(method.createToken, async ({ user, admin, lifetimeSeconds }, { caller }) => {
+    const { record, secret } = await tokens.create(caller, user, admin, lifetimeSeconds * 1000);
+    return { token: describe(record), secret };
+  });
+  router.unary(method.listTokens, async (_request, { caller }) => ({ tokens: tokens.list(caller).map(describe) }));
+  router.unary(method.revokeToken, async ({ id }, { caller }) => {
+    await tokens.revoke(caller, id);
+    return {};
+  });
+  router.unary(method.createSignInCode, async (_request, { caller }) => {
+    const { record, secret } = await tokens.createSignInCode(caller);
+    return { code: secret, expiresAt: describe(record).expiresAt };
+  });
+  router.unary(method.redeemSignInCode, async (_request, { caller }) => {
+    const { record, secret } = await tokens.redeemSignInCode(caller);
+    return { token: describe(record), secret };
+  });
+}
+
+function describe({
+  id,
+  user,
+  admin,
+  createdAt,
+  expiresAt,
+  parentId,
+}: TokenRecord): MessageInitShape<typeof TokenSchema> {
+  const expiry = expiresAt === undefined ? undefined : timestampFromMs(expiresAt);
+  return { id, user, admin, createdAt: timestampFromMs(createdAt), expiresAt: expiry, parentId };
+}

@@ -1,0 +1,26 @@
+// The control plane program: reads its settings, opens a backend, and serves until it is signalled.
+import { once } from "node:events";
+import { hasReason, messageOf } from "../../proto/errors.js";
+import { ALREADY_RUNNING_EXIT_CODE } from "../../proto/node/local-files.js";
+import { createLogger, type Logger } from "../../proto/node/logger.js";
+import { startControlPlane } from "./server.js";
+import { readControlPlaneSettings, type Settings } from "./settings.js";
+
+async function start(settings: Settings, log: Logger): Promise<{ stop(): Promise<void> }> {
+  const { startLocalHost } = await import("./backends/local/local-host.js");
+  return startLocalHost(process.env, settings.NETCLODE_LISTEN, log, (host) => startControlPlane(settings, host, log));
+}
+
+try {
+  process.title = "netclode-server";
+  const settings = readControlPlaneSettings(process.env);
+  const log = createLogger(settings.NETCLODE_LOG_LEVEL);
+  process.on("unhandledRejection", (error) => log.error({ err: error }, "unhandled rejection"));
+  const running = await start(settings, log);
+  await Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  await running.stop();
+  process.exit(0);
+} catch (error) {
+  createLogger("fatal").fatal(messageOf(error));
+  process.exit(hasReason(error, "conflict") ? ALREADY_RUNNING_EXIT_CODE : 1);
+}

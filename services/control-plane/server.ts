@@ -1,0 +1,75 @@
+// Puts the control plane together on a backend, and takes it down gracefully.
+import type { ListenAddress } from "../../proto/listen-address.js";
+import type { Logger } from "../../proto/node/logger.js";
+import { Router } from "../../proto/node/router.js";
+import { VERSION } from "../../proto/version.js";
+import { Agents } from "./agents/agents.js";
+import { Calls } from "./api/calls.js";
+import { httpRoutes } from "./api/http-routes.js";
+import { Listeners } from "./api/listeners.js";
+import { OriginPolicy } from "./api/origin-policy.js";
+import { addRelay } from "./api/relay.js";
+import { addSessionService } from "./api/session-service.js";
+import { addTokenService } from "./api/token-service.js";
+import { webSocketBridge } from "./api/websocket-bridge.js";
+import type { Backend } from "./sessions/backend.js";
+import { Sessions } from "./sessions/sessions.js";
+import type { Settings } from "./settings.js";
+import { Tokens } from "./tokens/tokens.js";
+
+/** Where the control plane runs. */
+export interface Host {
+  backend: Backend;
+  /** The first of these that is free is used. */
+  addresses: ListenAddress[];
+  /** A Unix socket to serve as well. */
+  socketPath?: string;
+  /** Applies unless NETCLODE_IDLE_PAUSE is set. Zero never pauses. */
+  defaultIdlePauseMs: number;
+}
+
+export interface ControlPlane {
+  url: string;
+  /** Ends streams so that their clients reconnect elsewhere. Sessions keep running. */
+  stop(): Promise<void>;
+}
+
+export async function startControlPlane(settings: Settings, host: Host, log: Logger): Promise<ControlPlane> {
+  const { backend } = host;
+  const tokens = await Tokens.open(backend.credentials, log);
+  const agents = new Agents(backend);
+  const sessions = new Sessions(backend, agents, log, {
+    sessionsPerUser: settings.NETCLODE_MAX_SESSIONS_PER_USER,
+    cpus: settings.NETCLODE_MAX_CPUS,
+    memoryBytes: settings.NETCLODE_MAX_MEMORY,
+    diskBytes: settings.NETCLODE_MAX_DISK,
+  });
+
+  const calls = new Calls(tokens, log);
+  const router = new Router(calls.guard);
+  addSessionService(router, sessions);
+  addTokenService(router, tokens);
+  addRelay(router, { sessions, agents, log });
+
+  const origins = new OriginPolicy(host.addresses, settings.NETCLODE_PUBLIC_URL);
+  const { NETCLODE_TLS_CERT_FILE: certFile, NETCLODE_TLS_KEY_FILE: keyFile } = settings;
+  const listeners = new Listeners(
+    httpRoutes({ router, origins, isReady: () => !calls.isDraining }),
+    webSocketBridge(router, origins),
+    log,
+  );
+  const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);
+  if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
+  log.info({ url, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
+
+  return {
+    url,
+    async stop() {
+      log.info("control plane stopping");
+      await listeners.close(calls.drain());
+      sessions.close();
+      agents.close();
+      await backend.close();
+    },
+  };
+}

@@ -1,0 +1,62 @@
+// Finds the session that a user means by a name, an id or a prefix of one.
+import { distance } from "fastest-levenshtein";
+import { NetclodeError } from "../../../proto/errors.js";
+import { printable } from "../../../proto/printable.js";
+import type { Backend, Sandbox } from "./backend.js";
+import { NAME_FORM } from "./new-session.js";
+
+export interface User {
+  user: string;
+  admin: boolean;
+}
+
+export function mayReach(caller: User, sandbox: Sandbox): boolean {
+  return caller.admin || sandbox.owner === caller.user;
+}
+
+/** Another user's session gets the same answer as one that does not exist. */
+export async function findSandbox(backend: Backend, caller: User, typed: string): Promise<Sandbox> {
+  const wanted = typed.trim().toLowerCase();
+  if (!wanted) throw new NetclodeError("invalid", "Name a session. See `netclode ls`.");
+  const byId = backend.get(wanted);
+  if (byId && mayReach(caller, byId)) return byId;
+
+  const visible = backend.list().filter((sandbox) => mayReach(caller, sandbox));
+  const named = visible.filter(({ name }) => name.toLowerCase() === wanted);
+  const own = named.find(({ owner }) => owner === caller.user);
+  if (own) return own;
+
+  // Another replica may have made it just now, and an exact match beats the looser ones below.
+  const fresh = NAME_FORM.test(wanted) ? await backend.refresh(wanted, caller.user) : undefined;
+  if (fresh && mayReach(caller, fresh)) return fresh;
+
+  const matches = named.length > 0 ? named : visible.filter(({ id }) => id.startsWith(wanted));
+  const shown = printable(typed.trim(), 80);
+  if (matches.length > 1) {
+    const some = matches.slice(0, 4).map(({ id, name, owner }) => `${id} (${name}, of ${owner})`);
+    throw new NetclodeError(
+      "invalid",
+      `"${shown}" fits ${matches.length} sessions, such as ${some.join(", ")}. Give the id.`,
+    );
+  }
+  if (matches[0]) return matches[0];
+  const guess = nearest(
+    wanted.slice(0, 80),
+    visible.flatMap(({ id, name }) => [name, id]),
+  );
+  throw new NetclodeError(
+    "session-not-found",
+    `There is no session "${shown}". ${guess ? `Did you mean "${guess}"?` : "See `netclode ls`."}`,
+  );
+}
+
+function nearest(wanted: string, candidates: string[]): string | undefined {
+  let best: string | undefined;
+  let bestDistance = wanted.length < 4 ? 2 : 3;
+  for (const candidate of candidates) {
+    const lower = candidate.toLowerCase();
+    const apart = lower.startsWith(wanted) ? 1 : distance(wanted, lower);
+    if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
+  }
+  return best;
+}

@@ -1,0 +1,121 @@
+// Gives each agent that has just started its setup, which is what makes a session ready.
+// Every replica does this for every session: the agent does the work once, and each replica sees its progress.
+import { messageOf, NetclodeError } from "../../../proto/errors.js";
+import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
+import type { Logger } from "../../../proto/node/logger.js";
+import { printable } from "../../../proto/printable.js";
+import { onAbort, sleep } from "../../../proto/waiting.js";
+import { Stream } from "../../../proto/wire/stream.js";
+import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
+import type { Backend, Setup } from "./backend.js";
+
+/** An agent listens within a second of its start, and the user is waiting, so the first retries are close. */
+const MIN_RETRY_MS = 15;
+const MAX_RETRY_MS = 5_000;
+/** After this long without an answer, the session's status is an error. The retries go on. */
+const PATIENCE_MS = 45_000;
+const MAX_PROGRESS_LENGTH = 200;
+
+export interface Progress {
+  text: string;
+  hasFailed: boolean;
+}
+
+interface Attempt {
+  boot: string;
+  controller: AbortController;
+  progress: Progress;
+}
+
+export class Preparer {
+  private readonly attempts = new Map<string, Attempt>();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly agents: Agents,
+    private readonly log: Logger,
+    private readonly onProgress: (id: string) => void,
+  ) {}
+
+  progressOf(id: string): Progress {
+    return this.attempts.get(id)?.progress ?? { text: "Waiting for the agent", hasFailed: false };
+  }
+
+  /** Starts or stops preparing the session, as its state now demands. */
+  review(id: string): void {
+    const sandbox = this.backend.get(id);
+    const isWanted = isRunning(sandbox) && !sandbox.state.isPrepared;
+    const current = this.attempts.get(id);
+    if (isWanted && current?.boot === sandbox.state.boot) return;
+    current?.controller.abort();
+    this.attempts.delete(id);
+    if (!isWanted) return;
+    const attempt = { boot: sandbox.state.boot, controller: new AbortController(), progress: this.progressOf(id) };
+    this.attempts.set(id, attempt);
+    this.keepTrying(sandbox, attempt).catch(() => {});
+  }
+
+  close(): void {
+    for (const { controller } of this.attempts.values()) controller.abort();
+    this.attempts.clear();
+  }
+
+  private async keepTrying(sandbox: RunningSandbox, attempt: Attempt): Promise<void> {
+    const { id } = sandbox;
+    const { signal } = attempt.controller;
+    const report = (text: string, hasFailed = false): void => {
+      attempt.progress = { text, hasFailed };
+      this.onProgress(id);
+    };
+    const startedAt = Date.now();
+    let setup: Setup | undefined;
+    for (;;) {
+      try {
+        setup ??= await this.backend.readSetup(id);
+        signal.throwIfAborted();
+        const warning = await this.prepare(sandbox, setup, signal, report);
+        await this.backend.markPrepared(id, attempt.boot, warning);
+        this.log.info({ session: id }, "session ready");
+        return;
+      } catch (error) {
+        signal.throwIfAborted();
+        const waitedMs = Date.now() - startedAt;
+        if (waitedMs > PATIENCE_MS && !attempt.progress.hasFailed) {
+          this.log.warn({ session: id, reason: messageOf(error) }, "agent does not answer");
+          report(
+            `The agent does not answer (${messageOf(error)}). Pause and resume the session, or read the agent's log.`,
+            true,
+          );
+        }
+        await sleep(Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, waitedMs / 20)), signal);
+      }
+    }
+  }
+
+  /** Returns the agent's warning, or "". */
+  private async prepare(
+    sandbox: RunningSandbox,
+    setup: Setup,
+    signal: AbortSignal,
+    report: (text: string) => void,
+  ): Promise<string> {
+    const method = AgentService.method.prepare;
+    const stream = new Stream(this.agents.connectionTo(sandbox).openLink(method), method.output, method.input);
+    const stopListening = onAbort(signal, (error) => stream.link.abort(error));
+    try {
+      stream.send({ setup });
+      stream.link.end();
+      let warning = "";
+      for await (const step of stream) {
+        warning = printable(step.warning);
+        if (step.progress) report(printable(step.progress, MAX_PROGRESS_LENGTH));
+      }
+      return warning;
+    } catch (error) {
+      stream.link.abort();
+      throw NetclodeError.from(error);
+    } finally {
+      stopListening();
+    }
+  }
+}

@@ -1,0 +1,202 @@
+// What users do with sessions, on any backend.
+import { createHash, randomUUID } from "node:crypto";
+import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import type { Logger } from "../../../proto/node/logger.js";
+import { formatDuration } from "../../../proto/units.js";
+import { abortable, Deferred } from "../../../proto/waiting.js";
+import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
+import type { Backend, Sandbox } from "./backend.js";
+import { findSandbox, mayReach, type User } from "./lookup.js";
+import { checkRequest, type Limits, type SessionRequest } from "./new-session.js";
+import { Preparer } from "./preparer.js";
+import { randomName } from "./random-name.js";
+import { Turns } from "./turns.js";
+
+const NAME_ATTEMPTS = 8;
+const MAX_KEEP_AWAKE_MS = 30 * 86_400_000;
+
+export type Status = "starting" | "ready" | "pausing" | "paused" | "error";
+type Watcher = (id: string) => void;
+
+export class Sessions {
+  private readonly preparer: Preparer;
+  /** By session id; the key `undefined` holds those that watch all. */
+  private readonly watchers = new Map<string | undefined, Set<Watcher>>();
+  /** By owner, so that requests made together cannot all slip under the limit. */
+  private readonly creations = new Turns();
+  private readonly unwatch: () => void;
+
+  constructor(
+    private readonly backend: Backend,
+    agents: Agents,
+    private readonly log: Logger,
+    private readonly limits: Limits,
+  ) {
+    this.preparer = new Preparer(backend, agents, log, (id) => this.notify(id));
+    this.unwatch = backend.watch((id) => {
+      this.preparer.review(id);
+      this.notify(id);
+    });
+    for (const { id } of backend.list()) this.preparer.review(id);
+  }
+
+  async create(caller: User, request: SessionRequest): Promise<Sandbox> {
+    checkRequest(request, this.limits);
+    const owner = caller.user;
+    const requestId = createHash("sha256")
+      .update(request.requestId || randomUUID())
+      .digest("hex")
+      .slice(0, 32);
+    const create = async (): Promise<Sandbox> => {
+      this.checkRoom(owner, requestId);
+      for (let attempt = 0; ; attempt++) {
+        try {
+          const sandbox = await this.backend.create({
+            ...request,
+            requestId,
+            owner,
+            name: request.name || randomName(attempt),
+          });
+          this.log.info({ session: sandbox.id, name: sandbox.name, user: owner }, "session created");
+          return sandbox;
+        } catch (error) {
+          if (request.name || attempt >= NAME_ATTEMPTS || !hasReason(error, "already-exists")) throw error;
+        }
+      }
+    };
+    return this.limits.sessionsPerUser > 0 ? this.creations.take(owner, create) : create();
+  }
+
+  find(caller: User, nameOrId: string): Promise<Sandbox> {
+    return findSandbox(this.backend, caller, nameOrId);
+  }
+
+  get(id: string): Sandbox | undefined {
+    return this.backend.get(id);
+  }
+
+  list(caller: User): Sandbox[] {
+    const visible = this.backend.list().filter((sandbox) => mayReach(caller, sandbox));
+    return visible.sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime() || a.id.localeCompare(b.id));
+  }
+
+  statusOf({ id, state }: Sandbox): { status: Status; reason: string } {
+    if (state.kind === "pausing") return { status: "pausing", reason: "" };
+    if (state.kind !== "running")
+      return { status: state.kind === "failed" ? "error" : state.kind, reason: state.reason };
+    if (state.isPrepared) return { status: "ready", reason: state.reason };
+    const { text, hasFailed } = this.preparer.progressOf(id);
+    return { status: hasFailed ? "error" : "starting", reason: text };
+  }
+
+  /** Calls `watcher` when the status of session `id` may have changed, or that of any. The result unsubscribes. */
+  watch(id: string | undefined, watcher: Watcher): () => void {
+    const watchers = this.watchers.get(id) ?? new Set();
+    this.watchers.set(id, watchers.add(watcher));
+    return () => {
+      if (watchers.delete(watcher) && watchers.size === 0) this.watchers.delete(id);
+    };
+  }
+
+  async pause({ id }: Sandbox, caller: User): Promise<void> {
+    await this.backend.pause(id);
+    this.log.info({ session: id, user: caller.user }, "session paused");
+  }
+
+  async resume({ id, state }: Sandbox): Promise<void> {
+    await this.backend.resume(id);
+    if (state.kind !== "running") this.log.info({ session: id }, "session resumed");
+  }
+
+  async keepAwake({ id }: Sandbox, ms: number): Promise<void> {
+    if (ms > MAX_KEEP_AWAKE_MS) {
+      throw new NetclodeError(
+        "limit",
+        `A session can be kept awake for ${formatDuration(MAX_KEEP_AWAKE_MS)} at a time.`,
+      );
+    }
+    await this.backend.keepAwake(id, new Date(Date.now() + ms));
+  }
+
+  async remove({ id }: Sandbox, caller: User): Promise<void> {
+    await this.backend.remove(id);
+    this.log.info({ session: id, user: caller.user }, "session deleted");
+  }
+
+  /** Waits until the session's agent can be used, resuming the session unless `keepPaused`. */
+  async reach(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
+    if (isRunning(found) && found.state.isPrepared) return found;
+    // Memory may lag behind another replica, and a refusal here is final for a client that reconnects.
+    const fresh = await this.backend.refresh(found.id, found.owner);
+    if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")
+      await this.resume(fresh);
+    let changed = new Deferred();
+    const unwatch = this.watch(found.id, () => changed.resolve());
+    try {
+      for (;;) {
+        const sandbox = this.backend.get(found.id);
+        if (isRunning(sandbox) && sandbox.state.isPrepared) return sandbox;
+        const obstacle = this.obstacle(found, sandbox);
+        if (obstacle) throw obstacle;
+        await abortable(changed.promise, signal);
+        changed = new Deferred();
+      }
+    } finally {
+      unwatch();
+    }
+  }
+
+  /** Turns the failure of a call to an agent into what has happened to its session, where that is known. */
+  async explain(was: RunningSandbox, failure: unknown): Promise<NetclodeError> {
+    const error = NetclodeError.from(failure);
+    if (error.reason === "terminal-gone" && was.state.reason) {
+      return new NetclodeError(error.reason, `${error.message} ${was.state.reason}`);
+    }
+    if (error.reason === "unsupported") {
+      return new NetclodeError(
+        error.reason,
+        `The agent of session ${was.name} is too old for this. Pause and resume the session to update it.`,
+      );
+    }
+    if (error.reason !== "unavailable") return error;
+    const now = await this.backend.refresh(was.id, was.owner).catch(() => was);
+    return (
+      this.obstacle(was, now) ??
+      new NetclodeError("unavailable", `Lost the agent of session ${was.name}: ${error.message}`)
+    );
+  }
+
+  close(): void {
+    this.unwatch();
+    this.preparer.close();
+  }
+
+  /** Why waiting for the session would be in vain. */
+  private obstacle({ name }: Sandbox, now: Sandbox | undefined): NetclodeError | undefined {
+    if (!now) return new NetclodeError("session-not-found", `Session ${name} was deleted.`);
+    const { status, reason } = this.statusOf(now);
+    if (status === "error") return new NetclodeError("session-failed", `Session ${name} has failed: ${reason}`);
+    if (status !== "paused" && status !== "pausing") return undefined;
+    const parts = [
+      `Session ${name} was paused.`,
+      reason,
+      `Its files are kept, and \`netclode shell ${name}\` resumes it.`,
+    ];
+    return new NetclodeError("session-paused", parts.filter(Boolean).join(" "));
+  }
+
+  private checkRoom(owner: string, requestId: string): void {
+    const limit = this.limits.sessionsPerUser;
+    if (limit === 0) return;
+    const owned = this.backend.list().filter((sandbox) => sandbox.owner === owner);
+    if (owned.length < limit || owned.some((sandbox) => sandbox.requestId === requestId)) return;
+    throw new NetclodeError(
+      "limit",
+      `The limit is ${limit} sessions for each user, and you have ${owned.length}. Delete one with \`netclode sessions delete\`.`,
+    );
+  }
+
+  private notify(id: string): void {
+    for (const key of [id, undefined]) for (const watcher of this.watchers.get(key) ?? []) watcher(id);
+  }
+}

@@ -1,0 +1,85 @@
+// The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
+import * as v from "valibot";
+import { messageOf, NetclodeError } from "../../proto/errors.js";
+import { parseListenAddress } from "../../proto/listen-address.js";
+import { parseBytes, parseDurationMs } from "../../proto/units.js";
+
+/** A setting that `parse` reads, or refuses by throwing. */
+export function parsedWith<Value>(parse: (text: string) => Value): v.GenericSchema<string, Value> {
+  return v.pipe(
+    v.string(),
+    v.rawTransform(({ dataset, addIssue, NEVER }) => {
+      try {
+        return parse(dataset.value);
+      } catch (error) {
+        addIssue({ message: messageOf(error) });
+        return NEVER;
+      }
+    }),
+  );
+}
+
+export function oneOf<const Word extends string>(...words: Word[]): v.GenericSchema<string, Word> {
+  return parsedWith((text) => {
+    const word = words.find((known) => known === text.toLowerCase());
+    if (!word) throw new Error(`"${text}" is not one of ${words.join(", ")}.`);
+    return word;
+  });
+}
+
+export function numberLike(pattern: RegExp, what: string): v.GenericSchema<string, number> {
+  return parsedWith((text) => {
+    if (!pattern.test(text)) throw new Error(`"${text}" is not ${what}.`);
+    return Number(text);
+  });
+}
+
+/** Blank variables count as unset. The error names every bad one. */
+export function readSettings<Entries extends v.ObjectEntries>(
+  env: NodeJS.ProcessEnv,
+  entries: Entries,
+): v.InferOutput<v.ObjectSchema<Entries, undefined>> {
+  const given = Object.keys(entries).map((name) => [name, env[name]?.trim() || undefined]);
+  const result = v.safeParse(v.object(entries), Object.fromEntries(given));
+  if (result.success) return result.output;
+  const faults = result.issues.map(
+    (issue) => `${v.getDotPath(issue)}: ${issue.input === undefined ? "it must be set." : issue.message}`,
+  );
+  throw new NetclodeError("invalid", faults.join(" "));
+}
+
+function parsePublicUrl(text: string): URL {
+  const spelled = text.includes("://") ? text : `https://${text}`;
+  if (!/^https?:/i.test(spelled) || !URL.canParse(spelled)) throw new Error(`"${text}" is not an http or https URL.`);
+  return new URL(spelled);
+}
+
+const sizeLimit = v.optional(
+  parsedWith((text) => (text === "0" ? 0 : parseBytes(text))),
+  "0",
+);
+
+const ENTRIES = {
+  NETCLODE_BACKEND: v.optional(oneOf("local", "kubernetes"), "local"),
+  NETCLODE_LISTEN: v.optional(parsedWith(parseListenAddress)),
+  NETCLODE_METRICS_LISTEN: v.optional(parsedWith(parseListenAddress)),
+  NETCLODE_TLS_CERT_FILE: v.optional(v.string()),
+  NETCLODE_TLS_KEY_FILE: v.optional(v.string()),
+  NETCLODE_PUBLIC_URL: v.optional(parsedWith(parsePublicUrl)),
+  NETCLODE_LOG_LEVEL: v.optional(oneOf("debug", "info", "warn", "error", "silent"), "info"),
+  NETCLODE_IDLE_PAUSE: v.optional(parsedWith(parseDurationMs)),
+  NETCLODE_MAX_SESSIONS_PER_USER: v.optional(numberLike(/^\d+$/, "a whole number"), "0"),
+  NETCLODE_MAX_CPUS: v.optional(numberLike(/^\d+(\.\d+)?$/, "a number of cores"), "0"),
+  NETCLODE_MAX_MEMORY: sizeLimit,
+  NETCLODE_MAX_DISK: sizeLimit,
+};
+
+export type Settings = v.InferOutput<v.ObjectSchema<typeof ENTRIES, undefined>>;
+
+export function readControlPlaneSettings(env: NodeJS.ProcessEnv): Settings {
+  const settings = readSettings(env, ENTRIES);
+  if (!settings.NETCLODE_TLS_CERT_FILE !== !settings.NETCLODE_TLS_KEY_FILE) {
+    throw new NetclodeError("invalid", "Set both NETCLODE_TLS_CERT_FILE and NETCLODE_TLS_KEY_FILE, or neither.");
+  }
+  return settings;
+}
