@@ -1,0 +1,173 @@
+// netclode sessions, and netclode ls
+import type { Command } from "commander";
+import { NetclodeError } from "../../../proto/errors.js";
+import { formatBytes, formatDuration } from "../../../proto/units.js";
+import type { Session, SessionStatus } from "../../sdk/api.js";
+import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
+import { durationMs, examples } from "../options.js";
+import { type Cell, type Colour, note, print, printError, printJson, printTable, warn } from "../output.js";
+import { withProgress, withSessionProgress } from "../progress.js";
+import { readySession } from "../ready-session.js";
+import { withClient } from "../with-client.js";
+
+type Flags = { json?: boolean };
+
+const STATUS_COLOURS: Readonly<Record<SessionStatus, Colour>> = {
+  starting: "yellow",
+  ready: "green",
+  pausing: "yellow",
+  paused: "dim",
+  error: "red",
+};
+
+export function addSessions(program: Command): void {
+  addList(program.command("ls"), "ls");
+  const sessions = program
+    .command("sessions")
+    .description("create, list, pause, resume and delete sessions")
+    .addHelpText("after", examples("sessions create --name api", "sessions pause api"));
+
+  const create = sessions.command("create").description("make a session, wait until it is ready, and print its id");
+  for (const option of newSessionOptions()) create.addOption(option);
+  create
+    .option("--json", "print the session as JSON")
+    .addHelpText("after", examples("sessions create --name api --repo https://example.com/team/api.git --memory 4G"))
+    .action((flags: NewSessionFlags & Flags) =>
+      withClient(create, async (client, signal) => {
+        const session = await createSession(client, flags, signal);
+        if (session.statusReason) warn(session.statusReason);
+        if (flags.json) printJson(session);
+        else print(session.id);
+      }),
+    );
+
+  addList(sessions.command("list").alias("ls"), "sessions list");
+
+  const onOne = (name: string, description: string, example = `${name} api`): Command =>
+    sessions
+      .command(name)
+      .description(description)
+      .argument("<session>", "a name, an id or a prefix of one")
+      .option("--json", "print the session as JSON")
+      .addHelpText("after", examples(`sessions ${example}`));
+
+  onOne("get", "describe a session").action((ref: string, flags: Flags, command: Command) =>
+    withClient(command, async (client, signal) => {
+      const session = await client.sessions.get(ref, { signal });
+      if (flags.json) printJson(session);
+      else printTable(details(session));
+    }),
+  );
+  onOne("pause", "end a session's processes and keep its files").action((ref: string, flags: Flags, command: Command) =>
+    withClient(command, async (client, signal) => {
+      const session = await withSessionProgress("Pausing", (onProgress) =>
+        client.sessions.pause(ref, { signal, onProgress }),
+      );
+      report(session, flags, `Session ${session.name} is paused.`);
+    }),
+  );
+  onOne("resume", "start a paused session again").action((ref: string, flags: Flags, command: Command) =>
+    withClient(command, async (client, signal) => {
+      const session = await readySession(client, ref, signal);
+      if (session.statusReason) warn(session.statusReason);
+      report(session, flags, `Session ${session.name} is ready.`);
+    }),
+  );
+  onOne("keep-awake", "hold off the idle pause", "keep-awake api 8h")
+    .argument("<duration>", "such as 90m or 8h; 0 lifts the hold", durationMs)
+    .action((ref: string, ms: number, flags: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        const session = await client.sessions.keepAwake(ms > 0 ? await readySession(client, ref, signal) : ref, ms, {
+          signal,
+        });
+        report(
+          session,
+          flags,
+          `Session ${session.name} ${ms > 0 ? `stays awake for ${formatDuration(ms)}` : "may pause when idle"}.`,
+        );
+      }),
+    );
+
+  sessions
+    .command("delete")
+    .alias("rm")
+    .description("end sessions and delete their files")
+    .argument("<session...>", "names, ids or prefixes of ids")
+    .option("-y, --yes", "do not ask first")
+    .addHelpText("after", examples("sessions delete api web --yes"))
+    .action(deleteSessions);
+}
+
+function addList(command: Command, spelling: string): void {
+  command
+    .description("list sessions")
+    .option("--json", "print an array of sessions")
+    .addHelpText("after", examples(`${spelling} --json`))
+    .action((flags: Flags) =>
+      withClient(command, async (client, signal) => {
+        const sessions = await client.sessions.list({ signal });
+        if (flags.json) printJson(sessions);
+        else if (sessions.length === 0) note("There are no sessions. `netclode shell` makes one.");
+        else printTable([["ID", "NAME", "OWNER", "STATUS", "AGE", "NOTE"], ...sessions.map(summary)]);
+      }),
+    );
+}
+
+/** Finds them all first, so that a mistyped name deletes nothing. */
+function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Command): Promise<void> {
+  return withClient(command, async (client, signal) => {
+    const found = new Map<string, Session>();
+    for (const ref of refs) {
+      const session = await client.sessions.get(ref, { signal });
+      found.set(session.id, session);
+    }
+    const names = [...found.values()].map(({ name }) => name).join(", ");
+    if (!yes && process.stdin.isTTY) {
+      const { confirm } = await import("../prompts.js");
+      const question = `Delete ${names}, with all ${found.size > 1 ? "their" : "its"} files?`;
+      if (!(await confirm(question, signal))) throw new NetclodeError("canceled", "Nothing was deleted.");
+    }
+    for (const session of found.values()) {
+      try {
+        await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
+        note(`Deleted ${session.name}.`);
+      } catch (error) {
+        signal.throwIfAborted();
+        printError(error);
+        process.exitCode = 1;
+      }
+    }
+  });
+}
+
+function report(session: Session, { json }: Flags, text: string): void {
+  if (json) printJson(session);
+  else note(text);
+}
+
+function statusCell({ status }: Session): Cell {
+  return { text: status, colour: STATUS_COLOURS[status] };
+}
+
+function summary(session: Session): Cell[] {
+  const age = formatDuration(Math.max(1000, Date.now() - Date.parse(session.createdAt)));
+  return [session.id, session.name, session.owner, statusCell(session), age, session.statusReason];
+}
+
+function details(session: Session): Cell[][] {
+  const { cpus, memoryBytes, diskBytes } = session;
+  const rows: [string, Cell | null][] = [
+    ["Id", session.id],
+    ["Name", session.name],
+    ["Owner", session.owner],
+    ["Status", statusCell(session)],
+    ["Reason", session.statusReason],
+    ["Created", session.createdAt],
+    ["CPUs", cpus === null ? null : `${cpus}`],
+    ["Memory", memoryBytes === null ? null : formatBytes(memoryBytes)],
+    ["Disk", diskBytes === null ? null : formatBytes(diskBytes)],
+    ["Isolated", session.isolated ? "yes" : "no"],
+    ["Awake until", session.keepAwakeUntil],
+  ];
+  return rows.flatMap(([label, value]) => (value ? [[label, value]] : []));
+}

@@ -1,0 +1,119 @@
+// netclode shell
+import { type Command, Option } from "commander";
+import { NetclodeError } from "../../../proto/errors.js";
+import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
+import type { Client, Session } from "../../sdk/api.js";
+import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
+import { count, examples, usage } from "../options.js";
+import { note, shellWord, warn } from "../output.js";
+import { withProgress } from "../progress.js";
+import { readySession } from "../ready-session.js";
+import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
+import { withClient } from "../with-client.js";
+
+interface Flags extends NewSessionFlags {
+  terminal: string;
+  cwd?: string;
+  readOnly?: boolean;
+  scrollback: number;
+  detachKey: DetachKey;
+  rm?: boolean;
+}
+
+export function addShell(program: Command): void {
+  const forNewSessions = [...newSessionOptions(), new Option("--rm", "delete the new session when its shell exits")];
+  const command = program
+    .command("shell")
+    .description("open a shell in a new session, or attach to one")
+    .argument("[session]", "a name, an id or a prefix of one")
+    .option("-t, --terminal <name>", "which of the session's terminals", DEFAULT_TERMINAL)
+    .option("--cwd <dir>", "where a new shell starts, relative to the workspace")
+    .option("--read-only", "watch without typing or resizing")
+    .option(
+      "--scrollback <lines>",
+      `how much history to restore, up to ${MAX_SCROLLBACK_LINES}`,
+      count,
+      DEFAULT_SCROLLBACK_LINES,
+    )
+    .addOption(
+      new Option("--detach-key <key>", "such as ctrl-a, or none")
+        .argParser(usage(parseDetachKey))
+        .default(parseDetachKey("ctrl-]"), "ctrl-]"),
+    )
+    .addHelpText(
+      "after",
+      examples("shell", "shell --name api --repo https://example.com/team/api.git", "shell api --terminal logs"),
+    );
+  for (const option of forNewSessions) command.addOption(option);
+
+  command.action(async (ref: string | undefined, flags: Flags) => {
+    const misplaced = ref === undefined ? undefined : forNewSessions.find((option) => option.attributeName() in flags);
+    if (misplaced) command.error(`error: ${misplaced.long} is for a new session. Leave out either it or "${ref}".`);
+    if (ref === undefined && flags.readOnly)
+      command.error("error: --read-only needs a session to watch. See `netclode ls`.");
+    if (!process.stdin.isTTY) {
+      throw new NetclodeError(
+        "invalid",
+        "A shell needs a terminal on stdin. From a script, use `netclode exec` or `netclode terminals send`.",
+      );
+    }
+    await withClient(command, (client, signal) => shell(client, ref, flags, command, signal));
+  });
+}
+
+async function shell(
+  client: Client,
+  ref: string | undefined,
+  flags: Flags,
+  command: Command,
+  signal: AbortSignal,
+): Promise<void> {
+  const { terminal, cwd, readOnly, scrollback, detachKey } = flags;
+  const [session, { attachTerminal }] = await Promise.all([
+    ref === undefined
+      ? createSession(client, flags, signal)
+      : readOnly
+        ? client.sessions.get(ref, { signal })
+        : readySession(client, ref, signal),
+    import("../tty/attach-terminal.js"),
+  ]);
+  if (ref === undefined) note(`Created session ${session.name} (${session.id}). ${detachKey.hint}`.trim());
+  const warnings = [
+    session.isolated
+      ? ""
+      : "This session is not isolated: it is a plain folder, and its programs can reach all your files.",
+    session.status === "ready" ? session.statusReason : "",
+  ].filter(Boolean);
+
+  let hasAttached = false;
+  const onAttached = (): void => {
+    hasAttached = true;
+  };
+  const options = { terminal, cwd, readOnly, scrollback, detachKey, warnings, onAttached, signal };
+  const end = await attachTerminal(client, session, options).catch(async (error: unknown) => {
+    // A new session whose shell never opened holds nothing.
+    if (ref === undefined && !hasAttached) await client.sessions.delete(session).catch(() => {});
+    throw error;
+  });
+  if (end.kind === "detached") {
+    if (end.unsentBytes > 0) warn(`${end.unsentBytes} bytes of input had not been sent.`);
+    note(`Detached from ${session.name}. Reattach with: ${reattachCommand(session, flags, command)}`);
+    return;
+  }
+  // The sandbox is untrusted, and only the low byte of a code reaches the caller.
+  process.exitCode = end.code >= 0 && end.code <= 255 ? end.code : 255;
+  if (flags.rm) await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
+  else if (ref === undefined)
+    note(`Session ${session.name} keeps its files. Return with: ${reattachCommand(session, flags, command)}`);
+}
+
+function reattachCommand({ id }: Session, { terminal, readOnly }: Flags, command: Command): string {
+  const { url } = command.optsWithGlobals<{ url?: string }>();
+  const words = [
+    ...["netclode", "shell", id],
+    ...(terminal === DEFAULT_TERMINAL ? [] : ["--terminal", terminal]),
+    ...(readOnly ? ["--read-only"] : []),
+    ...(url ? ["--url", url] : []),
+  ];
+  return words.map(shellWord).join(" ");
+}

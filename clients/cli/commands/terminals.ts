@@ -1,0 +1,69 @@
+// netclode terminals
+import type { Command } from "commander";
+import { count, examples } from "../options.js";
+import { note, printJson, printTable } from "../output.js";
+import { readySession } from "../ready-session.js";
+import { withClient } from "../with-client.js";
+
+interface Flags {
+  terminal?: string;
+  scrollback?: number;
+  enter?: boolean;
+  json?: boolean;
+}
+
+export function addTerminals(program: Command): void {
+  const terminals = program
+    .command("terminals")
+    .description("list, read, type into and close a session's terminals")
+    .addHelpText("after", examples("terminals peek api"));
+  const add = (name: string, description: string, example: string): Command =>
+    terminals
+      .command(name)
+      .description(description)
+      .argument("<session>", "a name, an id or a prefix of one")
+      .addHelpText("after", examples(`terminals ${name} ${example}`));
+  const addForOne = (name: string, description: string, example: string): Command =>
+    add(name, description, example).option("-t, --terminal <name>", 'which terminal (default: "main")');
+
+  add("list", "list the terminals whose shells are running", "api")
+    .alias("ls")
+    .option("--json", "print an array of {name, cols, rows, viewers}")
+    .action((session: string, { json }: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        const list = await client.terminals.list(session, { signal });
+        if (json) printJson(list);
+        else if (list.length === 0) note("No shell is running. `netclode shell` starts one.");
+        else
+          printTable([
+            ["NAME", "SIZE", "VIEWERS"],
+            ...list.map(({ name, cols, rows, viewers }) => [name, `${cols}x${rows}`, `${viewers}`]),
+          ]);
+      }),
+    );
+
+  addForOne("peek", "print the screen as plain text, without attaching", "api --scrollback 200")
+    .option("--scrollback <lines>", "also print this many lines from above the screen", count)
+    .action((session: string, { terminal, scrollback }: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        process.stdout.write(await client.terminals.peek(session, { terminal, scrollback, signal }));
+      }),
+    );
+
+  addForOne("send", "type into a terminal, starting its shell if need be", "api 'npm test' --enter")
+    .argument("<text>", "what to type")
+    .option("--enter", "press Return afterwards")
+    .action((ref: string, text: string, { terminal, enter }: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        await client.terminals.send(await readySession(client, ref, signal), enter ? `${text}\r` : text, {
+          terminal,
+          signal,
+        });
+      }),
+    );
+
+  addForOne("close", "end a terminal's whole process tree", "api --terminal build").action(
+    (session: string, { terminal }: Flags, command: Command) =>
+      withClient(command, (client, signal) => client.terminals.close(session, { terminal, signal })),
+  );
+}

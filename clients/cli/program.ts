@@ -1,0 +1,28 @@
+// The tree of commands.
+import { Command } from "commander";
+import { VERSION } from "../../proto/version.js";
+import { addLogin } from "./commands/login.js";
+import { addServer } from "./commands/server.js";
+import { addSessions } from "./commands/sessions.js";
+import { addShell } from "./commands/shell.js";
+import { addTerminals } from "./commands/terminals.js";
+import { addTokens } from "./commands/tokens.js";
+import { examples } from "./options.js";
+
+export function createProgram(): Command {
+  const program = new Command("netclode")
+    .description("Remote sandboxes with a terminal that cannot be lost.")
+    .version(VERSION)
+    .option("--url <url>", "the control plane to use, instead of NETCLODE_URL or the saved login")
+    .addHelpText("after", examples("shell", "ls", "shell brisk-otter"))
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "netclode:")) })
+    .exitOverride();
+  addShell(program);
+  addSessions(program);
+  addTerminals(program);
+  addLogin(program);
+  addTokens(program);
+  addServer(program);
+  return program;
+}

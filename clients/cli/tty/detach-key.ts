@@ -1,0 +1,91 @@
+// Finds the detach key in what is typed, however the terminal encodes it and however the bytes are split.
+
+const ESC = 0x1b;
+const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
+const CONTROL = 4;
+/** Caps Lock and Num Lock, which the kitty protocol reports as modifiers. */
+const LOCKS = 64 | 128;
+const UNFINISHED = /^\x1b(\[[\d:;]{0,32})?$/;
+
+export interface DetachKey {
+  /** The key that is pressed with Ctrl, or undefined when nothing detaches. */
+  character: string | undefined;
+  /** A sentence that tells the user, or "". */
+  hint: string;
+}
+
+/** Takes `ctrl-a`, `Ctrl+A`, `C-a`, `^A` and `none`. */
+export function parseDetachKey(text: string): DetachKey {
+  const typed = text.trim().toLowerCase();
+  if (typed === "none") return { character: undefined, hint: "" };
+  const character = /^(?:(?:ctrl|control|ctl|c)\s*[-+ ]\s*|\^)([a-z@[\\\]^_])$/.exec(typed)?.[1];
+  if (!character) throw new Error("Write it like ctrl-a or ctrl-], or give none.");
+  if ("[ijm".includes(character))
+    throw new Error("Terminals send the same for that as for Esc, Tab or Return. Choose another.");
+  return { character, hint: `Ctrl+${character.toUpperCase()} detaches.` };
+}
+
+export class DetachKeyReader {
+  /** Inside a bracketed paste the key is data. */
+  isPasting = false;
+  /** The start of an escape sequence that may turn out to be the key or to bracket a paste. */
+  private unfinished = "";
+  /** How much of `unfinished` has been passed on already. */
+  private released = 0;
+  private readonly keyCode: number | undefined;
+
+  constructor({ character }: DetachKey) {
+    this.keyCode = character?.charCodeAt(0);
+  }
+
+  /** How many bytes are held back. The caller should `release` them if no more come soon. */
+  get heldBytes(): number {
+    return this.unfinished.length - this.released;
+  }
+
+  /** Returns the bytes for the shell. What follows the key in the same read is dropped. */
+  read(chunk: Uint8Array): { data: Uint8Array; isDetach: boolean } {
+    const controlByte = this.keyCode === undefined ? -1 : this.keyCode & 0x1f;
+    if (!this.unfinished && !chunk.includes(ESC) && !chunk.includes(controlByte))
+      return { data: chunk, isDetach: false };
+    let passed = "";
+    const result = (isDetach: boolean): { data: Uint8Array; isDetach: boolean } => ({
+      data: Buffer.from(passed, "latin1"),
+      isDetach,
+    });
+    for (const byte of chunk) {
+      const character = String.fromCharCode(byte);
+      const sequence = this.unfinished + character;
+      if (this.unfinished && UNFINISHED.test(sequence)) {
+        this.unfinished = sequence;
+        continue;
+      }
+      const held = this.unfinished.slice(this.released);
+      this.unfinished = byte === ESC ? character : "";
+      this.released = 0;
+      if (sequence === PASTE_START || sequence === PASTE_END) this.isPasting = sequence === PASTE_START;
+      if (!this.isPasting && sequence.length > 1 && this.isEncodedKey(sequence)) return result(true);
+      passed += held;
+      if (!this.isPasting && byte === controlByte) return result(true);
+      if (byte !== ESC) passed += character;
+    }
+    return result(false);
+  }
+
+  /** Passes on what is held back. If the rest of the key still follows, it still detaches. */
+  release(): Uint8Array {
+    const held = this.unfinished.slice(this.released);
+    this.released = this.unfinished.length;
+    return Buffer.from(held, "latin1");
+  }
+
+  private isEncodedKey(sequence: string): boolean {
+    const [, otherModifiers, otherKey] = /^\x1b\[27;(\d+);(\d+)~$/.exec(sequence) ?? [];
+    // In the kitty protocol: key, shifted key and key of the standard layout; modifiers and event; text.
+    const [, kittyKey, baseKey, kittyModifiers, event] =
+      /^\x1b\[(\d+)(?::\d*(?::(\d+))?)?;(\d+)(?::(\d+))?(?:;[\d:]*)?u$/.exec(sequence) ?? [];
+    const isControl = ((Number(otherModifiers ?? kittyModifiers) - 1) & ~LOCKS) === CONTROL;
+    const isRelease = event === "3";
+    return isControl && !isRelease && [otherKey, kittyKey, baseKey].some((key) => Number(key) === this.keyCode);
+  }
+}

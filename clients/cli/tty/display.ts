@@ -1,0 +1,144 @@
+// The user's screen while attached: the shell's output, netclode's own messages, and putting it all back.
+import { writeSync } from "node:fs";
+import { KIB } from "../../../proto/limits.js";
+import { EscapeScanner } from "../../../proto/terminal/escape-scanner.js";
+import { TerminalModes } from "../../../proto/terminal/modes.js";
+import type { TerminalSize } from "../../sdk/api.js";
+
+/** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
+const RECENT_BYTES = 256 * KIB;
+/** A message waits for a pause in the output, and so does not show for a link that is back at once. */
+const QUIET_MS = 250;
+const NOTICE_MS = 8_000;
+const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
+
+export function windowSize(): TerminalSize {
+  const { columns, rows } = process.stdout.isTTY ? process.stdout : process.stderr;
+  return { cols: columns || 80, rows: rows || 24 };
+}
+
+export class Display {
+  private scanner = new EscapeScanner();
+  private modes = new TerminalModes();
+  /** The latest output, in the first `recentLength` bytes. */
+  private readonly recent = Buffer.allocUnsafeSlow(2 * RECENT_BYTES);
+  private recentLength = 0;
+  private status: string | undefined;
+  private notice: { text: string; expiry: NodeJS.Timeout } | undefined;
+  /** What takes away the message that is showing. */
+  private hideMessage = "";
+  /** Set while a message waits to be shown. */
+  private showing: NodeJS.Timeout | undefined;
+  private isRestored = false;
+
+  constructor() {
+    process.stdout.write(SAVE_TITLE);
+  }
+
+  /** Returns a promise if the terminal could not take it all at once. */
+  draw(data: Uint8Array): Promise<void> | undefined {
+    const { bytes, sequences } = this.scanner.scan(data);
+    for (const { text, piece } of sequences) if (!piece) this.modes.observe(text);
+    this.remember(bytes);
+    this.refreshMessage();
+    return write(bytes);
+  }
+
+  /** Makes the screen blank and default for a snapshot. What was on it, and then `lastLine`, go to the scrollback. */
+  reset(lastLine?: string): void {
+    const { rows } = windowSize();
+    const below = this.recentLength > 0 ? `\x1b[${rows}B\r\n` : "\r";
+    this.refreshMessage();
+    process.stdout.write(
+      `${this.undo()}${below}${lastLine ? `${lastLine}\r\n` : ""}${"\n".repeat(rows - 1)}\x1b[H\x1b[J`,
+    );
+    this.scanner = new EscapeScanner();
+    this.modes = new TerminalModes();
+    this.recentLength = 0;
+  }
+
+  /** Shows `text` until it is replaced, or cleared with undefined. It beats a notice. */
+  setStatus(text: string | undefined): void {
+    if (text === this.status) return;
+    this.status = text;
+    this.refreshMessage();
+  }
+
+  /** Shows `text` for a few seconds. Undefined clears it. */
+  setNotice(text: string | undefined): void {
+    if (text === undefined && !this.notice) return;
+    clearTimeout(this.notice?.expiry);
+    this.notice =
+      text === undefined ? undefined : { text, expiry: setTimeout(() => this.setNotice(undefined), NOTICE_MS) };
+    this.refreshMessage();
+  }
+
+  /** Takes the message off the screen, and has it drawn afresh once the output pauses. */
+  refreshMessage(): void {
+    if (this.hideMessage) process.stdout.write(this.hideMessage);
+    this.hideMessage = "";
+    clearTimeout(this.showing);
+    const text = this.status ?? this.notice?.text;
+    const isWanted = text !== undefined && process.stdout.isTTY && !this.isRestored;
+    this.showing = isWanted ? setTimeout(() => this.showMessage(text).catch(() => {}), QUIET_MS) : undefined;
+  }
+
+  /** Leaves the terminal in its default modes, with the cursor at the start of a free line. */
+  async restore(): Promise<void> {
+    await write(this.farewell());
+  }
+
+  /** For a process that is exiting, and cannot wait. */
+  restoreNow(): void {
+    try {
+      writeSync(1, this.farewell());
+    } catch {
+      // The terminal has gone.
+    }
+  }
+
+  private farewell(): string {
+    if (this.isRestored) return "";
+    const { hideMessage } = this;
+    this.isRestored = true;
+    this.hideMessage = "";
+    this.setNotice(undefined);
+    this.refreshMessage();
+    const tail = this.recent.toString("latin1", Math.max(0, this.recentLength - 64), this.recentLength);
+    const isOnFreeLine = /(^|\r\n)(\x1b\]9999;[^\x07]*\x07)?$/.test(tail);
+    return `${hideMessage}${this.undo()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
+  }
+
+  private undo(): string {
+    return (this.scanner.isInsideSequence ? "\x1b\\" : "") + this.modes.undo(windowSize().cols);
+  }
+
+  private async showMessage(text: string): Promise<void> {
+    const { showing } = this;
+    if (this.scanner.isInsideSequence) return;
+    const { planOverlay } = await import("./overlay.js");
+    const overlay = await planOverlay(this.recent.subarray(0, this.recentLength), windowSize(), `netclode: ${text}`);
+    if (showing !== this.showing) return;
+    process.stdout.write(overlay.show);
+    this.hideMessage = overlay.hide;
+  }
+
+  private remember(bytes: Uint8Array): void {
+    const tail = bytes.subarray(-RECENT_BYTES);
+    if (this.recentLength + tail.length > this.recent.length) {
+      this.recent.copyWithin(0, this.recentLength - RECENT_BYTES, this.recentLength);
+      this.recentLength = RECENT_BYTES;
+    }
+    this.recent.set(tail, this.recentLength);
+    this.recentLength += tail.length;
+  }
+}
+
+function write(data: Uint8Array | string): Promise<void> | undefined {
+  let written: (() => void) | undefined;
+  process.stdout.write(data, () => written?.());
+  if (process.stdout.writableLength === 0) return undefined;
+  return new Promise((resolve) => {
+    written = resolve;
+  });
+}

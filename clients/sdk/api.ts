@@ -1,0 +1,10 @@
+// What the SDK exports in Node and in browsers alike.
+export { type ErrorReason, NetclodeError } from "../../proto/errors.js";
+export type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
+export type { Attachment } from "./attachment.js";
+export type { Client } from "./client.js";
+export type { CallOptions } from "./rpc.js";
+export type { Session, SessionRef, SessionStatus } from "./session.js";
+export type { CreateOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
+export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
+export type { CreateTokenOptions, NewToken, Token, Tokens } from "./tokens.js";

@@ -1,0 +1,38 @@
+// What a program tells an attachment, and hears from it.
+import type { NetclodeError } from "../../proto/errors.js";
+import type { WaitOptions } from "./sessions.js";
+
+export interface TerminalSize {
+  cols: number;
+  rows: number;
+}
+
+export interface AttachOptions extends WaitOptions {
+  /** Default: "main". */
+  terminal?: string | undefined;
+  /** Default: 80 by 24. */
+  size?: TerminalSize | undefined;
+  /** Watch without typing, resizing, starting a shell or resuming the session. The server enforces it. */
+  readOnly?: boolean | undefined;
+  /** Where a new shell starts, relative to the workspace. */
+  cwd?: string | undefined;
+  /** How many lines above the screen to restore, up to 10,000. Default: 1,000. */
+  scrollback?: number | undefined;
+  /** Set this if the output goes to a real terminal, whose replies to queries come back through `write`. */
+  answersQueries?: boolean | undefined;
+
+  /** Return a promise to pace the program: more is sent only as earlier output has been drawn. */
+  onOutput(data: Uint8Array): unknown;
+  /** The output that follows redraws the terminal, and expects a blank screen in its default modes. */
+  onReset?(info: { missedOutput: boolean }): void;
+  /** Called before any output of each connection, with the size that the terminal has. */
+  onConnect?(info: { isReconnect: boolean; isNewShell: boolean; size: TerminalSize }): void;
+  /** The link has broken, or a try to mend it has failed. The attachment keeps trying. */
+  onDisconnect?(error: NetclodeError): void;
+  /** The terminal has taken the size of its active viewer. */
+  onResize?(size: TerminalSize): void;
+  /** One printable line for the user. */
+  onNotice?(text: string): void;
+}
+
+export type AttachEnd = { kind: "exited"; code: number } | { kind: "detached"; unsentBytes: number };

@@ -1,0 +1,31 @@
+// The wire for browsers: fetch for unary calls, and a WebSocket for each stream.
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { NetclodeError } from "../../proto/errors.js";
+import { abortable, onAbort } from "../../proto/waiting.js";
+import { methodPath } from "../../proto/wire/stream.js";
+import { callUnary } from "../../proto/wire/unary.js";
+import { WebSocketLink } from "../../proto/wire/websocket-link.js";
+import type { Wire } from "./wire.js";
+
+export function browserWire(url: string, token: string): Wire {
+  const baseUrl = url.replace(/\/+$/, "");
+  const transport = createConnectTransport({ baseUrl, useBinaryFormat: true });
+  const closed = new AbortController();
+  return {
+    call: (method, request, signal) => callUnary(transport, method, request, { signal, token }),
+    async open(method, _isBulk, signal) {
+      if (closed.signal.aborted) throw new NetclodeError("canceled", "The client was closed.");
+      const socket = new WebSocket(baseUrl.replace(/^http/, "ws") + methodPath(method));
+      const link = await abortable(WebSocketLink.connect(socket, token), signal).catch((error: unknown) => {
+        socket.close();
+        throw error;
+      });
+      onAbort(
+        link.signal,
+        onAbort(closed.signal, (error) => link.abort(error)),
+      );
+      return link;
+    },
+    close: () => closed.abort(new NetclodeError("canceled", "The client was closed.")),
+  };
+}

@@ -1,0 +1,26 @@
+// The typed client of one control plane.
+import { Rpc } from "./rpc.js";
+import { Sessions } from "./sessions.js";
+import { Terminals } from "./terminals.js";
+import { Tokens } from "./tokens.js";
+import type { Wire } from "./wire.js";
+
+/** Every method fails with a NetclodeError, and takes an abort signal among its options. */
+export class Client {
+  readonly sessions: Sessions;
+  readonly terminals: Terminals;
+  readonly tokens: Tokens;
+
+  /** @internal */
+  constructor(private readonly wire: Wire) {
+    const rpc = new Rpc(wire);
+    this.sessions = new Sessions(rpc);
+    this.terminals = new Terminals(rpc, this.sessions);
+    this.tokens = new Tokens(rpc);
+  }
+
+  /** Ends every call under way. Sessions keep running. */
+  close(): void {
+    this.wire.close();
+  }
+}

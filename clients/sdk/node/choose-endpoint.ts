@@ -1,0 +1,34 @@
+// Decides which control plane to use, and with which token.
+import { NetclodeError } from "../../../proto/errors.js";
+import { ConfigFile } from "./config-file.js";
+import { type Endpoint, urlEndpoint } from "./endpoint.js";
+import { LocalServer } from "./local-server.js";
+import { normalizeToken, normalizeUrl } from "./typed-login.js";
+
+export interface ConnectOptions {
+  url?: string | undefined;
+  token?: string | undefined;
+  /** Default: `process.env`. */
+  env?: Record<string, string | undefined> | undefined;
+}
+
+export function chooseEndpoint({ env = process.env, ...options }: ConnectOptions): Endpoint {
+  const typedUrl = options.url ?? (env.NETCLODE_URL?.trim() || undefined);
+  const typedToken = options.token ?? (env.NETCLODE_TOKEN?.trim() || undefined);
+  const token = typedToken === undefined ? undefined : normalizeToken(typedToken);
+  if (typedUrl !== undefined && token) return urlEndpoint(normalizeUrl(typedUrl), token);
+
+  const saved = new ConfigFile(env).read();
+  const savedUrl = saved.url === undefined ? undefined : normalizeUrl(saved.url);
+  const url = typedUrl === undefined ? savedUrl : normalizeUrl(typedUrl);
+  if (url === undefined) return new LocalServer(env).endpoint(token);
+  // A saved token goes only to the URL that it was saved for.
+  const known = token ?? (url === savedUrl ? saved.token : undefined);
+  if (known === undefined) {
+    throw new NetclodeError(
+      "unauthenticated",
+      `There is no token for ${url}. Run \`netclode login ${url}\`, or set NETCLODE_TOKEN.`,
+    );
+  }
+  return urlEndpoint(url, normalizeToken(known));
+}

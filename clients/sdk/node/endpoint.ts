@@ -1,0 +1,31 @@
+// Where a control plane can be reached, which may take work to find out and may change.
+
+export interface Location {
+  url: string;
+  token: string;
+  /** Dial this Unix socket instead of the URL's host. */
+  socketPath?: string;
+}
+
+export interface Endpoint {
+  /** Completes "Cannot reach ...". */
+  readonly label: string;
+  /** The next step, for when it cannot be reached. */
+  readonly advice: string;
+  /**
+   * Called before the first call and after each failed connection, one call at a time. It starts or reopens
+   * whatever is needed. Failing with "unavailable" lets a reconnect try again.
+   */
+  locate(): Promise<Location>;
+  /** Ends what `locate` started for this client alone. */
+  close(): void;
+}
+
+export function urlEndpoint(url: string, token: string): Endpoint {
+  return {
+    label: `the control plane at ${url}`,
+    advice: "Check the address and your network, or choose another with `netclode login`.",
+    locate: async () => ({ url, token }),
+    close: () => {},
+  };
+}

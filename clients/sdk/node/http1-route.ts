@@ -1,0 +1,37 @@
+// Reaches a control plane through a proxy that speaks only HTTP/1.1, where streams need the WebSocket bridge.
+import type { DescMethod } from "@bufbuild/protobuf";
+import type { Transport } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-node";
+import { WebSocket } from "ws";
+import { DEAD_LINK_MS, MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
+import { keepWebSocketAlive } from "../../../proto/node/websocket-liveness.js";
+import { abortable } from "../../../proto/waiting.js";
+import { ENVELOPE_HEADER_BYTES } from "../../../proto/wire/envelope.js";
+import type { Link } from "../../../proto/wire/link.js";
+import { methodPath } from "../../../proto/wire/stream.js";
+import { type Socket, WebSocketLink } from "../../../proto/wire/websocket-link.js";
+import type { Location } from "./endpoint.js";
+
+export function http1Transport({ url }: Location, readMaxBytes: number): Transport {
+  return createConnectTransport({ baseUrl: url, httpVersion: "1.1", acceptCompression: [], readMaxBytes });
+}
+
+export async function openWebSocket(
+  { url, token }: Location,
+  method: DescMethod,
+  signal: AbortSignal | undefined,
+): Promise<Link> {
+  const socket = new WebSocket(url.replace(/^http/, "ws") + methodPath(method), {
+    perMessageDeflate: false,
+    handshakeTimeout: DEAD_LINK_MS,
+    maxPayload: MAX_MESSAGE_BYTES + ENVELOPE_HEADER_BYTES,
+  });
+  try {
+    const link = await abortable(WebSocketLink.connect(socket as Socket, token), signal);
+    keepWebSocketAlive(socket);
+    return link;
+  } catch (error) {
+    socket.terminate();
+    throw error;
+  }
+}

@@ -1,0 +1,34 @@
+// Follows sessions as the control plane pushes their changes, through reconnects.
+import { NetclodeError } from "../../proto/errors.js";
+import { SessionService } from "../../proto/netclode/v1/session_pb.js";
+import type { Attempt } from "./reconnect.js";
+import type { Rpc } from "./rpc.js";
+import { type Session, toSession } from "./session.js";
+
+/**
+ * Calls `onSessions` with all of them, oldest first, at the start and after each change, until it returns
+ * something. `only` is a session's id, or "" for all.
+ */
+export async function followSessions<Result>(
+  rpc: Rpc,
+  only: string,
+  attempt: Attempt,
+  onSessions: (sessions: Session[]) => Result | undefined,
+): Promise<Result> {
+  const stream = await rpc.open(SessionService.method.watchSessions, attempt);
+  stream.send({ session: only });
+  stream.link.end();
+  const known = new Map<string, Session>();
+  let hasNews = true;
+  for await (const { sessions, deletedIds, synced } of stream) {
+    attempt.heard();
+    for (const session of sessions) known.set(session.id, toSession(session));
+    for (const id of deletedIds) known.delete(id);
+    hasNews ||= sessions.length + deletedIds.length > 0;
+    if (!synced || !hasNews) continue;
+    hasNews = false;
+    const result = onSessions([...known.values()].sort((a, b) => a.createdAt.localeCompare(b.createdAt)));
+    if (result !== undefined) return result;
+  }
+  throw new NetclodeError("unavailable", "The control plane ended the watch.");
+}

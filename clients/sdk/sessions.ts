@@ -1,0 +1,166 @@
+// Creating, finding, pausing and deleting sessions.
+import { hasReason, NetclodeError } from "../../proto/errors.js";
+import { SessionService } from "../../proto/netclode/v1/session_pb.js";
+import { parseBytes, parseDurationMs } from "../../proto/units.js";
+import { ReconnectLoop } from "./reconnect.js";
+import { type CallOptions, type Rpc, randomId } from "./rpc.js";
+import { refOf, type Session, type SessionRef, toSession } from "./session.js";
+import { followSessions } from "./session-watch.js";
+
+const { method } = SessionService;
+/** A wait outlasts a restart of the control plane, but not its absence. */
+const MAX_OUTAGE_MS = 60_000;
+
+export interface WaitOptions extends CallOptions {
+  /** Called with each state that the session passes through. Its `statusReason` says what it waits for. */
+  onProgress?: ((session: Session) => void) | undefined;
+}
+
+export interface CreateOptions extends WaitOptions {
+  /** Generated when left out. */
+  name?: string | undefined;
+  /** Git URLs, each cloned into a folder of the workspace. */
+  repos?: string[] | undefined;
+  env?: Record<string, string> | undefined;
+  cpus?: number | undefined;
+  /** Bytes, or text such as "4G". */
+  memory?: number | string | undefined;
+  disk?: number | string | undefined;
+  /** Creating again with the same id returns the same session. Generated when left out. */
+  requestId?: string | undefined;
+  /** False returns while the session is still starting. */
+  wait?: boolean | undefined;
+}
+
+export interface WatchOptions extends CallOptions {
+  /** Called with every session, oldest first: at the start, after each change, and after each reconnect. */
+  onSessions(sessions: Session[]): void;
+  /** Called each time that the connection breaks or cannot be made. The watch keeps trying. */
+  onDisconnect?: ((error: NetclodeError) => void) | undefined;
+}
+
+export class Sessions {
+  /** @internal */
+  constructor(private readonly rpc: Rpc) {}
+
+  /** Makes a session and waits until it is ready. One that cannot start is deleted again. */
+  async create(options: CreateOptions = {}): Promise<Session> {
+    const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
+    const request = {
+      requestId: requestId ?? randomId(),
+      name,
+      resources: { cpus, memoryBytes: bytesOf(memory), diskBytes: bytesOf(disk) },
+      setup: { repos, env },
+    };
+    const session = toSession((await this.rpc.callRetrying(method.createSession, request, options)).session);
+    if (!wait) return session;
+    // The caller's own request id may have found an older session, which could hold work.
+    if (requestId !== undefined) return this.resume(session, options);
+    try {
+      return await this.waitUntil("ready", session, options);
+    } catch (error) {
+      if (!hasReason(error, "session-failed")) throw error;
+      await this.delete(session).catch(() => Promise.reject(error));
+      throw new NetclodeError("session-failed", `${error.message}\nIt never started, so it was deleted.`);
+    }
+  }
+
+  async get(session: SessionRef, options?: CallOptions): Promise<Session> {
+    return toSession((await this.rpc.callRetrying(method.getSession, { session: refOf(session) }, options)).session);
+  }
+
+  /** Oldest first. */
+  async list(options?: CallOptions): Promise<Session[]> {
+    return (await this.rpc.callRetrying(method.listSessions, {}, options)).sessions.map(toSession);
+  }
+
+  /** Ends the session's processes, keeps its home, and waits until that is done. */
+  async pause(session: SessionRef, options: WaitOptions = {}): Promise<Session> {
+    const answer = await this.rpc.callRetrying(method.pauseSession, { session: refOf(session) }, options);
+    return this.waitUntil("paused", toSession(answer.session), options);
+  }
+
+  /** Starts the session if it is paused, and waits until it is ready. */
+  async resume(session: SessionRef, options: WaitOptions = {}): Promise<Session> {
+    const answer = await this.rpc.callRetrying(method.resumeSession, { session: refOf(session) }, options);
+    return this.waitUntil("ready", toSession(answer.session), options);
+  }
+
+  /** Like `resume`, but takes a session that was last seen ready at its word, which saves a round trip. */
+  async ready(session: SessionRef, options?: WaitOptions): Promise<Session> {
+    return typeof session !== "string" && session.status === "ready" ? session : this.resume(session, options);
+  }
+
+  /** Holds off the idle pause for `duration` from now: milliseconds, or text such as "2h". Zero lifts the hold. */
+  async keepAwake(session: SessionRef, duration: number | string, options?: CallOptions): Promise<Session> {
+    const request = { session: refOf(session), seconds: secondsOf(duration) };
+    return toSession((await this.rpc.callRetrying(method.keepAwake, request, options)).session);
+  }
+
+  /** Ends the session and deletes its home. */
+  async delete(session: SessionRef, options?: CallOptions): Promise<void> {
+    await this.rpc.call(method.deleteSession, { session: refOf(session) }, options);
+  }
+
+  /** Follows the caller's sessions. It resolves when `signal` aborts, and rejects if the token stops working. */
+  async watch({ onSessions, onDisconnect = () => {}, signal }: WatchOptions): Promise<void> {
+    const follow = (sessions: Session[]): undefined => void onSessions(sessions);
+    await new ReconnectLoop()
+      .run((attempt) => followSessions(this.rpc, "", attempt, follow), onDisconnect, signal)
+      .catch((error: unknown) => (signal?.aborted ? undefined : Promise.reject(error)));
+  }
+
+  private async waitUntil(
+    goal: "ready" | "paused",
+    first: Session,
+    { onProgress, signal }: WaitOptions,
+  ): Promise<Session> {
+    let hasBegun = false;
+    let brokenAt: number | undefined;
+    const judge = ([session]: Session[]): Session | undefined => {
+      brokenAt = undefined;
+      if (!session) throw new NetclodeError("session-not-found", `Session ${first.name} was deleted.`);
+      if (session.status === goal) return session;
+      if (session.status === "error") {
+        throw new NetclodeError("session-failed", `Session ${session.name} has failed: ${session.statusReason}`);
+      }
+      const isUnderWay = session.status === (goal === "ready" ? "starting" : "pausing");
+      if (hasBegun && !isUnderWay) {
+        const what = goal === "ready" ? "paused" : "resumed";
+        throw new NetclodeError(
+          "conflict",
+          `Session ${session.name} was ${what} meanwhile. ${session.statusReason}`.trim(),
+        );
+      }
+      hasBegun ||= isUnderWay;
+      onProgress?.(session);
+      return undefined;
+    };
+    const giveUpLater = (error: NetclodeError): void => {
+      brokenAt ??= Date.now();
+      if (Date.now() - brokenAt > MAX_OUTAGE_MS) throw error;
+    };
+    const reached = judge([first]);
+    // The watch may be served by a replica that has yet to hear of the change, so its first word proves nothing.
+    hasBegun = false;
+    return (
+      reached ??
+      new ReconnectLoop().run((attempt) => followSessions(this.rpc, first.id, attempt, judge), giveUpLater, signal)
+    );
+  }
+}
+
+function bytesOf(size: number | string | undefined): bigint {
+  const bytes = typeof size === "string" ? parseBytes(size) : (size ?? 0);
+  if (!Number.isSafeInteger(bytes) || bytes < 0)
+    throw new NetclodeError("invalid", `${size} is not a number of bytes.`);
+  return BigInt(bytes);
+}
+
+/** Rounds a duration up to the whole seconds of the protocol. */
+export function secondsOf(duration: number | string): number {
+  const seconds = Math.ceil((typeof duration === "string" ? parseDurationMs(duration) : duration) / 1000);
+  if (!(seconds >= 0 && seconds < 2 ** 32))
+    throw new NetclodeError("invalid", `${duration} is not a duration that can be used.`);
+  return seconds;
+}

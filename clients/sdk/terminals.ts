@@ -1,0 +1,94 @@
+// A session's named terminals.
+import { hasReason } from "../../proto/errors.js";
+import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../proto/limits.js";
+import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import type { AttachOptions } from "./attach-options.js";
+import { Attachment } from "./attachment.js";
+import type { CallOptions, Rpc } from "./rpc.js";
+import { refOf, type SessionRef } from "./session.js";
+import type { Sessions } from "./sessions.js";
+
+const { method } = TerminalService;
+
+export interface TerminalInfo {
+  name: string;
+  cols: number;
+  rows: number;
+  viewers: number;
+}
+
+export interface TerminalOptions extends CallOptions {
+  /** Default: "main". */
+  terminal?: string | undefined;
+}
+
+export class Terminals {
+  /** @internal */
+  constructor(
+    private readonly rpc: Rpc,
+    private readonly sessions: Sessions,
+  ) {}
+
+  /** Resolves once attached, having resumed the session and started the shell if need be. */
+  async attach(session: SessionRef, options: AttachOptions): Promise<Attachment> {
+    const found = await (options.readOnly
+      ? this.sessions.get(session, options)
+      : this.sessions.ready(session, options));
+    return Attachment.open(this.rpc, found, options);
+  }
+
+  /** The terminals whose shells are running. A paused session has none, and stays paused. */
+  async list(session: SessionRef, options?: CallOptions): Promise<TerminalInfo[]> {
+    try {
+      const { terminals } = await this.rpc.callRetrying(
+        method.listTerminals,
+        { session: refOf(session), keepPaused: true },
+        options,
+      );
+      return terminals.map(({ name, size, viewers }) => ({
+        name,
+        cols: size?.cols ?? 0,
+        rows: size?.rows ?? 0,
+        viewers,
+      }));
+    } catch (error) {
+      if (hasReason(error, "session-paused")) return [];
+      throw error;
+    }
+  }
+
+  /** The screen as plain text, below `scrollback` earlier lines. It neither attaches nor starts a shell. */
+  async peek(
+    session: SessionRef,
+    options: TerminalOptions & { scrollback?: number | undefined } = {},
+  ): Promise<string> {
+    const scrollback = Math.min(options.scrollback ?? 0, MAX_SCROLLBACK_LINES);
+    const request = { session: refOf(session), keepPaused: true, terminal: options.terminal, scrollback };
+    // The text comes from the sandbox, and is often printed.
+    return (await this.rpc.callRetrying(method.peekTerminal, request, options)).text.replace(/[^\P{Cc}\n]/gu, "");
+  }
+
+  /** Types `input`, starting the shell if need be. End it with "\r" to press Return. */
+  async send(session: SessionRef, input: string | Uint8Array, options: TerminalOptions = {}): Promise<void> {
+    const bytes = typeof input === "string" ? new TextEncoder().encode(input) : input;
+    let at = 0;
+    do {
+      const data = bytes.subarray(at, at + INPUT_WINDOW_BYTES);
+      await this.rpc.call(
+        method.sendToTerminal,
+        { session: refOf(session), terminal: options.terminal, data },
+        options,
+      );
+      at += data.length;
+    } while (at < bytes.length);
+  }
+
+  /** Ends the terminal's whole process tree. */
+  async close(session: SessionRef, options: TerminalOptions = {}): Promise<void> {
+    await this.rpc.call(
+      method.closeTerminal,
+      { session: refOf(session), keepPaused: true, terminal: options.terminal },
+      options,
+    );
+  }
+}

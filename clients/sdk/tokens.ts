@@ -1,0 +1,86 @@
+// Bearer tokens, and signing a browser in.
+import { NetclodeError } from "../../proto/errors.js";
+import { type Token as TokenMessage, TokenService } from "../../proto/netclode/v1/token_pb.js";
+import type { CallOptions, Rpc } from "./rpc.js";
+import { isoTime } from "./session.js";
+import { secondsOf } from "./sessions.js";
+
+const { method } = TokenService;
+
+export interface Token {
+  id: string;
+  user: string;
+  admin: boolean;
+  createdAt: string;
+  expiresAt: string | null;
+  /** Set on a browser's token: the token that it was made from, and is revoked with. */
+  parentId: string | null;
+}
+
+export interface NewToken extends Token {
+  /** The bearer token itself. It cannot be read again. */
+  secret: string;
+}
+
+export interface CreateTokenOptions extends CallOptions {
+  admin?: boolean | undefined;
+  /** Milliseconds, or text such as "30d". Left out, the token never expires. */
+  expiresIn?: number | string | undefined;
+}
+
+export class Tokens {
+  /** @internal */
+  constructor(private readonly rpc: Rpc) {}
+
+  /** The token that this client uses. */
+  async current(options?: CallOptions): Promise<Token & { serverVersion: string }> {
+    const { token, serverVersion } = await this.rpc.callRetrying(method.getCaller, {}, options);
+    return { ...toToken(token), serverVersion };
+  }
+
+  /** For admins. */
+  async create(user: string, options: CreateTokenOptions = {}): Promise<NewToken> {
+    const { admin, expiresIn } = options;
+    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn);
+    if (expiresIn !== undefined && lifetimeSeconds === 0) {
+      throw new NetclodeError("invalid", "A token cannot expire at once. For one that never does, give no expiry.");
+    }
+    const { token, secret } = await this.rpc.call(method.createToken, { user, admin, lifetimeSeconds }, options);
+    return { ...toToken(token), secret };
+  }
+
+  /** For admins. Oldest first. */
+  async list(options?: CallOptions): Promise<Token[]> {
+    return (await this.rpc.callRetrying(method.listTokens, {}, options)).tokens.map(toToken);
+  }
+
+  /** For admins, and for a browser that signs itself out. */
+  async revoke(id: string, options?: CallOptions): Promise<void> {
+    await this.rpc.call(method.revokeToken, { id }, options);
+  }
+
+  /** A code that signs one browser in as this user, within a few minutes. */
+  async createSignInCode(options?: CallOptions): Promise<{ code: string; expiresAt: string }> {
+    const { code, expiresAt } = await this.rpc.callRetrying(method.createSignInCode, {}, options);
+    return { code, expiresAt: isoTime(expiresAt) ?? "" };
+  }
+
+  /** Call this on a client whose token is a sign-in code. */
+  async redeemSignInCode(options?: CallOptions): Promise<NewToken> {
+    const { token, secret } = await this.rpc.call(method.redeemSignInCode, {}, options);
+    return { ...toToken(token), secret };
+  }
+}
+
+function toToken(message: TokenMessage | undefined): Token {
+  if (!message) throw new NetclodeError("internal", "The control plane's answer holds no token.");
+  const { id, user, admin, createdAt, expiresAt, parentId } = message;
+  return {
+    id,
+    user,
+    admin,
+    createdAt: isoTime(createdAt) ?? "",
+    expiresAt: isoTime(expiresAt),
+    parentId: parentId || null,
+  };
+}

@@ -1,0 +1,15 @@
+// How calls reach a control plane. Node and browsers each have their own way.
+import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import type { Link } from "../../proto/wire/link.js";
+
+/** Every failure is a NetclodeError. */
+export interface Wire {
+  call<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    signal: AbortSignal | undefined,
+  ): Promise<MessageShape<Out>>;
+  /** A bulk stream stays off the connection that terminals use, so that a copy never delays a key. */
+  open(method: DescMethod, isBulk: boolean, signal: AbortSignal | undefined): Promise<Link>;
+  close(): void;
+}
