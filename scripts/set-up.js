@@ -1,0 +1,102 @@
+// Gets a fresh clone ready to run: npm packages, system programs and the build. Each step is skipped when done.
+// With --tests it also installs the programs that the tests drive.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const SOURCES = ["proto", "services", "clients", "scripts", "package.json"];
+
+/** Each program, with the package that has it where that is named otherwise. */
+const FOR_SANDBOXES = process.platform === "linux" ? { bwrap: { any: "bubblewrap" } } : {};
+const FOR_TESTS = {
+  git: {},
+  tmux: {},
+  vim: {},
+  less: {},
+  rsync: {},
+  curl: {},
+  openssl: {},
+  ssh: { "apt-get": "openssh-client", dnf: "openssh-clients", any: "openssh" },
+  sshd: { pacman: "openssh", any: "openssh-server" },
+};
+const INSTALL_ARGUMENTS = {
+  "apt-get": ["install", "-y", "-qq", "--no-install-recommends"],
+  dnf: ["install", "-y"],
+  pacman: ["-S", "--needed", "--noconfirm"],
+  zypper: ["install", "-y"],
+  apk: ["add"],
+  brew: ["install"],
+};
+
+const say = (text) => console.error(`netclode set-up: ${text}`);
+
+/** Its output goes to stderr, so that stdout holds only what the CLI prints. */
+const run = ([program, ...args]) => spawnSync(program, args, { cwd: ROOT, stdio: ["ignore", 2, 2] }).status === 0;
+
+function fail(text) {
+  say(text);
+  process.exit(1);
+}
+
+function has(program) {
+  const folders = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];
+  return folders.some((folder) => existsSync(join(folder, program)));
+}
+
+function changedAt(path) {
+  const found = statSync(join(ROOT, path), { throwIfNoEntry: false });
+  const inside = found?.isDirectory() ? readdirSync(join(ROOT, path)).map((name) => changedAt(join(path, name))) : [];
+  return Math.max(found?.mtimeMs ?? 0, ...inside);
+}
+
+function checkNode() {
+  const [major, minor] = process.versions.node.split(".").map(Number);
+  if (major < 20 || (major === 20 && minor < 19)) fail(`Node ${process.versions.node} is too old. Use 20.19 or later.`);
+}
+
+function installPackages() {
+  if (changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json")) return;
+  say("installing npm packages");
+  if (!run(["npm", "ci", "--include=dev", "--no-audit", "--no-fund"])) fail("`npm ci` failed. Its output is above.");
+  if (!existsSync(join(ROOT, "node_modules/node-pty"))) {
+    say("node-pty did not build, so local sessions will not work. Install g++, make and python3, then run `npm ci`.");
+  }
+}
+
+/** Installs without asking for a password. Returns false, having printed the command, where it may not. */
+function installPrograms(wanted) {
+  const missing = Object.keys(wanted).filter((program) => !has(program));
+  if (missing.length === 0) return true;
+  const manager = Object.keys(INSTALL_ARGUMENTS).find(has);
+  const packages = missing.map((program) => wanted[program][manager] ?? wanted[program].any ?? program);
+  if (!manager) {
+    say(`install these with your system's package manager: ${packages.join(" ")}`);
+    return false;
+  }
+  const command = [manager, ...INSTALL_ARGUMENTS[manager], ...packages];
+  const sudo = process.getuid() === 0 || manager === "brew" ? [] : ["sudo", "-n"];
+  if (sudo.length === 0 || spawnSync("sudo", ["-n", "true"]).status === 0) {
+    say(`installing ${packages.join(", ")} with ${manager}`);
+    if (manager === "apt-get") run([...sudo, manager, "update", "-qq"]);
+    if (run([...sudo, "env", "DEBIAN_FRONTEND=noninteractive", ...command])) return true;
+  }
+  say(`${missing.join(", ")} could not be installed. Run: ${[...sudo.slice(0, 1), ...command].join(" ")}`);
+  return false;
+}
+
+function build() {
+  if (changedAt("dist/cli/main.js") > Math.max(...SOURCES.map(changedAt))) return;
+  say("building");
+  if (!run([process.execPath, "scripts/build.js"])) fail("the build failed. Its output is above.");
+}
+
+checkNode();
+installPackages();
+if (process.argv.includes("--tests")) {
+  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_TESTS })) fail("the tests need those programs.");
+} else if (!installPrograms(FOR_SANDBOXES)) {
+  say("until then, local sessions are not isolated.");
+}
+build();

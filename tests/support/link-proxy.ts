@@ -1,0 +1,98 @@
+// A TCP or Unix-socket proxy that can cut, stall and delay the connections through it.
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type NetConnectOpts, type Socket } from "node:net";
+
+/** What one direction may hold while it is delayed, like a router's buffer. */
+const MAX_DELAYED_BYTES = 16 * 1024 * 1024;
+
+export class LinkProxy {
+  /** Added to each direction, so a round trip takes twice this. */
+  delayMs = 0;
+  /** While set, new connections are reset at once. */
+  isRefusing = false;
+  accepted = 0;
+  private isStalled = false;
+  private readonly sockets = new Set<Socket>();
+  private readonly stalled = new WeakSet<Socket>();
+  private readonly server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => this.accept(socket));
+
+  private constructor(private readonly target: NetConnectOpts) {}
+
+  /** Listens on a free loopback port, or on the Unix socket `path`. */
+  static async start(target: NetConnectOpts, path?: string) {
+    const proxy = new LinkProxy(target);
+    await once(proxy.server.listen(path ? { path } : { host: "127.0.0.1", port: 0 }), "listening");
+    return proxy;
+  }
+
+  get port() {
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  /** Closes every connection, losing what is in flight. */
+  cut() {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** Stops relaying for good on every connection, closing none. New ones are stalled too, until `mend`. */
+  stall() {
+    this.isStalled = true;
+    for (const socket of this.sockets) this.stalled.add(socket);
+  }
+
+  /** Cuts the link and keeps it down, until `mend`. */
+  down() {
+    this.isRefusing = true;
+    this.cut();
+  }
+
+  /** Lets new connections through again. */
+  mend() {
+    this.isStalled = false;
+    this.isRefusing = false;
+  }
+
+  close() {
+    this.server.close();
+    this.cut();
+  }
+
+  private accept(near: Socket) {
+    this.accepted++;
+    if (this.isRefusing) return void near.destroy();
+    const far = connect({ ...this.target, allowHalfOpen: true, noDelay: true });
+    this.relay(near, far);
+    this.relay(far, near);
+  }
+
+  private relay(from: Socket, to: Socket) {
+    this.sockets.add(from);
+    if (this.isStalled) this.stalled.add(from);
+    // One queue and one timer, since separate timers could reorder the stream.
+    const queue: { due: number; bytes: number; act(): void }[] = [];
+    let queuedBytes = 0;
+    const pace = () => (queuedBytes > MAX_DELAYED_BYTES || to.writableNeedDrain ? from.pause() : from.resume());
+    const flush = () => {
+      while (queue.length > 0 && queue[0].due <= performance.now()) {
+        const { bytes, act } = queue.shift();
+        queuedBytes -= bytes;
+        if (!this.stalled.has(from)) act();
+      }
+      if (queue.length > 0) setTimeout(flush, queue[0].due - performance.now());
+      pace();
+    };
+    const later = (bytes: number, act: () => void) => {
+      queuedBytes += bytes;
+      if (queue.push({ due: performance.now() + this.delayMs, bytes, act }) === 1) flush();
+      else pace();
+    };
+    to.on("drain", pace);
+    from.on("data", (data) => later(data.length, () => to.write(data)));
+    from.on("end", () => later(0, () => to.end()));
+    from.on("error", () => {});
+    from.on("close", () => {
+      this.sockets.delete(from);
+      later(0, () => to.destroySoon());
+    });
+  }
+}

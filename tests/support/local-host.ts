@@ -1,0 +1,103 @@
+// A real local control plane in a scratch folder, which takes its sessions with it when it goes.
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { LocalServer } from "../../clients/sdk/node/local-server.js";
+import { isAlive, signalProcess } from "../../proto/node/process-identity.js";
+import { LinkProxy } from "./link-proxy.js";
+import { User } from "./user.js";
+
+/** As a user, it is the admin on the control plane's own machine. */
+export class LocalHost extends User {
+  readonly home: string;
+  readonly server: LocalServer;
+
+  /** `settings` are the control plane's. It starts on first use, or by `server.start()`. */
+  constructor(settings: NodeJS.ProcessEnv = {}) {
+    super({ NETCLODE_HOME: mkdtempSync(join(tmpdir(), "ncl-")), ...settings });
+    this.home = this.env.NETCLODE_HOME;
+    this.server = new LocalServer(this.env);
+  }
+
+  get url() {
+    return this.server.status().url;
+  }
+
+  get adminToken() {
+    return readFileSync(this.server.files.adminTokenFile, "utf8").trim();
+  }
+
+  /** Where the host sees a session's workspace. */
+  workspace(id: string) {
+    return join(this.home, "sessions", id, "home/workspace");
+  }
+
+  /** The first process of a session's sandbox. */
+  sandboxProcess(id: string) {
+    return JSON.parse(readFileSync(join(this.home, "sessions", id, "agent.json"), "utf8"));
+  }
+
+  log() {
+    return readFileSync(this.server.files.logFile, "utf8");
+  }
+
+  /** Someone who comes over TCP. */
+  remote(token = this.adminToken, url = this.url) {
+    return this.with({ NETCLODE_URL: url, NETCLODE_TOKEN: token });
+  }
+
+  /** Someone whose link can be broken. The proxy closes when the test ends. */
+  async behindProxy(token = this.adminToken) {
+    const proxy = await LinkProxy.start({ port: Number(new URL(this.url).port), host: "127.0.0.1" });
+    onTestFinished(() => proxy.close());
+    return { proxy, user: this.remote(token, `http://127.0.0.1:${proxy.port}`) };
+  }
+
+  /** As a crash would. */
+  async killServer() {
+    const server = this.server.status();
+    signalProcess(server, "SIGKILL");
+    await until(() => !isAlive(server));
+  }
+
+  async dispose() {
+    await this.server.stop();
+    const agents = readdirSync(this.home, { withFileTypes: true }).some(({ name }) => name === "sessions")
+      ? readdirSync(join(this.home, "sessions")).flatMap((id) => attempt(() => [this.sandboxProcess(id)]) ?? [])
+      : [];
+    for (const agent of agents) signalProcess(agent, agent.isolated ? "SIGKILL" : "SIGTERM");
+    await until(() => !agents.some(isAlive));
+    for (const folder of [this.server.files.runtimeDir, this.home])
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** One running control plane for all the tests of a file. */
+export function useLocalHost(settings?: NodeJS.ProcessEnv) {
+  const host = new LocalHost(settings);
+  beforeAll(async () => void (await host.server.start()));
+  afterAll(() => host.dispose());
+  return host;
+}
+
+/** One for a single test, not yet started. */
+export function ownLocalHost(settings?: NodeJS.ProcessEnv) {
+  const host = new LocalHost(settings);
+  onTestFinished(() => host.dispose());
+  return host;
+}
+
+function attempt<Result>(read: () => Result) {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** `expect.poll` works only inside a test, and this runs in hooks too. */
+async function until(condition: () => boolean) {
+  for (let tries = 0; !condition() && tries < 3000; tries++) await new Promise((resolve) => setTimeout(resolve, 10));
+  expect(condition()).toBe(true);
+}
