@@ -7,6 +7,12 @@ import { startControlPlane } from "./server.js";
 import { readControlPlaneSettings, type Settings } from "./settings.js";
 
 async function start(settings: Settings, log: Logger): Promise<{ stop(): Promise<void> }> {
+  if (settings.NETCLODE_BACKEND === "kubernetes") {
+    const { openKubernetesBackend } = await import("./backends/kubernetes/kubernetes-backend.js");
+    const backend = await openKubernetesBackend(process.env, log);
+    const addresses = [settings.NETCLODE_LISTEN ?? { host: "0.0.0.0", port: 8080 }];
+    return startControlPlane(settings, { backend, addresses, defaultIdlePauseMs: 3_600_000 }, log);
+  }
   const { startLocalHost } = await import("./backends/local/local-host.js");
   return startLocalHost(process.env, settings.NETCLODE_LISTEN, log, (host) => startControlPlane(settings, host, log));
 }

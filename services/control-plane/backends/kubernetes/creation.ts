@@ -1,0 +1,165 @@
+// Creates a session in steps that any replica may repeat, or abandon at any point:
+//   1. take a set, from the pool or new, and mark it "creating"
+//   2. store the setup under the request's name, which settles which set the request gets
+//   3. reserve the session's name
+//   4. mark the set "session"
+// Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
+import { hasReason, NetclodeError } from "../../../../proto/errors.js";
+import { MIB } from "../../../../proto/limits.js";
+import { formatBytes } from "../../../../proto/units.js";
+import type { NewSandbox, Sandbox, Size } from "../../sessions/backend.js";
+import { type Api, retryConflicts, type Stored, unless } from "./api.js";
+import type { Inventory } from "./inventory.js";
+import { isNewerFormat, labelOf, type Notes, newerFormatError, noteOf, reservationName, setupName } from "./labels.js";
+import { ownedBy, secretOf } from "./manifests.js";
+import type { SandboxSet, Sets } from "./sets.js";
+import { sandboxOf } from "./status.js";
+
+/** With less, the agent itself cannot start. */
+const MIN_MEMORY_BYTES = 128 * MIB;
+const MIN_CPUS = 0.1;
+
+export class Creation {
+  /** Pool members that this replica is claiming, so that its own requests do not collide. */
+  private readonly claiming = new Set<string>();
+
+  constructor(
+    private readonly api: Api,
+    private readonly inventory: Inventory,
+    private readonly sets: Sets,
+    private readonly defaults: Size,
+  ) {}
+
+  async create(request: NewSandbox): Promise<Sandbox> {
+    const size = this.sizeFor(request.size);
+    const set = await retryConflicts(async () => {
+      const chosen = (await this.findEarlier(request)) ?? (await this.take(request, size));
+      try {
+        return await this.complete(chosen, request);
+      } catch (error) {
+        if (hasReason(error, "not-found")) throw startAgain();
+        // After a lost link the set stays, for the retry. If none comes, the leader deletes it.
+        if (!hasReason(error, "conflict", "unavailable")) await this.abandon(chosen).catch(() => {});
+        throw error;
+      }
+    });
+    return this.inventory.get(set.metadata.name) ?? sandboxOf(set, this.inventory.stateOf(set));
+  }
+
+  private sizeFor(asked: Size): Size {
+    const size = {
+      cpus: asked.cpus || this.defaults.cpus,
+      memoryBytes: asked.memoryBytes || this.defaults.memoryBytes,
+      diskBytes: asked.diskBytes || this.defaults.diskBytes,
+    };
+    if (size.cpus >= MIN_CPUS && size.memoryBytes >= MIN_MEMORY_BYTES) return size;
+    throw new NetclodeError(
+      "invalid",
+      `A session needs at least ${MIN_CPUS} CPUs and ${formatBytes(MIN_MEMORY_BYTES)} of memory. Ask for more.`,
+    );
+  }
+
+  private async findEarlier({ owner, requestId }: NewSandbox): Promise<SandboxSet | undefined> {
+    const isSame = (set: SandboxSet): boolean =>
+      noteOf(set, "requestId") === requestId && noteOf(set, "owner") === owner;
+    const known = this.sets.inPhase("session").find(isSame) ?? this.sets.inPhase("creating").find(isSame);
+    return known && this.live(known.metadata.name);
+  }
+
+  private async take({ owner, name, requestId }: NewSandbox, size: Size): Promise<SandboxSet> {
+    const notes: Notes = { owner, name, requestId, createdAt: new Date().toISOString() };
+    // The reservation decides. This only saves a pool member from being spent on a request that must fail.
+    const namesake = this.inventory
+      .list()
+      .find((other) => other.owner === owner && other.name.toLowerCase() === name.toLowerCase());
+    if (namesake && namesake.requestId !== requestId && (await this.live(namesake.id))) throw nameTaken(name);
+
+    for (const id of this.poolFor(size)) {
+      if (this.claiming.has(id)) continue;
+      this.claiming.add(id);
+      try {
+        const claimed = await unless("not-found", this.claim(id, notes));
+        if (claimed) return claimed;
+      } finally {
+        this.claiming.delete(id);
+      }
+    }
+    return this.sets.add("creating", size, notes);
+  }
+
+  /** Those that run come first. One that is still starting is ahead of a new one all the same. */
+  private poolFor(size: Size): string[] {
+    const members = this.sets.inPhase("pool").filter((set) => this.sets.isCurrent(set, size));
+    const inState = (kind: string): SandboxSet[] => members.filter((set) => this.inventory.stateOf(set).kind === kind);
+    return [...inState("running"), ...inState("starting")].map((set) => set.metadata.name);
+  }
+
+  private claim(id: string, notes: Notes): Promise<SandboxSet | undefined> {
+    return retryConflicts(async (attempt) => {
+      const member = attempt === 0 ? this.inventory.sets.get(id) : await this.live(id);
+      return member && labelOf(member, "phase") === "pool"
+        ? this.sets.change(member, { phase: "creating", notes })
+        : undefined;
+    });
+  }
+
+  private async complete(set: SandboxSet, request: NewSandbox): Promise<SandboxSet> {
+    if (labelOf(set, "phase") === "session") return set;
+    const { owner, requestId, setup } = request;
+    const name = noteOf(set, "name");
+
+    const secret = secretOf(ownedBy(set, setupName(owner, requestId)), "setup", JSON.stringify(setup));
+    const stored = await this.api.ensure("secrets", secret);
+    const winner = await this.rivalHolding("secrets", stored, set);
+    if (winner) {
+      await this.abandon(set);
+      if (isNewerFormat(winner)) throw newerFormatError("The session", winner);
+      return this.complete(winner, request);
+    }
+
+    const reserving = this.api.ensure("configmaps", { metadata: ownedBy(set, reservationName(owner, name)) });
+    const [reservation] = await Promise.all([reserving, set.spec?.replicas === 0 && this.sets.equip(set)]);
+    if (await this.rivalHolding("configmaps", reservation, set)) throw nameTaken(name);
+
+    const isEmpty =
+      stored.data?.setup === secret.data?.setup && setup.repos.length + Object.keys(setup.env).length === 0;
+    return this.sets.change(set, { phase: "session", run: true, notes: { emptySetup: isEmpty ? "true" : undefined } });
+  }
+
+  /** The other set that `lock` belongs to. A lock that has outlived its set is cleared, and the attempt starts again. */
+  private async rivalHolding<K extends "secrets" | "configmaps">(
+    kind: K,
+    lock: Stored<K>,
+    own: SandboxSet,
+  ): Promise<SandboxSet | undefined> {
+    const holder = labelOf(lock, "session");
+    if (holder === own.metadata.name) return undefined;
+    const rival = holder ? await this.live(holder) : undefined;
+    if (rival) return rival;
+    await this.api.delete(kind, lock.metadata.name, { uid: lock.metadata.uid });
+    throw startAgain();
+  }
+
+  private abandon({ metadata }: SandboxSet): Promise<void> {
+    return retryConflicts(async () => {
+      const set = await this.live(metadata.name);
+      if (set && labelOf(set, "phase") === "creating") await this.sets.discard(set);
+    });
+  }
+
+  private async live(id: string): Promise<SandboxSet | undefined> {
+    const set = await this.inventory.sets.fetch(id);
+    return set?.metadata.deletionTimestamp ? undefined : set;
+  }
+}
+
+function nameTaken(name: string): NetclodeError {
+  return new NetclodeError(
+    "already-exists",
+    `You already have a session named ${name}. Choose another name, or attach with \`netclode shell ${name}\`.`,
+  );
+}
+
+function startAgain(): NetclodeError {
+  return new NetclodeError("conflict", "Another request kept changing the new session. Try again.");
+}

@@ -1,0 +1,106 @@
+// What this replica knows of the sandboxes: the watched objects, and the state derived from them.
+import type { Logger } from "../../../../proto/node/logger.js";
+import type { Sandbox, SandboxState } from "../../sessions/backend.js";
+import type { Api, Stored } from "./api.js";
+import { Informer } from "./informer.js";
+import { LABEL, labelOf, podName } from "./labels.js";
+import { deriveState, sandboxOf } from "./status.js";
+
+type Listener = (id: string) => void;
+
+export class Inventory {
+  readonly sets: Informer<"statefulsets">;
+  readonly pods: Informer<"pods">;
+  private readonly events: Informer<"events">;
+  /** By session id, then by the Event's name. The API server expires them. */
+  private readonly eventsOf = new Map<string, Map<string, Stored<"events">>>();
+  /** Derived when something changes, so that a read costs nothing. It lacks sets that are not yet sessions. */
+  private readonly sandboxes = new Map<string, Sandbox>();
+  private readonly deadlines = new Map<string, NodeJS.Timeout>();
+  private readonly listeners = new Set<Listener>();
+  private readonly setListeners = new Set<() => void>();
+
+  constructor(
+    api: Api,
+    private readonly patienceMs: number,
+    log: Logger,
+  ) {
+    const ours = { labelSelector: LABEL.session };
+    this.sets = new Informer(api, "statefulsets", ours, log, (set) => {
+      this.derive(set.metadata.name);
+      for (const listener of this.setListeners) listener();
+    });
+    this.pods = new Informer(api, "pods", ours, log, (pod) => this.derive(labelOf(pod, "session")));
+    this.events = new Informer(api, "events", {}, log, (event, isGone) => this.fileEvent(event, isGone));
+  }
+
+  async start(): Promise<void> {
+    // Sets come last, so that none is first seen without its pod.
+    await Promise.all([this.pods.start(), this.events.start()]);
+    await this.sets.start();
+  }
+
+  get(id: string): Sandbox | undefined {
+    return this.sandboxes.get(id);
+  }
+
+  list(): Sandbox[] {
+    return [...this.sandboxes.values()];
+  }
+
+  stateOf(set: Stored<"statefulsets">): SandboxState {
+    return this.observe(set).state;
+  }
+
+  watch(listener: Listener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** Also hears of sets that are not sessions. */
+  watchSets(listener: () => void): () => void {
+    this.setListeners.add(listener);
+    return () => this.setListeners.delete(listener);
+  }
+
+  async refresh(id: string): Promise<Sandbox | undefined> {
+    await Promise.all([this.pods.fetch(podName(id)), this.sets.fetch(id)]);
+    return this.get(id);
+  }
+
+  close(): void {
+    for (const timer of this.deadlines.values()) clearTimeout(timer);
+    this.listeners.clear();
+  }
+
+  private fileEvent(event: Stored<"events">, isGone: boolean): void {
+    const id = event.involvedObject.name?.replace(/-0$/, "") ?? "";
+    const events = this.eventsOf.get(id) ?? new Map();
+    if (isGone) events.delete(event.metadata.name);
+    else events.set(event.metadata.name, event);
+    if (events.size > 0) this.eventsOf.set(id, events);
+    else this.eventsOf.delete(id);
+    if (!isGone) this.derive(id);
+  }
+
+  private observe(set: Stored<"statefulsets">): ReturnType<typeof deriveState> {
+    const id = set.metadata.name;
+    const events = [...(this.eventsOf.get(id)?.values() ?? [])];
+    return deriveState({ set, pod: this.pods.get(podName(id)), events }, this.patienceMs, Date.now());
+  }
+
+  private derive(id: string): void {
+    const before = this.sandboxes.get(id);
+    const set = this.sets.get(id);
+    clearTimeout(this.deadlines.get(id));
+    this.deadlines.delete(id);
+    if (set && labelOf(set, "phase") === "session" && !set.metadata.deletionTimestamp) {
+      const { state, expiresAt } = this.observe(set);
+      if (expiresAt) this.deadlines.set(id, setTimeout(() => this.derive(id), expiresAt - Date.now()).unref());
+      const after = sandboxOf(set, state);
+      if (JSON.stringify(after) === JSON.stringify(before)) return;
+      this.sandboxes.set(id, after);
+    } else if (!this.sandboxes.delete(id)) return;
+    for (const listener of this.listeners) listener(id);
+  }
+}

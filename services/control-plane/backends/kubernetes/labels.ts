@@ -1,0 +1,98 @@
+// The names, labels and annotations under which everything is stored. They outlive releases.
+import { createHash } from "node:crypto";
+import type { V1ObjectMeta } from "@kubernetes/client-node";
+import { NetclodeError } from "../../../../proto/errors.js";
+
+export const FORMAT = 1;
+
+export const LABEL = {
+  format: "netclode.dev/format",
+  /** The session's id, on each of its objects. */
+  session: "netclode.dev/session",
+  /** On a set: a `Phase`. */
+  phase: "netclode.dev/phase",
+  /** On a token's Secret: its id. */
+  token: "netclode.dev/token",
+} as const;
+
+/**
+ * A "creating" set has been chosen for a request, but nobody has been told of it, so deleting it loses nothing.
+ * A set never returns to an earlier phase.
+ */
+export type Phase = "pool" | "creating" | "session";
+
+/** On a set. Owners and names are annotations because they may hold characters that labels cannot. */
+export const NOTE = {
+  owner: "netclode.dev/owner",
+  name: "netclode.dev/name",
+  requestId: "netclode.dev/request-id",
+  createdAt: "netclode.dev/created-at",
+  cpus: "netclode.dev/cpus",
+  memoryBytes: "netclode.dev/memory-bytes",
+  diskBytes: "netclode.dev/disk-bytes",
+  /** "true" when there are no repositories or variables to read. */
+  emptySetup: "netclode.dev/empty-setup",
+  /** A digest of the settings that the pod template was made from. */
+  template: "netclode.dev/template",
+  /** When the set was last asked to run. */
+  startedAt: "netclode.dev/started-at",
+  /** The boot that has its setup. */
+  preparedBoot: "netclode.dev/prepared-boot",
+  /** That boot's warning, or why the session was paused. */
+  reason: "netclode.dev/reason",
+  keepAwakeUntil: "netclode.dev/keep-awake-until",
+} as const;
+
+export type Notes = Partial<Record<keyof typeof NOTE, string | undefined>>;
+
+interface Labelled {
+  metadata?: V1ObjectMeta;
+}
+
+export function noteOf(set: Labelled, note: keyof typeof NOTE): string {
+  return set.metadata?.annotations?.[NOTE[note]] ?? "";
+}
+
+/** An undefined value removes its annotation when the object is written. */
+export function annotationsFor(notes: Notes): Record<string, string> {
+  const entries = Object.entries(notes).map(([note, value]) => [NOTE[note as keyof typeof NOTE], value]);
+  return Object.fromEntries(entries);
+}
+
+export function labelOf(object: Labelled, label: keyof typeof LABEL): string {
+  return object.metadata?.labels?.[LABEL[label]] ?? "";
+}
+
+export function labelsFor(more: Record<string, string> = {}): Record<string, string> {
+  return { "app.kubernetes.io/managed-by": "netclode", [LABEL.format]: String(FORMAT), ...more };
+}
+
+export function isNewerFormat(object: Labelled): boolean {
+  return Number(labelOf(object, "format")) > FORMAT;
+}
+
+export function newerFormatError(what: string, object: Labelled): NetclodeError {
+  return new NetclodeError(
+    "unsupported",
+    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${FORMAT}. Upgrade the control plane.`,
+  );
+}
+
+/** The set, its volume claim and its key's Secret are all named by the id alone. */
+export function podName(id: string): string {
+  return `${id}-0`;
+}
+
+/** The Secret that holds a request's setup. There can be only one, so it also decides which set the request gets. */
+export function setupName(owner: string, requestId: string): string {
+  return `setup-${digest([owner, requestId])}`;
+}
+
+/** The ConfigMap whose existence reserves a name. */
+export function reservationName(owner: string, name: string): string {
+  return `name-${digest([owner, name.toLowerCase()])}`;
+}
+
+export function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+}

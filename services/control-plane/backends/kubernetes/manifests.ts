@@ -1,0 +1,166 @@
+// The Kubernetes objects that make up a sandbox.
+import type {
+  V1Container,
+  V1ObjectMeta,
+  V1PersistentVolumeClaim,
+  V1PodTemplateSpec,
+  V1Secret,
+  V1StatefulSet,
+} from "@kubernetes/client-node";
+import { MIB } from "../../../../proto/limits.js";
+import type { Size } from "../../sessions/backend.js";
+import type { Stored } from "./api.js";
+import { annotationsFor, digest, LABEL, labelsFor, type Notes, noteOf, type Phase } from "./labels.js";
+import type { KubernetesSettings } from "./settings.js";
+
+export const AGENT_PORT = 7070;
+const KEY_FOLDER = "/etc/netclode";
+/** Docker gets 12 s to stop its containers, and the agent a few more to hang up its shells. */
+const GRACE_SECONDS = 20;
+
+export function defaultSize(settings: KubernetesSettings): Size {
+  return {
+    cpus: settings.NETCLODE_DEFAULT_CPUS,
+    memoryBytes: settings.NETCLODE_DEFAULT_MEMORY,
+    diskBytes: settings.NETCLODE_DEFAULT_DISK,
+  };
+}
+
+export function sizeOf(set: V1StatefulSet): Size {
+  const read = (note: keyof Size): number => Number(noteOf(set, note)) || 0;
+  return { cpus: read("cpus"), memoryBytes: read("memoryBytes"), diskBytes: read("diskBytes") };
+}
+
+/** It starts with no replica, since a pod that is ahead of its volume or key must sit out a back-off. */
+export function newSet(
+  settings: KubernetesSettings,
+  id: string,
+  phase: Phase,
+  size: Size,
+  notes: Notes = {},
+): V1StatefulSet {
+  return {
+    metadata: {
+      name: id,
+      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase }),
+      annotations: annotationsFor({
+        cpus: String(size.cpus),
+        memoryBytes: String(size.memoryBytes),
+        diskBytes: String(size.diskBytes),
+        template: templateDigest(settings, size),
+        ...notes,
+      }),
+    },
+    spec: {
+      replicas: 0,
+      serviceName: "",
+      selector: { matchLabels: { [LABEL.session]: id } },
+      // The default policy would not scale down a pod that never became ready.
+      podManagementPolicy: "Parallel",
+      updateStrategy: { type: "OnDelete" },
+      revisionHistoryLimit: 0,
+      template: podTemplate(settings, id, size),
+    },
+  };
+}
+
+export function templateDigest(settings: KubernetesSettings, size: Size): string {
+  return digest([podTemplate(settings, "", size), size.diskBytes, settings.NETCLODE_STORAGE_CLASS]);
+}
+
+export function podTemplate(settings: KubernetesSettings, id: string, size: Size): V1PodTemplateSpec {
+  const pullSecret = settings.NETCLODE_IMAGE_PULL_SECRET;
+  return {
+    metadata: {
+      labels: labelsFor({ [LABEL.session]: id, "app.kubernetes.io/name": "netclode-sandbox" }),
+      // Shrinking the cluster must not end someone's shell. The idle pause frees the node instead.
+      annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true" },
+    },
+    spec: {
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: GRACE_SECONDS,
+      runtimeClassName: settings.NETCLODE_RUNTIME_CLASS,
+      nodeSelector: settings.NETCLODE_NODE_SELECTOR,
+      tolerations: settings.NETCLODE_TOLERATIONS,
+      imagePullSecrets: pullSecret ? [{ name: pullSecret }] : undefined,
+      // There is no fsGroup: it would make every private file group-writable at each start.
+      containers: [container(settings, id, size)],
+      volumes: [
+        { name: "volume", persistentVolumeClaim: { claimName: id } },
+        { name: "key", secret: { secretName: id } },
+      ],
+    },
+  };
+}
+
+function container(settings: KubernetesSettings, id: string, size: Size): V1Container {
+  const cpu = (share: number): string => `${Math.ceil(size.cpus * share * 1000)}m`;
+  const memory = (share: number): string => mebibytes(size.memoryBytes * share);
+  const common: V1Container = {
+    name: "agent",
+    image: settings.NETCLODE_AGENT_IMAGE,
+    imagePullPolicy: "IfNotPresent",
+    args: ["--session", id, "--key-file", `${KEY_FOLDER}/key`, "--port", String(AGENT_PORT)],
+    ports: [{ name: "agent", containerPort: AGENT_PORT }],
+    resources: {
+      limits: { cpu: cpu(1), memory: memory(1), "ephemeral-storage": mebibytes(settings.NETCLODE_SCRATCH_DISK) },
+      requests: {
+        cpu: cpu(settings.NETCLODE_RESERVED_CPU_SHARE),
+        memory: memory(settings.NETCLODE_RESERVED_MEMORY_SHARE),
+        "ephemeral-storage": "0",
+      },
+    },
+    // Folders of the volume rather than its top, where some file systems reserve names.
+    volumeMounts: [
+      { name: "volume", mountPath: "/agent", subPath: "home" },
+      { name: "volume", mountPath: "/var/lib/netclode", subPath: "system" },
+      { name: "key", mountPath: KEY_FOLDER, readOnly: true },
+    ],
+  };
+  if (settings.NETCLODE_DOCKER === "off") {
+    // sudo and apt need the runtime's other default capabilities.
+    return {
+      ...common,
+      securityContext: { capabilities: { drop: ["NET_RAW", "MKNOD"] }, seccompProfile: { type: "RuntimeDefault" } },
+    };
+  }
+  return {
+    ...common,
+    securityContext: { privileged: true },
+    env: [{ name: "NETCLODE_DOCKER", value: "on" }],
+    lifecycle: { preStop: { exec: { command: ["/usr/local/lib/netclode/docker-daemon", "stop"] } } },
+  };
+}
+
+/** Kubernetes deletes an object with this metadata when the set goes, even one that is made after that. */
+export function ownedBy({ metadata }: Stored<"statefulsets">, name: string): V1ObjectMeta {
+  return {
+    name,
+    labels: labelsFor({ [LABEL.session]: metadata.name }),
+    ownerReferences: [{ apiVersion: "apps/v1", kind: "StatefulSet", name: metadata.name, uid: metadata.uid }],
+  };
+}
+
+export function volumeClaim(settings: KubernetesSettings, set: Stored<"statefulsets">): V1PersistentVolumeClaim {
+  return {
+    metadata: ownedBy(set, set.metadata.name),
+    spec: {
+      accessModes: ["ReadWriteOnce"],
+      storageClassName: settings.NETCLODE_STORAGE_CLASS,
+      resources: { requests: { storage: mebibytes(sizeOf(set).diskBytes) } },
+    },
+  };
+}
+
+export function secretOf(metadata: V1ObjectMeta, key: string, value: string): V1Secret {
+  return { metadata, data: { [key]: Buffer.from(value).toString("base64") } };
+}
+
+export function readSecret(secret: V1Secret, key: string): string {
+  return Buffer.from(secret.data?.[key] ?? "", "base64").toString();
+}
+
+function mebibytes(bytes: number): string {
+  return `${Math.ceil(bytes / MIB)}Mi`;
+}
