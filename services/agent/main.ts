@@ -19,6 +19,7 @@ function readOptions(): Omit<AgentOptions, "onStopped"> {
       "listen-fd": text,
       "key-file": text,
       "key-fd": text,
+      restore: text,
       "shares-processes": { type: "boolean" },
     },
   });
@@ -34,6 +35,7 @@ function readOptions(): Omit<AgentOptions, "onStopped"> {
     key,
     home: values.home ?? "/agent",
     listen: values.port ? { port: Number(values.port) } : { fd: Number(values["listen-fd"]) },
+    restoreProgram: values.restore,
     sharesProcesses: values["shares-processes"] ?? false,
   };
 }

@@ -32,6 +32,8 @@ export interface AgentOptions {
   listen: { port: number } | { fd: number };
   /** The sandbox has no process namespace, whose end would take the user's processes with it. */
   sharesProcesses: boolean;
+  /** The image's program that brings back what lives outside the home. */
+  restoreProgram?: string | undefined;
   /** Called when the agent has stopped and may exit. */
   onStopped(): void;
 }
@@ -68,7 +70,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
       throw error;
     }
   });
-  addAgentService(router, { preparation: new Preparation(environment, log), activity, stop });
+  addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
   addTerminalService(router, terminals, log);
 
   const server = createSecureServer(

@@ -5,6 +5,7 @@ import { cloneRepo, repoName } from "./clone.js";
 import type { Environment } from "./environment.js";
 import { HomeRecord } from "./home-record.js";
 import { runOnStart } from "./on-start.js";
+import { restore } from "./restore.js";
 
 export interface Setup {
   repos: string[];
@@ -14,12 +15,20 @@ export interface Setup {
 export class Preparation {
   /** What is being done now, or "". */
   progress = "";
+  private readonly restored: Promise<string>;
   private done: Promise<string> | undefined;
 
   constructor(
     private readonly environment: Environment,
     private readonly log: Logger,
-  ) {}
+    restoreProgram?: string,
+  ) {
+    // It needs no setup, so it starts at once, and a pool member has long finished it.
+    const report = (step: string): void => {
+      this.progress = step;
+    };
+    this.restored = restoreProgram ? restore(restoreProgram, report, log) : Promise.resolve("");
+  }
 
   /** Only the first call's setup counts. Resolves to what went wrong, or "": nothing here keeps the user out. */
   run(setup: Setup): Promise<string> {
@@ -29,11 +38,12 @@ export class Preparation {
 
   private async prepare({ repos, env }: Setup): Promise<string> {
     this.environment.sessionVariables = env;
+    const restoreWarning = await this.restored;
     const warnings = await this.cloneAll(repos).catch((error: unknown) => [
       `No repository was cloned: ${messageOf(error)}`,
     ]);
     this.progress = "";
-    warnings.push(runOnStart(this.environment, this.log));
+    warnings.push(restoreWarning, runOnStart(this.environment, this.log));
     this.log.info("agent ready");
     return warnings.filter(Boolean).join(" ");
   }
