@@ -12,9 +12,14 @@ export function addLogin(program: Command): void {
   program
     .command("login")
     .description("choose the control plane for later commands")
-    .argument("<url>", "its address; the token is read from a prompt or stdin", usage(normalizeUrl))
-    .addHelpText("after", examples("login https://netclode.example.com"))
-    .action((url: string) => interruptible((signal) => logInAtUrl(url, signal)));
+    .argument("[url]", "its address; the token is read from a prompt or stdin", usage(normalizeUrl))
+    .option("--context <name>", "reach the cluster of this kubeconfig context through kubectl, as its admin")
+    .addHelpText("after", examples("login https://netclode.example.com", "login --context netclode"))
+    .action((url: string | undefined, { context }: { context?: string }, command: Command) => {
+      if (url && !context) return interruptible((signal) => logInAtUrl(url, signal));
+      if (context && !url) return interruptible((signal) => logInThroughKubectl(context, signal));
+      return command.error("error: give either a URL or --context");
+    });
 
   program
     .command("logout")
@@ -26,19 +31,30 @@ export function addLogin(program: Command): void {
     });
 }
 
-/** Saves nothing unless the token works. */
 async function logInAtUrl(url: string, signal: AbortSignal): Promise<void> {
-  const [{ readSecret }, { connect }] = await Promise.all([import("../prompts.js"), import("../../sdk/node/index.js")]);
+  const { readSecret } = await import("../prompts.js");
   const { protocol, hostname } = new URL(url);
   if (protocol === "http:" && !isLoopback(hostname))
     warn(`${url} is not encrypted, so the network can read the token and all that you type.`);
   const token = normalizeToken((await readSecret("Token: ", signal)).trim() || (process.env.NETCLODE_TOKEN ?? ""));
-  const client = connect({ url, token });
-  const { user } = await withProgress(`Connecting to ${url}`, () => client.tokens.current({ signal })).finally(() =>
+  await logIn({ url, token }, url, signal);
+}
+
+/** NETCLODE_TOKEN serves those who may forward a port but not read the admin token. */
+function logInThroughKubectl(context: string, signal: AbortSignal): Promise<void> {
+  const token = process.env.NETCLODE_TOKEN?.trim() || undefined;
+  return logIn({ context, token }, `the context ${context}`, signal);
+}
+
+/** Saves nothing unless the login works. */
+async function logIn(login: Login, where: string, signal: AbortSignal): Promise<void> {
+  const { connect } = await import("../../sdk/node/index.js");
+  const client = connect(login);
+  const { user } = await withProgress(`Connecting to ${where}`, () => client.tokens.current({ signal })).finally(() =>
     client.close(),
   );
-  await save({ url, token });
-  note(`Logged in to ${url} as ${user}.`);
+  await save(login);
+  note(`Logged in to ${where} as ${user}.`);
 }
 
 async function save(login: Login): Promise<void> {

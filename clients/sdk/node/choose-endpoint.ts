@@ -2,11 +2,14 @@
 import { NetclodeError } from "../../../proto/errors.js";
 import { ConfigFile } from "./config-file.js";
 import { type Endpoint, urlEndpoint } from "./endpoint.js";
+import { KubectlTunnel } from "./kubectl-tunnel.js";
 import { LocalServer } from "./local-server.js";
 import { normalizeToken, normalizeUrl } from "./typed-login.js";
 
 export interface ConnectOptions {
   url?: string | undefined;
+  /** A kubeconfig context to reach through kubectl, instead of a URL. The token defaults to the cluster's first. */
+  context?: string | undefined;
   token?: string | undefined;
   /** Default: `process.env`. */
   env?: Record<string, string | undefined> | undefined;
@@ -16,11 +19,13 @@ export function chooseEndpoint({ env = process.env, ...options }: ConnectOptions
   const typedUrl = options.url ?? (env.NETCLODE_URL?.trim() || undefined);
   const typedToken = options.token ?? (env.NETCLODE_TOKEN?.trim() || undefined);
   const token = typedToken === undefined ? undefined : normalizeToken(typedToken);
+  if (options.context !== undefined) return new KubectlTunnel(options.context, token, env);
   if (typedUrl !== undefined && token) return urlEndpoint(normalizeUrl(typedUrl), token);
 
   const saved = new ConfigFile(env).read();
   const savedUrl = saved.url === undefined ? undefined : normalizeUrl(saved.url);
   const url = typedUrl === undefined ? savedUrl : normalizeUrl(typedUrl);
+  if (url === undefined && saved.context) return new KubectlTunnel(saved.context, token ?? saved.token, env);
   if (url === undefined) return new LocalServer(env).endpoint(token);
   // A saved token goes only to the URL that it was saved for.
   const known = token ?? (url === savedUrl ? saved.token : undefined);

@@ -13,6 +13,8 @@ const FORMAT = 1;
 const Stored = v.strictObject({
   version: v.optional(v.literal(FORMAT)),
   url: v.optional(v.string()),
+  /** A kubeconfig context, instead of a URL. */
+  context: v.optional(v.string()),
   token: v.optional(v.string()),
 });
 
