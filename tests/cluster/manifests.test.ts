@@ -1,0 +1,107 @@
+// What deploy/k8s sets up, as the API server sees it. A test cluster cannot run some of it, only accept it.
+import { expect, test } from "vitest";
+import { inShell } from "./support/in-shell.js";
+import { adminToken, install, render, useInstallation } from "./support/installation.js";
+import { getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
+import { request, scratch } from "./support/scratch-backend.js";
+
+const netclode = useInstallation();
+
+test.for([
+  [["juicefs"], "NETCLODE_STORAGE_CLASS: netclode-juicefs"],
+  [["ingress"], "secretName: netclode-tls"],
+  [["runtime-class", "privileged-sandboxes", "docker"], "NETCLODE_DOCKER: runtime-class"],
+])("the API server accepts the components %s", async ([components, effect]) => {
+  const manifests = await render({ components });
+  expect(manifests).toContain(effect);
+  await kubectl(["apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", "-"], manifests);
+});
+
+test("the API server accepts a sandbox with every placement setting", async ({ onTestFinished }) => {
+  const place = await scratch(onTestFinished);
+  const backend = await place.open({
+    NETCLODE_RUNTIME_CLASS: "kata",
+    NETCLODE_DOCKER: "runtime-class",
+    NETCLODE_STORAGE_CLASS: "juicefs",
+    NETCLODE_IMAGE_PULL_SECRET: "registry",
+    NETCLODE_NODE_SELECTOR: '{"pool": "sandboxes"}',
+    NETCLODE_TOLERATIONS: '[{"key": "sandboxes", "operator": "Exists"}]',
+  });
+  const { id } = await backend.create(request("web"));
+  expect((await getOne(place.namespace, "pvc", id)).spec.storageClassName).toBe("juicefs");
+  expect((await getOne(place.namespace, "statefulset", id)).spec.template.spec).toMatchObject({
+    runtimeClassName: "kata",
+    imagePullSecrets: [{ name: "registry" }],
+    nodeSelector: { pool: "sandboxes" },
+    tolerations: [{ key: "sandboxes", operator: "Exists" }],
+    containers: [{ securityContext: { privileged: true } }],
+  });
+});
+
+test("the network policy covers every sandbox, admits only the control plane, and shuts out private ranges", async () => {
+  const { spec } = await getOne(SANDBOXES, "networkpolicy", "sandboxes");
+  expect(spec).toMatchObject({ policyTypes: ["Ingress", "Egress"] });
+  expect(spec.podSelector).toEqual({});
+  const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": "netclode" } };
+  expect(spec.ingress).toEqual([
+    {
+      from: [{ namespaceSelector, podSelector: { matchLabels: { app: "control-plane" } } }],
+      ports: [{ protocol: "TCP", port: 7070 }],
+    },
+  ]);
+  const [dns, internet] = spec.egress;
+  expect(dns.ports.map(({ port }) => port)).toEqual([53, 53]);
+  expect(internet.to[0].ipBlock.except).toEqual(
+    expect.arrayContaining(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16"]),
+  );
+});
+
+test("the control plane runs under the restricted standard, with a disruption budget and few rights", async () => {
+  const level = async (name) =>
+    (await getOne("default", "namespace", name)).metadata.labels["pod-security.kubernetes.io/enforce"];
+  expect([await level("netclode"), await level(SANDBOXES)]).toEqual(["restricted", "baseline"]);
+  await expect
+    .poll(async () => (await getOne("netclode", "pdb", "control-plane")).status)
+    .toMatchObject({ currentHealthy: 2, disruptionsAllowed: 1 });
+  const may = (question: string) =>
+    kubectl(["auth", "can-i", "--as=system:serviceaccount:netclode:control-plane", ...question.split(" ")]).then(
+      () => true,
+      () => false,
+    );
+  expect(await may(`create statefulsets -n ${SANDBOXES}`)).toBe(true);
+  for (const question of [
+    "get secrets -n default",
+    "get secrets -n netclode",
+    "list nodes",
+    `create pods --subresource=exec -n ${SANDBOXES}`,
+    `delete pvc -n ${SANDBOXES}`,
+  ]) {
+    expect(await may(question), question).toBe(false);
+  }
+});
+
+test("a bad setting stops a new replica with its name, while the old ones go on serving", async ({
+  onTestFinished,
+}) => {
+  onTestFinished(() => install());
+  await kubectl(["apply", "-f", "-"], await render({ components: ["docker"] }));
+  await expect
+    .poll(() => kubectl(["-n", "netclode", "logs", "-l", "app=control-plane"]))
+    .toMatch(/"fatal".*needs NETCLODE_RUNTIME_CLASS/);
+  expect(await netclode.admin.sessions.list()).toEqual([]);
+});
+
+test("uninstalling keeps the homes, the master key and the tokens, and running shells carry on", async () => {
+  const session = await netclode.admin.sessions.create();
+  await inShell(netclode.admin, session, "echo safe >file; setsid sleep 1000 >/dev/null 2>&1 & sleep 0.2");
+  await expect(kubectl(["delete", "namespace", SANDBOXES, "--dry-run=server"])).rejects.toThrow(
+    /holds every session's home/,
+  );
+  await kubectl(["delete", "-k", "deploy/k8s/base"]);
+  await install();
+  expect(await adminToken()).toBe(netclode.token);
+  const client = netclode.connect({
+    url: `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`,
+  });
+  expect(await inShell(client, session.name, "cat file; pgrep -c sleep")).toBe("safe\n1");
+});

@@ -1,0 +1,79 @@
+// Installs deploy/k8s as an operator would, and connects to it.
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { afterAll, beforeAll, expect } from "vitest";
+import { type Client, connect } from "../../../clients/sdk/node/index.js";
+import { getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";
+
+export interface Variant {
+  overlay?: string;
+  components?: string[];
+  settings?: Record<string, string>;
+}
+
+/** The manifests of an overlay, with components and settings added. */
+export async function render({ overlay = "lab", components = [], settings = {} }: Variant = {}) {
+  const folder = await mkdtemp(join(tmpdir(), "netclode-overlay-"));
+  const pathTo = (part: string) => relative(folder, resolve("deploy/k8s", part));
+  const literals = Object.entries(settings).map(([name, value]) => `${name}=${value}`);
+  const kustomization = {
+    resources: [pathTo(`overlays/${overlay}`)],
+    components: components.map((name) => pathTo(`components/${name}`)),
+    configMapGenerator: [{ name: "settings", namespace: "netclode", behavior: "merge", literals }],
+  };
+  await writeFile(join(folder, "kustomization.yaml"), JSON.stringify(kustomization));
+  return kubectl(["kustomize", folder]).finally(() => rm(folder, { recursive: true }));
+}
+
+export async function install(variant?: Variant) {
+  await kubectl(["apply", "-f", "-"], await render(variant));
+  await rolledOut();
+}
+
+/** Waits until the old replicas have gone too. */
+export async function rolledOut() {
+  await kubectl(["-n", "netclode", "rollout", "status", "deployment/control-plane", "--timeout=180s"]);
+  await expect.poll(async () => (await replicas()).length).toBe(2);
+}
+
+export async function replicas() {
+  const pods = await getAll("netclode", "pods", "app=control-plane");
+  return pods.map(({ metadata, status }) => ({
+    name: metadata.name,
+    host: status.podIP,
+    url: `http://${status.podIP}:8080`,
+  }));
+}
+
+export async function adminToken() {
+  return atob((await getOne(SANDBOXES, "secret", "admin-token")).data.token);
+}
+
+/** Installs the variant for this file's tests, and deletes every session after them. */
+export function useInstallation(variant?: Variant) {
+  const clients: Client[] = [];
+  const installation = {
+    /** The Service's own address. */
+    url: "",
+    token: "",
+    admin: undefined as unknown as Client,
+    connect(options: { url?: string; token?: string } = {}) {
+      const client = connect({ url: installation.url, token: installation.token, ...options });
+      clients.push(client);
+      return client;
+    },
+  };
+  beforeAll(async () => {
+    await install(variant);
+    installation.url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
+    installation.token = await adminToken();
+    installation.admin = installation.connect();
+    await expect.poll(() => installation.admin.sessions.list()).toBeDefined();
+  });
+  afterAll(async () => {
+    for (const client of clients) client.close();
+    await kubectl(["-n", SANDBOXES, "delete", "statefulsets", "-l", "netclode.dev/phase=session", "--wait=false"]);
+  });
+  return installation;
+}

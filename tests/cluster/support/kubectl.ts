@@ -1,0 +1,35 @@
+// Runs kubectl against the cluster under test, and no other.
+import { execFile } from "node:child_process";
+
+export const CONTEXT = process.env.NETCLODE_TEST_CONTEXT ?? "";
+if (!CONTEXT) throw new Error("No cluster is named. Run `npm run test:cluster`.");
+
+export const SANDBOXES = "netclode-sandboxes";
+
+export function kubectl(args: string[], input = ""): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const child = execFile("kubectl", [`--context=${CONTEXT}`, ...args], { maxBuffer: 2 ** 28 }, (error, output) =>
+      error ? reject(error) : resolve(output),
+    );
+    child.stdin.on("error", () => {}).end(input);
+  });
+}
+
+export async function getAll(namespace: string, kinds: string, selector = "") {
+  return JSON.parse(await kubectl(["-n", namespace, "get", kinds, "-l", selector, "-o", "json"])).items;
+}
+
+export async function getOne(namespace: string, kind: string, name: string) {
+  return JSON.parse(await kubectl(["-n", namespace, "get", kind, name, "-o", "json"]));
+}
+
+export function apply(...items: object[]) {
+  return kubectl(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+}
+
+/** Each object of the session, as "Kind/name". */
+export async function objectsOf(namespace: string, id = "") {
+  const selector = id ? `netclode.dev/session=${id}` : "netclode.dev/session";
+  const objects = await getAll(namespace, "statefulsets,pods,pvc,secrets,configmaps", selector);
+  return objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+}

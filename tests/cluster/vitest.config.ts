@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["tests/cluster/*.test.ts"],
+    testTimeout: 240_000,
+    hookTimeout: 240_000,
+    expect: { poll: { timeout: 90_000, interval: 200 } },
+    // The files share one installation, and some change its settings.
+    fileParallelism: false,
+    reporters: ["verbose"],
+  },
+});
