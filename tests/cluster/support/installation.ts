@@ -1,10 +1,14 @@
 // Installs deploy/k8s as an operator would, and connects to it.
+import { mkdtempSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, vi } from "vitest";
 import { type Client, connect } from "../../../clients/sdk/node/index.js";
-import { getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";
+import { User } from "../../support/user.js";
+import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";
+
+const PATIENTLY = { timeout: 90_000, interval: 250 };
 
 export interface Variant {
   overlay?: string;
@@ -34,7 +38,7 @@ export async function install(variant?: Variant) {
 /** Waits until the old replicas have gone too. */
 export async function rolledOut() {
   await kubectl(["-n", "netclode", "rollout", "status", "deployment/control-plane", "--timeout=180s"]);
-  await expect.poll(async () => (await replicas()).length).toBe(2);
+  await vi.waitFor(async () => expect(await replicas()).toHaveLength(2), PATIENTLY);
 }
 
 export async function replicas() {
@@ -53,11 +57,15 @@ export async function adminToken() {
 /** Installs the variant for this file's tests, and deletes every session after them. */
 export function useInstallation(variant?: Variant) {
   const clients: Client[] = [];
+  const home = mkdtempSync(join(tmpdir(), "netclode-cluster-"));
   const installation = {
     /** The Service's own address. */
     url: "",
     token: "",
-    admin: undefined as unknown as Client,
+    /** The SDK, through the Service. */
+    admin: undefined as Client,
+    /** The CLI, logged in with --context. */
+    operator: undefined as User,
     connect(options: { url?: string; token?: string } = {}) {
       const client = connect({ url: installation.url, token: installation.token, ...options });
       clients.push(client);
@@ -69,10 +77,13 @@ export function useInstallation(variant?: Variant) {
     installation.url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
     installation.token = await adminToken();
     installation.admin = installation.connect();
-    await expect.poll(() => installation.admin.sessions.list()).toBeDefined();
+    await vi.waitFor(() => installation.admin.sessions.list(), PATIENTLY);
+    installation.operator = new User({ NETCLODE_HOME: home });
+    await installation.operator.ok("login", "--context", CONTEXT);
   });
   afterAll(async () => {
     for (const client of clients) client.close();
+    await rm(home, { recursive: true });
     await kubectl(["-n", SANDBOXES, "delete", "statefulsets", "-l", "netclode.dev/phase=session", "--wait=false"]);
   });
   return installation;
