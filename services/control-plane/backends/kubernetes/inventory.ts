@@ -16,6 +16,7 @@ export class Inventory {
   private readonly eventsOf = new Map<string, Map<string, Stored<"events">>>();
   /** Derived when something changes, so that a read costs nothing. It lacks sets that are not yet sessions. */
   private readonly sandboxes = new Map<string, Sandbox>();
+  private readonly podWentAt = new Map<string, number>();
   private readonly deadlines = new Map<string, NodeJS.Timeout>();
   private readonly listeners = new Set<Listener>();
   private readonly setListeners = new Set<() => void>();
@@ -30,7 +31,11 @@ export class Inventory {
       this.derive(set.metadata.name);
       for (const listener of this.setListeners) listener();
     });
-    this.pods = new Informer(api, "pods", ours, log, (pod) => this.derive(labelOf(pod, "session")));
+    this.pods = new Informer(api, "pods", ours, log, (pod, isGone) => {
+      const id = labelOf(pod, "session");
+      if (isGone) this.podWentAt.set(id, Date.now());
+      this.derive(id);
+    });
     this.events = new Informer(api, "events", {}, log, (event, isGone) => this.fileEvent(event, isGone));
   }
 
@@ -86,7 +91,11 @@ export class Inventory {
   private observe(set: Stored<"statefulsets">): ReturnType<typeof deriveState> {
     const id = set.metadata.name;
     const events = [...(this.eventsOf.get(id)?.values() ?? [])];
-    return deriveState({ set, pod: this.pods.get(podName(id)), events }, this.patienceMs, Date.now());
+    return deriveState(
+      { set, pod: this.pods.get(podName(id)), podWentAt: this.podWentAt.get(id), events },
+      this.patienceMs,
+      Date.now(),
+    );
   }
 
   private derive(id: string): void {
@@ -94,6 +103,7 @@ export class Inventory {
     const set = this.sets.get(id);
     clearTimeout(this.deadlines.get(id));
     this.deadlines.delete(id);
+    if (!set) this.podWentAt.delete(id);
     if (set && labelOf(set, "phase") === "session" && !set.metadata.deletionTimestamp) {
       const { state, expiresAt } = this.observe(set);
       if (expiresAt) this.deadlines.set(id, setTimeout(() => this.derive(id), expiresAt - Date.now()).unref());

@@ -15,6 +15,8 @@ const MAX_MESSAGE_LENGTH = 400;
 export interface Observed {
   set: Stored<"statefulsets">;
   pod: V1Pod | undefined;
+  /** When this replica saw the last pod go. One deleted by hand leaves no other trace of when the wait began. */
+  podWentAt?: number | undefined;
   /** About the set, its pods and its volume claim. */
   events: CoreV1Event[];
 }
@@ -63,8 +65,7 @@ export function deriveState(observed: Observed, patienceMs: number, now: number)
     timeOf(pod?.metadata?.creationTimestamp),
     timeOf(pod?.metadata?.deletionTimestamp),
     timeOf((container?.state?.terminated ?? container?.lastState?.terminated)?.finishedAt),
-    // A pod that has just been deleted by hand leaves no other trace of when the wait began.
-    ...(pod ? [] : observed.events.filter(({ reason }) => reason === "Killing").map(lastSeen)),
+    observed.podWentAt ?? 0,
   );
   const { reason, outlook } = explainWait(observed, container);
   const expiresAt = since + { hopeless: Number.NEGATIVE_INFINITY, stuck: patienceMs, slow: SLOW_WORK_MS }[outlook];

@@ -1,0 +1,95 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { tokenOf } from "./kubernetes-credentials.js";
+import { reservationName, setupName } from "./labels.js";
+import { deriveState, sandboxOf } from "./status.js";
+
+/** Objects as a cluster stored them. Later releases must go on reading these. */
+const stored = () => JSON.parse(readFileSync(new URL("fixtures/format-1.json", import.meta.url), "utf8"));
+const STARTED_AT = Date.parse("2026-12-25T07:04:42.697Z");
+const PATIENCE_MS = 45_000;
+const stateAfter = (ms: number, observed) =>
+  deriveState({ events: [], ...observed }, PATIENCE_MS, STARTED_AT + ms).state;
+
+describe("format 1", () => {
+  test("a session is read back, and its other objects are found by the same names", () => {
+    const { set, pod, ...names } = stored();
+    const sandbox = sandboxOf(set, stateAfter(0, { set, pod }));
+    expect(sandbox).toEqual({
+      id: "vpdsvsmpt9wf",
+      name: "calm-robin",
+      owner: "edsger",
+      requestId: "4bb7ba5104d6e1b634f1a088b36e2811",
+      createdAt: new Date("2026-12-25T07:04:42.272Z"),
+      size: { cpus: 0.5, memoryBytes: 2 ** 29, diskBytes: 2 ** 31 },
+      isolated: true,
+      sharesHostNetwork: false,
+      keepAwakeUntil: new Date("2099-01-02T03:04:05Z"),
+      version: "8401",
+      state: {
+        kind: "running",
+        address: { host: "10.244.0.38", port: 7070 },
+        boot: "d953dcb0-ef0e-4771-b153-28296c5a7cb6.0",
+        isPrepared: true,
+        reason: "Could not clone project.",
+      },
+    });
+    expect(setupName(sandbox.owner, sandbox.requestId)).toBe(names.setupName);
+    expect(reservationName(sandbox.owner, "Calm-Robin")).toBe(names.reservationName);
+  });
+
+  test("a token is read back, unless it is damaged or of a newer format", () => {
+    const { token } = stored();
+    expect(tokenOf(token)).toEqual({
+      id: "abcdefghjkmn",
+      hash: "0".repeat(64),
+      kind: "token",
+      user: "ada",
+      admin: false,
+      createdAt: 1798181630238,
+      expiresAt: 1898181630238,
+      parentId: "npqrstuvwxyz",
+    });
+    expect(tokenOf({ ...token, data: { record: btoa("{") } })).toBeUndefined();
+    token.metadata.labels["netclode.dev/format"] = "2";
+    expect(tokenOf(token)).toBeUndefined();
+  });
+});
+
+describe("a wait", () => {
+  function unscheduled() {
+    const { set, pod } = stored();
+    pod.status = { conditions: [{ type: "PodScheduled", status: "False", message: "0/3 nodes are available" }] };
+    return { set, pod };
+  }
+
+  test("for a node becomes a failure only when the patience has run out", () => {
+    expect(stateAfter(PATIENCE_MS - 1, unscheduled())).toEqual({
+      kind: "starting",
+      reason: "Waiting for a node: 0/3 nodes are available",
+    });
+    expect(stateAfter(PATIENCE_MS, unscheduled())).toEqual({
+      kind: "failed",
+      reason: expect.stringContaining("0/3 nodes"),
+    });
+  });
+
+  test("lasts longer while an autoscaler adds a node", () => {
+    const { set, pod } = unscheduled();
+    const events = [{ reason: "TriggeredScaleUp", involvedObject: { uid: pod.metadata.uid } }];
+    expect(stateAfter(5 * 60_000, { set, pod, events }).kind).toBe("starting");
+    expect(stateAfter(11 * 60_000, { set, pod, events }).kind).toBe("failed");
+  });
+
+  test("for the replacement of an old session's pod starts when that pod went", () => {
+    const day = 86_400_000;
+    expect(stateAfter(day + 1_000, { set: stored().set, podWentAt: STARTED_AT + day }).kind).toBe("starting");
+  });
+
+  test("is not ended by a refusal from before the resume", () => {
+    const events = [
+      { reason: "FailedCreate", message: "exceeded quota", lastTimestamp: "2026-12-25T07:00:00Z", involvedObject: {} },
+    ];
+    expect(stateAfter(1_000, { set: stored().set, events }).kind).toBe("starting");
+  });
+});
