@@ -8,11 +8,13 @@ import { Calls } from "./api/calls.js";
 import { httpRoutes } from "./api/http-routes.js";
 import { Listeners } from "./api/listeners.js";
 import { OriginPolicy } from "./api/origin-policy.js";
+import { addReflection } from "./api/reflection.js";
 import { addRelay } from "./api/relay.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
 import { webSocketBridge } from "./api/websocket-bridge.js";
 import type { Backend } from "./sessions/backend.js";
+import { pauseIdleSessions } from "./sessions/idle-pause.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
 import { Tokens } from "./tokens/tokens.js";
@@ -46,10 +48,13 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   });
 
   const calls = new Calls(tokens, log);
-  const router = new Router(calls.guard);
+  const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
+  const metrics = metricsAddress && new (await import("./api/metrics.js")).Metrics(sessions);
+  const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, sessions);
   addTokenService(router, tokens);
   addRelay(router, { sessions, agents, log });
+  addReflection(router);
 
   const origins = new OriginPolicy(host.addresses, settings.NETCLODE_PUBLIC_URL);
   const { NETCLODE_TLS_CERT_FILE: certFile, NETCLODE_TLS_KEY_FILE: keyFile } = settings;
@@ -60,13 +65,17 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   );
   const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);
   if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
-  log.info({ url, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
+  const metricsPort = metricsAddress && (await metrics?.listen(metricsAddress));
+  const limitMs = settings.NETCLODE_IDLE_PAUSE ?? host.defaultIdlePauseMs;
+  if (limitMs > 0) backend.lead((signal) => pauseIdleSessions({ backend, agents, limitMs, log }, signal));
+  log.info({ url, metricsPort, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
 
   return {
     url,
     async stop() {
       log.info("control plane stopping");
       await listeners.close(calls.drain());
+      metrics?.close();
       sessions.close();
       agents.close();
       await backend.close();
