@@ -8,3 +8,4 @@ export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, Token, Tokens } from "./tokens.js";
+export type { FilePart, FolderEntry, FolderPage, ListFolderOptions, ReadFileOptions, Workspace } from "./workspace.js";

@@ -18,6 +18,7 @@ import { furnishHome } from "./sandbox/home.js";
 import { Preparation } from "./sandbox/preparation.js";
 import { Terminals } from "./terminal/terminals.js";
 import { addTerminalService } from "./terminal-service.js";
+import { addWorkspaceService } from "./workspace-service.js";
 
 /** Each replica of the control plane needs one. */
 const MAX_CONNECTIONS = 256;
@@ -72,6 +73,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   });
   addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
   addTerminalService(router, terminals, log);
+  addWorkspaceService(router, environment.workspace);
 
   const server = createSecureServer(
     { ...HTTP2_OPTIONS, ...pskServerOptions(options.sessionId, options.key), handshakeTimeout: DEAD_LINK_MS },
