@@ -25,3 +25,8 @@ export const INPUT_WINDOW_BYTES = 256 * KIB;
 export const ACKNOWLEDGE_BYTES = 8 * KIB;
 /** Input that has waited this long is dropped, so that old keys never run late. */
 export const STALE_INPUT_MS = 90_000;
+
+/** The most data in one frame of a copy, a command's input or a tunnel. */
+export const BULK_FRAME_BYTES = 256 * KIB;
+/** A timer holds at most 2³¹ milliseconds. */
+export const MAX_EXEC_TIMEOUT_MS = 24 * 86_400_000;

@@ -1,6 +1,8 @@
 // The tree of commands.
+
 import { Command } from "commander";
 import { VERSION } from "../../proto/version.js";
+import { addExec } from "./commands/exec.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
@@ -21,6 +23,7 @@ export function createProgram(): Command {
   addShell(program);
   addSessions(program);
   addTerminals(program);
+  addExec(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

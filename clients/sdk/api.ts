@@ -3,6 +3,8 @@ export { type ErrorReason, NetclodeError } from "../../proto/errors.js";
 export type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
 export type { Attachment } from "./attachment.js";
 export type { Client } from "./client.js";
+export type { Content } from "./content.js";
+export type { ExecOptions, ExecResult } from "./exec.js";
 export type { CallOptions } from "./rpc.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";

@@ -1,5 +1,7 @@
 // The typed client of one control plane.
+import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Rpc } from "./rpc.js";
+import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
@@ -12,14 +14,25 @@ export class Client {
   readonly terminals: Terminals;
   readonly tokens: Tokens;
   readonly workspace: Workspace;
+  /** @internal */
+  protected readonly rpc: Rpc;
 
   /** @internal */
   constructor(private readonly wire: Wire) {
     const rpc = new Rpc(wire);
+    this.rpc = rpc;
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);
     this.tokens = new Tokens(rpc);
     this.workspace = new Workspace(rpc);
+  }
+
+  /**
+   * Runs a program with its arguments, which no shell reads, resuming the session if need be. A failing command
+   * resolves too: look at `code`. Aborting ends the command and all that it started.
+   */
+  async exec(session: SessionRef, argv: string[], options: ExecOptions = {}): Promise<ExecResult> {
+    return exec(this.rpc, await this.sessions.ready(session, options), argv, options);
   }
 
   /** Ends every call under way. Sessions keep running. */

@@ -1,4 +1,5 @@
 // Puts the agent together, and serves it to whoever holds the session's key.
+
 import { once } from "node:events";
 import { createSecureServer } from "node:http2";
 import { NetclodeError } from "../../proto/errors.js";
@@ -10,6 +11,7 @@ import { pskServerOptions } from "../../proto/node/psk.js";
 import { Router } from "../../proto/node/router.js";
 import { VERSION } from "../../proto/version.js";
 import { addAgentService } from "./agent-service.js";
+import { addProcessService } from "./process-service.js";
 import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
 import { Activity } from "./sandbox/activity.js";
@@ -74,6 +76,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
   addTerminalService(router, terminals, log);
   addWorkspaceService(router, environment.workspace);
+  addProcessService(router, environment);
 
   const server = createSecureServer(
     { ...HTTP2_OPTIONS, ...pskServerOptions(options.sessionId, options.key), handshakeTimeout: DEAD_LINK_MS },

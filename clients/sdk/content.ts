@@ -1,0 +1,51 @@
+// Bytes on their way into and out of a sandbox: cut into frames, or gathered up to a limit.
+import { NetclodeError } from "../../proto/errors.js";
+import { BULK_FRAME_BYTES, MIB } from "../../proto/limits.js";
+import { formatBytes } from "../../proto/units.js";
+
+const DEFAULT_MAX_BYTES = 64 * MIB;
+
+/** Text is sent as UTF-8. An iterable, such as a Node stream, is read only as fast as the sandbox takes it. */
+export type Content = string | Uint8Array | AsyncIterable<string | Uint8Array>;
+
+/** @internal */
+export async function* framesOf(content: Content): AsyncGenerator<Uint8Array> {
+  for await (const part of typeof content === "string" || content instanceof Uint8Array ? [content] : content) {
+    const bytes = typeof part === "string" ? new TextEncoder().encode(part) : part;
+    if (!(bytes instanceof Uint8Array)) throw new NetclodeError("invalid", "Content must be text or a Uint8Array.");
+    for (let at = 0; at < bytes.length; at += BULK_FRAME_BYTES) yield bytes.subarray(at, at + BULK_FRAME_BYTES);
+  }
+}
+
+/** @internal */
+export class Gathered {
+  private buffer = new Uint8Array(0);
+  private length = 0;
+
+  constructor(
+    private readonly what: string,
+    private readonly advice: string,
+    private readonly maxBytes = DEFAULT_MAX_BYTES,
+  ) {}
+
+  add(data: Uint8Array): void {
+    const length = this.length + data.length;
+    if (length > this.maxBytes)
+      throw new NetclodeError("limit", `${this.what} is over ${formatBytes(this.maxBytes)}. ${this.advice}`);
+    if (length > this.buffer.length) {
+      const larger = new Uint8Array(Math.min(2 * length, this.maxBytes));
+      larger.set(this.buffer.subarray(0, this.length));
+      this.buffer = larger;
+    }
+    this.buffer.set(data, this.length);
+    this.length = length;
+  }
+
+  bytes(): Uint8Array {
+    return this.buffer.slice(0, this.length);
+  }
+
+  text(): string {
+    return new TextDecoder().decode(this.buffer.subarray(0, this.length));
+  }
+}

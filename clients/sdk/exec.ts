@@ -1,0 +1,96 @@
+// Runs a command in a session, without a terminal.
+import { hasReason, NetclodeError } from "../../proto/errors.js";
+import { MAX_EXEC_TIMEOUT_MS } from "../../proto/limits.js";
+import { ProcessService } from "../../proto/netclode/v1/process_pb.js";
+import { parseDurationMs } from "../../proto/units.js";
+import { abortable, finishesWithin } from "../../proto/waiting.js";
+import type { ClientStream } from "../../proto/wire/stream.js";
+import { type Content, framesOf, Gathered } from "./content.js";
+import type { Rpc } from "./rpc.js";
+import type { Session } from "./session.js";
+import type { WaitOptions } from "./sessions.js";
+
+/** The agent allows a second between SIGTERM and SIGKILL. Breaking the call afterwards ends the command too. */
+const STOP_MS = 2_000;
+
+type ExecStream = ClientStream<typeof ProcessService.method.exec>;
+
+export interface ExecOptions extends WaitOptions {
+  /** Relative to the workspace, absolute, or starting with "~". Default: the workspace. */
+  cwd?: string | undefined;
+  env?: Record<string, string> | undefined;
+  /** Default: empty. */
+  stdin?: Content | undefined;
+  /** Milliseconds, or text such as "10m". Default: no limit. */
+  timeout?: number | string | undefined;
+  /** Takes the bytes as they come, in place of the result's `stdout`. Return a promise to pace the command. */
+  onStdout?: ((data: Uint8Array) => unknown) | undefined;
+  onStderr?: ((data: Uint8Array) => unknown) | undefined;
+  /** The most that the result may hold of each stream. Default: 64 MiB. */
+  maxBytes?: number | undefined;
+}
+
+export interface ExecResult {
+  /** 128 + n for death by signal n, 127 for no such program, and 124 after a time-out. */
+  code: number;
+  timedOut: boolean;
+  /** Decoded as UTF-8. Empty when a handler took the bytes. */
+  stdout: string;
+  stderr: string;
+}
+
+/** @internal */
+export async function exec(rpc: Rpc, session: Session, argv: string[], options: ExecOptions): Promise<ExecResult> {
+  const { cwd, env, stdin = "", signal } = options;
+  if (!Array.isArray(argv))
+    throw new NetclodeError("invalid", 'Give the command as an array, such as ["sh", "-c", "make && make test"].');
+  const timeoutMs = timeoutMsOf(options.timeout);
+  // The call outlives the caller's signal by a moment, so that the command has gone when this rejects.
+  const call = new AbortController();
+  try {
+    const stream = await abortable(rpc.open(ProcessService.method.exec, { isBulk: true, signal: call.signal }), signal);
+    stream.send({ session: session.id, frame: { case: "start", value: { argv, cwd, env, timeoutMs } } });
+    sendInput(stream, stdin).catch((error: unknown) => {
+      if (!stream.signal.aborted) call.abort(NetclodeError.from(error, "failed"));
+    });
+    const result = receive(stream, options);
+    return await abortable(result, signal).catch(async (error: unknown) => {
+      if (signal?.aborted) {
+        stream.send({ frame: { case: "stop", value: true } });
+        await finishesWithin(result, STOP_MS).catch(() => {});
+      }
+      throw error;
+    });
+  } catch (error) {
+    if (!hasReason(error, "unavailable")) throw NetclodeError.from(error, "failed");
+    const message = `The link to ${session.name} broke, so the command's result is unknown: ${error.message}`;
+    throw new NetclodeError("unavailable", message, { cause: error });
+  } finally {
+    call.abort();
+  }
+}
+
+async function sendInput(stream: ExecStream, stdin: Content): Promise<void> {
+  for await (const value of framesOf(stdin)) await stream.write({ frame: { case: "stdin", value } });
+  stream.send({ frame: { case: "stdinEnd", value: true } });
+}
+
+async function receive(stream: ExecStream, { onStdout, onStderr, maxBytes }: ExecOptions): Promise<ExecResult> {
+  const stdout = new Gathered("The command's output", "Take it with onStdout, or raise maxBytes.", maxBytes);
+  const stderr = new Gathered("The command's error output", "Take it with onStderr, or raise maxBytes.", maxBytes);
+  for await (const { frame } of stream) {
+    if (frame.case === "stdout") await (onStdout ? onStdout(frame.value) : stdout.add(frame.value));
+    else if (frame.case === "stderr") await (onStderr ? onStderr(frame.value) : stderr.add(frame.value));
+    else if (frame.case === "exit") {
+      const { code, timedOut } = frame.value;
+      return { code, timedOut, stdout: stdout.text(), stderr: stderr.text() };
+    }
+  }
+  throw new NetclodeError("unavailable", "The stream ended without an exit code.");
+}
+
+function timeoutMsOf(timeout: number | string | undefined): number {
+  const ms = Math.ceil(typeof timeout === "string" ? parseDurationMs(timeout) : (timeout ?? 0));
+  if (ms >= 0 && ms <= MAX_EXEC_TIMEOUT_MS) return ms;
+  throw new NetclodeError("invalid", "A time-out must be between 0, for none, and 24 days.");
+}
