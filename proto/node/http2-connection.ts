@@ -2,14 +2,17 @@
 //
 // It stands in for connect-node's session manager, which cannot widen the connection's window and waits for
 // each handshake before it sends the first request.
+
 import {
   type ClientHttp2Session,
   type ClientHttp2Stream,
   type ClientSessionRequestOptions,
   connect,
   type OutgoingHttpHeaders,
-  type SecureClientSessionOptions,
 } from "node:http2";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import type { DescMethod } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
@@ -17,13 +20,15 @@ import { HEARTBEAT_INTERVAL_MS } from "../limits.js";
 import type { Link } from "../wire/link.js";
 import { methodPath } from "../wire/stream.js";
 import { Http2Link, STREAM_HEADERS } from "./http2-link.js";
-import { HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
+import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
+import { readAhead } from "./read-ahead.js";
 
 /** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
 const MAX_IDLE_MS = 6 * HEARTBEAT_INTERVAL_MS;
 
 interface Dialled {
   session: ClientHttp2Session;
+  socket: Socket;
   tend(stream: ClientHttp2Stream): void;
   streams: number;
   idleTimer?: NodeJS.Timeout;
@@ -38,10 +43,11 @@ export class Http2Connection {
   private current: Dialled | undefined;
   private readonly sessions = new Set<ClientHttp2Session>();
 
+  /** With `options.path`, it dials that Unix socket instead of the URL's host. */
   constructor(
     baseUrl: string,
     readMaxBytes: number,
-    private readonly options: SecureClientSessionOptions & { path?: string } = {},
+    private readonly options: ConnectionOptions = {},
   ) {
     const url = new URL(baseUrl);
     this.authority = url.origin;
@@ -86,23 +92,28 @@ export class Http2Connection {
   ): ClientHttp2Stream {
     if (!this.current || this.current.session.closed || this.current.session.destroyed) this.current = this.dial();
     const dialled = this.current;
-    const { session } = dialled;
+    const { session, socket } = dialled;
     const stream = session.request({ ...headers, ":method": method, ":path": path }, options);
     dialled.tend(stream);
     dialled.streams++;
     clearTimeout(dialled.idleTimer);
-    session.ref();
+    socket.ref();
     stream.once("close", () => {
+      // A session would wait for its last write, which on a dead link never ends.
+      if (session.destroyed) socket.destroy();
       if (--dialled.streams > 0 || session.destroyed) return;
-      session.unref();
+      socket.unref();
       dialled.idleTimer = setTimeout(() => session.destroy(), dialled === this.current ? MAX_IDLE_MS : 0).unref();
     });
     return stream;
   }
 
   private dial(): Dialled {
-    const session = connect(this.authority, { ...HTTP2_OPTIONS, ...this.options });
-    const dialled: Dialled = { session, tend: tendConnection(session), streams: 0 };
+    const socket = this.openSocket();
+    // The peer may send a window's worth of data, and the frames around it.
+    const createConnection = (): Duplex => readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
+    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection });
+    const dialled: Dialled = { session, socket, tend: tendConnection(session), streams: 0 };
     this.sessions.add(session);
     // Each stream reports the error to its own caller.
     session.on("error", () => {});
@@ -114,5 +125,14 @@ export class Http2Connection {
       this.sessions.delete(session);
     });
     return dialled;
+  }
+
+  private openSocket(): Socket {
+    const { protocol, hostname, port } = new URL(this.authority);
+    const { path } = this.options;
+    const host = hostname.replace(/^\[|\]$/g, "");
+    if (protocol === "http:") return path ? connectTcp(path) : connectTcp(Number(port || 80), host);
+    const servername = isIP(host) ? undefined : host;
+    return connectTls({ host, port: Number(port || 443), servername, ALPNProtocols: ["h2"], ...this.options });
   }
 }

@@ -5,7 +5,7 @@ import { Heartbeat } from "../wire/heartbeat.js";
 
 /** The default of 64 KiB allows under 1 MB/s at a 50 ms round trip. This is also what a stalled stream holds. */
 const STREAM_WINDOW_BYTES = 4 * MIB;
-const CONNECTION_WINDOW_BYTES = 16 * MIB;
+export const CONNECTION_WINDOW_BYTES = 16 * MIB;
 
 export const HTTP2_OPTIONS = {
   settings: { initialWindowSize: STREAM_WINDOW_BYTES, maxFrameSize: 256 * KIB, maxConcurrentStreams: 2048 },

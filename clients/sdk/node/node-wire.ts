@@ -1,5 +1,4 @@
 // The wire for Node: HTTP/2 where it reaches the control plane, and HTTP/1.1 with WebSockets where it does not.
-import { connect as connectSocket } from "node:net";
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { hasReason, NetclodeError } from "../../../proto/errors.js";
@@ -103,7 +102,7 @@ export class NodeWire implements Wire {
 
 function routeTo(location: Location): Route {
   const { url, socketPath } = location;
-  const options = socketPath ? { createConnection: () => connectSocket(socketPath) } : {};
+  const options = socketPath ? { path: socketPath } : {};
   const connection = (): Http2Connection => new Http2Connection(url, MAX_RESPONSE_BYTES, options);
   return { location, interactive: connection(), bulk: connection(), ...(socketPath && { hasBidiStreams: true }) };
 }

@@ -1,0 +1,35 @@
+// Keeps a socket reading while its HTTP/2 session waits for a write.
+//
+// Node's session does not read while a write is under way. When both ends write more than the kernel buffers, as
+// a large `exec cat` makes them, each waits for the other for good. One end that reads ahead is enough to prevent it.
+import type { Socket } from "node:net";
+import { Duplex } from "node:stream";
+import { TLSSocket } from "node:tls";
+
+/** `socket` must still be connecting. Nothing is written to it before its peer has been verified. */
+export function readAhead(socket: Socket, maxBytes: number): Duplex {
+  const duplex = new Duplex({
+    readableHighWaterMark: maxBytes,
+    read: () => void socket.resume(),
+    writev(chunks, done) {
+      socket.cork();
+      for (const [at, { chunk }] of chunks.entries()) socket.write(chunk, at === chunks.length - 1 ? done : undefined);
+      socket.uncork();
+    },
+    final: (done) => void socket.end(done),
+    destroy(error, done) {
+      socket.destroy();
+      done(error);
+    },
+  });
+  duplex.cork();
+  socket.once(socket instanceof TLSSocket ? "secureConnect" : "connect", () => duplex.uncork());
+  socket.setNoDelay(true);
+  socket.on("data", (data) => duplex.push(data) || socket.pause());
+  socket.on("error", (error) => duplex.destroy(error));
+  socket.on("close", () => {
+    // The session has yet to read what came last, which may be the end of a call.
+    duplex.once("end", () => duplex.destroy()).push(null);
+  });
+  return duplex;
+}
