@@ -97,7 +97,7 @@ test("uninstalling keeps the homes, the master key and the tokens, and running s
   await expect(kubectl(["delete", "namespace", SANDBOXES, "--dry-run=server"])).rejects.toThrow(
     /holds every session's home/,
   );
-  await kubectl(["delete", "-k", "deploy/k8s/base"]);
+  await kubectl(["delete", "-k", "deploy/k8s/base", "--ignore-not-found"]);
   await install();
   expect(await adminToken()).toBe(netclode.token);
   const client = netclode.connect({

@@ -15,10 +15,14 @@ import { type KubernetesSettings, readKubernetesSettings } from "./settings.js";
 import { Upkeep } from "./upkeep.js";
 
 const ID_FORM = /^[a-z][a-z0-9]{11}$/;
+/** The variables are checked but not copied, since a schema's record would drop one named "constructor". */
 const SETUP = v.pipe(
   v.string(),
   v.parseJson(),
-  v.object({ repos: v.array(v.string()), env: v.record(v.string(), v.string()) }),
+  v.object({
+    repos: v.array(v.string()),
+    env: v.custom<Setup["env"]>((env) => v.is(v.record(v.string(), v.string()), env)),
+  }),
 );
 
 export async function openKubernetesBackend(env: NodeJS.ProcessEnv, log: Logger): Promise<Backend> {

@@ -1,0 +1,38 @@
+// The API as users and operators' tools reach it, through the Service.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { accessSuite } from "../support/access-suite.js";
+import { replicas, useInstallation } from "./support/installation.js";
+
+const netclode = useInstallation();
+const output = async (program: string, ...args: string[]) => (await promisify(execFile)(program, args)).stdout;
+
+accessSuite(() => netclode.operator.with({ NETCLODE_URL: netclode.url, NETCLODE_TOKEN: netclode.token }));
+
+test("grpcurl and buf curl find methods by reflection and call them", async () => {
+  const header = `Authorization: Bearer ${netclode.token}`;
+  const { host } = new URL(netclode.url);
+  const grpcurl = (...args: string[]) => output("grpcurl", "-plaintext", "-H", header, ...args);
+  expect(await grpcurl(host, "list")).toContain("netclode.v1.SessionService");
+  const made = JSON.parse(
+    await grpcurl("-d", '{"name": "by-grpcurl"}', host, "netclode.v1.SessionService/CreateSession"),
+  );
+  expect(made.session.name).toBe("by-grpcurl");
+
+  const flags = ["--http2-prior-knowledge", "-H", header, "--reflect-header", "*", "-d", '{"session": "by-grpcurl"}'];
+  const found = JSON.parse(
+    await output("npx", "buf", "curl", ...flags, `${netclode.url}/netclode.v1.SessionService/GetSession`),
+  );
+  expect(found.session.id).toBe(made.session.id);
+});
+
+test("each replica serves health without a token, and metrics on a port of their own", async () => {
+  await netclode.admin.sessions.create();
+  const read = async (url: string) => (await fetch(url)).text();
+  for (const { host, url } of await replicas()) {
+    for (const path of ["/healthz", "/readyz"]) expect((await fetch(url + path)).status).toBe(200);
+    expect(await read(`${url}/metrics`)).not.toContain("netclode_sessions");
+    await expect.poll(() => read(`http://${host}:9090/metrics`)).toMatch(/netclode_sessions\{status="ready"\} [1-9]/);
+  }
+});

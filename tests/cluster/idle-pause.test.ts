@@ -1,0 +1,26 @@
+// The idle pause, with a short limit.
+import { expect, test } from "vitest";
+import { inShell, openTerminal } from "./support/in-shell.js";
+import { useInstallation } from "./support/installation.js";
+
+const netclode = useInstallation({ settings: { NETCLODE_IDLE_PAUSE: "8s" } });
+
+test("a silent detached build, a client and a keep-awake each keep a session up, but being listed does not", async () => {
+  const { admin } = netclode;
+  const { sessions, terminals } = admin;
+  await terminals.send(await sessions.create({ name: "building" }), "sleep 600\r");
+  await openTerminal(admin, await sessions.create({ name: "attached" }));
+  await sessions.keepAwake(await sessions.create({ name: "held" }), "1h");
+  // The others would be due before this one.
+  await terminals.send(await sessions.create({ name: "listed" }), "echo safe >file\r");
+
+  const statuses = async () => Object.fromEntries((await sessions.list()).map(({ name, status }) => [name, status]));
+  await expect.poll(statuses).toMatchObject({ listed: "paused" });
+  expect(await statuses()).toEqual({ building: "ready", attached: "ready", held: "ready", listed: "paused" });
+  expect((await sessions.get("listed")).statusReason).toBe("It had been idle for 8s.");
+  expect(await inShell(admin, "listed", "cat file")).toBe("safe");
+
+  await terminals.send("building", "\x03");
+  await sessions.keepAwake("held", 0);
+  await expect.poll(statuses).toMatchObject({ building: "paused", attached: "ready", held: "paused" });
+});
