@@ -1,5 +1,5 @@
 // A terminal that stays attached through broken links: each byte arrives once and in order, both ways.
-import { NetclodeError } from "../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../proto/errors.js";
 import {
   ACKNOWLEDGE_BYTES,
   DEFAULT_SCROLLBACK_LINES,
@@ -124,6 +124,9 @@ export class Attachment {
       return await this.loop.run((attempt) => this.connect(attempt), onBreak, this.stopped.signal);
     } catch (error) {
       if (this.isDetaching) return this.detached();
+      // It existed when this began, and a control plane that never saw it go can only say that it is unknown.
+      if (hasReason(error, "session-not-found"))
+        throw new NetclodeError(error.reason, `Session ${this.session.name} was deleted.`);
       throw error;
     } finally {
       stopListening();

@@ -25,6 +25,8 @@ export interface XtermCore {
   _inputHandler: { _curAttrData: Pen };
   _charsetService: { glevel: number; _charsets: (Record<string, string | undefined> | undefined)[] };
   _oscLinkService: { getLinkData(id: number): { id?: string; uri: string } | undefined };
+  /** The public `write` waits for a timer first, which caps a query's answers at 1,000 a second. */
+  writeSync(text: string): void;
   /** Unlike the public method, this hands over the parser's own parameters, which a handler may change. */
   registerCsiHandler(
     id: { final: string; intermediates?: string },

@@ -10,6 +10,8 @@ export class LinkProxy {
   delayMs = 0;
   /** While set, new connections are reset at once. */
   isRefusing = false;
+  /** Closes new connections once they have carried nothing for this long. Zero never does. */
+  idleTimeoutMs = 0;
   accepted = 0;
   private isStalled = false;
   private readonly sockets = new Set<Socket>();
@@ -60,6 +62,7 @@ export class LinkProxy {
   private accept(near: Socket) {
     this.accepted++;
     if (this.isRefusing) return void near.destroy();
+    near.setTimeout(this.idleTimeoutMs, () => near.destroy());
     const far = connect({ ...this.target, allowHalfOpen: true, noDelay: true });
     this.relay(near, far);
     this.relay(far, near);

@@ -16,15 +16,16 @@ const RELIEVED_BYTES = 2 * MIB;
 /** Past this the program is held back, so that the log never overwrites what has not been emulated. */
 const MAX_WAITING_BYTES = 3 * MIB;
 const MAX_WAITING_TASKS = 256;
-/** Small enough that keys are not held up while it is parsed. */
-const SLICE_BYTES = 16 * KIB;
+/** The emulator works in turns of about this long, so that keys are not held up. */
+const TURN_MS = 2;
+const SLICE_BYTES = 8 * KIB;
 /** Output is emulated this long after it arrives, unless it comes faster than `FLOOD_BYTES` in that time. */
 const SETTLE_MS = 100;
 const FLOOD_BYTES = 128 * KIB;
 
 interface Task {
   offset: number;
-  run(emulator: Emulator): void | Promise<void>;
+  run(emulator: Emulator): void;
 }
 
 export class Screen {
@@ -68,12 +69,16 @@ export class Screen {
   }
 
   /** Calls `read` when the emulator has had exactly the output so far. */
-  inspect<Result>(read: (emulator: Emulator) => Result | Promise<Result>): Promise<Result> {
+  inspect<Result>(read: (emulator: Emulator) => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
-      this.tasks.push({
-        offset: this.log.end,
-        run: (emulator) => Promise.resolve(emulator).then(read).then(resolve, reject),
-      });
+      const run = (emulator: Emulator): void => {
+        try {
+          resolve(read(emulator));
+        } catch (error) {
+          reject(error);
+        }
+      };
+      this.tasks.push({ offset: this.log.end, run });
       this.workUpTo(this.log.end);
     });
   }
@@ -84,12 +89,12 @@ export class Screen {
 
   /** What xterm replies to `query` after the output so far, or "". */
   ask(query: string): Promise<string> {
-    return this.inspect(async (emulator) => {
+    return this.inspect((emulator) => {
       let reply = "";
       const subscription = emulator.onData((data) => {
         reply += data;
       });
-      await write(emulator, query);
+      write(emulator, query);
       subscription.dispose();
       return reply;
     });
@@ -107,18 +112,23 @@ export class Screen {
     this.due = Math.max(this.due, offset);
     if (this.isWorking) return;
     this.isWorking = true;
-    queueMicrotask(() => void this.work());
+    setImmediate(() => this.work());
   }
 
-  private async work(): Promise<void> {
+  private work(): void {
     this.emulator ??= createEmulator(this.firstSize);
-    while (this.offset < this.due || this.tasks.length > 0) {
-      const [task] = this.tasks;
-      if (task && task.offset <= this.offset) await this.tasks.shift()?.run(this.emulator);
-      else await write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+    const hasWork = (): boolean => this.offset < this.due || this.tasks.length > 0;
+    try {
+      for (const until = performance.now() + TURN_MS; hasWork() && performance.now() < until; ) {
+        const [task] = this.tasks;
+        if (task && task.offset <= this.offset) this.tasks.shift()?.run(this.emulator);
+        else write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+      }
+    } finally {
+      this.isWorking = false;
+      if (hasWork()) this.workUpTo(this.due);
       this.onProgress();
     }
-    this.isWorking = false;
   }
 
   /** Takes the next piece of the log, which ends at `limit` at the latest. */
@@ -164,7 +174,6 @@ function createEmulator(size: Size): Emulator {
   return emulator;
 }
 
-function write(emulator: Emulator, text: string): Promise<void> {
-  // xterm takes an empty string for the end of its queue.
-  return text ? new Promise((resolve) => emulator.write(text, resolve)) : Promise.resolve();
+function write(emulator: Emulator, text: string): void {
+  if (text) coreOf(emulator).writeSync(text);
 }

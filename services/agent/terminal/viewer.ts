@@ -6,7 +6,6 @@ import type { OpenQueries } from "./open-queries.js";
 import type { OutputLog, Span } from "./output-log.js";
 import type { Size } from "./size.js";
 
-const MAX_FRAME_BYTES = 64 * KIB;
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
 const LARGE_FRAME_BYTES = 2 * KIB;
 const BATCH_MS = 2;
@@ -131,7 +130,7 @@ export class Viewer {
       this.sink.exit(exitCode);
       return false;
     }
-    const most = Math.min(this.window.room, MAX_FRAME_BYTES);
+    const most = this.window.frameRoom;
     if (this.batching && !query && log.end - this.offset < most) return false;
     const data = log.read(this.offset, Math.min(this.offset + most, query?.offset ?? log.end));
     this.offset += data.length;
@@ -153,7 +152,7 @@ export class Viewer {
 
   private sendSnapshotPart(snapshot: Extract<Phase, { kind: "snapshot" }>): true {
     const { sent, missedOutput } = snapshot;
-    const data = snapshot.data.subarray(sent, sent + Math.min(this.window.room, MAX_FRAME_BYTES));
+    const data = snapshot.data.subarray(sent, sent + this.window.frameRoom);
     snapshot.sent += data.length;
     const isLast = snapshot.sent === snapshot.data.length;
     if (isLast) this.phase = { kind: "live" };
