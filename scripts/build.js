@@ -2,6 +2,7 @@
 import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildWeb } from "./build-web.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { version } = JSON.parse(await readFile("package.json", "utf8"));
@@ -30,6 +31,7 @@ await Promise.all([
   bundleForNode("services/agent/main.ts", "dist/agent"),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
+  buildWeb("dist/web"),
 ]);
 // A sandbox sees only the agent's own folder.
 await writeFile("dist/agent/package.json", '{ "type": "module" }\n');

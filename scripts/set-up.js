@@ -1,5 +1,5 @@
 // Gets a fresh clone ready to run: npm packages, system programs and the build. Each step is skipped when done.
-// With --tests it also installs the programs that the tests drive.
+// With --tests it also installs the programs that the tests drive, and with --web-tests those of the browser's.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -21,6 +21,7 @@ const FOR_TESTS = {
   ssh: { "apt-get": "openssh-client", dnf: "openssh-clients", any: "openssh" },
   sshd: { pacman: "openssh", any: "openssh-server" },
 };
+const FOR_WEB_TESTS = { chromium: {}, nginx: {}, openssl: {}, less: {} };
 const INSTALL_ARGUMENTS = {
   "apt-get": ["install", "-y", "-qq", "--no-install-recommends"],
   dnf: ["install", "-y"],
@@ -96,6 +97,8 @@ checkNode();
 installPackages();
 if (process.argv.includes("--tests")) {
   if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_TESTS })) fail("the tests need those programs.");
+} else if (process.argv.includes("--web-tests")) {
+  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_WEB_TESTS })) fail("the tests need those programs.");
 } else if (!installPrograms(FOR_SANDBOXES)) {
   say("until then, local sessions are not isolated.");
 }

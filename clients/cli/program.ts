@@ -9,6 +9,7 @@ import { addSessions } from "./commands/sessions.js";
 import { addShell } from "./commands/shell.js";
 import { addTerminals } from "./commands/terminals.js";
 import { addTokens } from "./commands/tokens.js";
+import { addWeb } from "./commands/web.js";
 import { examples } from "./options.js";
 
 export function createProgram(): Command {
@@ -24,6 +25,7 @@ export function createProgram(): Command {
   addSessions(program);
   addTerminals(program);
   addExec(program);
+  addWeb(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

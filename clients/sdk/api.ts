@@ -9,5 +9,5 @@ export type { CallOptions } from "./rpc.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
-export type { CreateTokenOptions, NewToken, Token, Tokens } from "./tokens.js";
+export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type { FilePart, FolderEntry, FolderPage, ListFolderOptions, ReadFileOptions, Workspace } from "./workspace.js";

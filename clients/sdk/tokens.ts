@@ -22,6 +22,15 @@ export interface NewToken extends Token {
   secret: string;
 }
 
+export interface SignInCode {
+  code: string;
+  expiresAt: string;
+  /** Where the operator says that browsers reach the server. */
+  publicUrl: string | null;
+  /** The server on its own machine's network, if it listens on every address. */
+  networkUrl: string | null;
+}
+
 export interface CreateTokenOptions extends CallOptions {
   admin?: boolean | undefined;
   /** Milliseconds, or text such as "30d". Left out, the token never expires. */
@@ -60,9 +69,13 @@ export class Tokens {
   }
 
   /** A code that signs one browser in as this user, within a few minutes. */
-  async createSignInCode(options?: CallOptions): Promise<{ code: string; expiresAt: string }> {
-    const { code, expiresAt } = await this.rpc.callRetrying(method.createSignInCode, {}, options);
-    return { code, expiresAt: isoTime(expiresAt) ?? "" };
+  async createSignInCode(options?: CallOptions): Promise<SignInCode> {
+    const { code, expiresAt, publicUrl, networkUrl } = await this.rpc.callRetrying(
+      method.createSignInCode,
+      {},
+      options,
+    );
+    return { code, expiresAt: isoTime(expiresAt) ?? "", publicUrl: publicUrl || null, networkUrl: networkUrl || null };
   }
 
   /** Call this on a client whose token is a sign-in code. */

@@ -1,6 +1,7 @@
 // Puts the control plane together on a backend, and takes it down gracefully.
 import type { ListenAddress } from "../../proto/listen-address.js";
 import type { Logger } from "../../proto/node/logger.js";
+import { packagePath } from "../../proto/node/package-path.js";
 import { Router } from "../../proto/node/router.js";
 import { VERSION } from "../../proto/version.js";
 import { Agents } from "./agents/agents.js";
@@ -8,10 +9,12 @@ import { Calls } from "./api/calls.js";
 import { httpRoutes } from "./api/http-routes.js";
 import { Listeners } from "./api/listeners.js";
 import { OriginPolicy } from "./api/origin-policy.js";
+import { pageAddresses } from "./api/page-addresses.js";
 import { addReflection } from "./api/reflection.js";
 import { addRelay } from "./api/relay.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
+import { WebAssets } from "./api/web-assets.js";
 import { webSocketBridge } from "./api/websocket-bridge.js";
 import type { Backend } from "./sessions/backend.js";
 import { pauseIdleSessions } from "./sessions/idle-pause.js";
@@ -52,14 +55,14 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const metrics = metricsAddress && new (await import("./api/metrics.js")).Metrics(sessions);
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, sessions);
-  addTokenService(router, tokens);
+  addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addRelay(router, { sessions, agents, log });
   addReflection(router);
 
   const origins = new OriginPolicy(host.addresses, settings.NETCLODE_PUBLIC_URL);
   const { NETCLODE_TLS_CERT_FILE: certFile, NETCLODE_TLS_KEY_FILE: keyFile } = settings;
   const listeners = new Listeners(
-    httpRoutes({ router, origins, isReady: () => !calls.isDraining }),
+    httpRoutes({ router, origins, web: new WebAssets(packagePath("dist/web")), isReady: () => !calls.isDraining }),
     webSocketBridge(router, origins),
     log,
   );

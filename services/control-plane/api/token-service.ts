@@ -7,8 +7,9 @@ import { VERSION } from "../../../proto/version.js";
 import type { TokenRecord } from "../sessions/backend.js";
 import type { Tokens } from "../tokens/tokens.js";
 import type { Call } from "./calls.js";
+import type { PageAddresses } from "./page-addresses.js";
 
-export function addTokenService(router: Router<Call>, tokens: Tokens): void {
+export function addTokenService(router: Router<Call>, tokens: Tokens, pageAddresses: () => PageAddresses): void {
   const { method } = TokenService;
   router.unary(method.getCaller, async (_request, { caller }) => ({ token: describe(caller), serverVersion: VERSION }));
   router.unary(method.createToken, async ({ user, admin, lifetimeSeconds }, { caller }) => {
@@ -22,7 +23,7 @@ export function addTokenService(router: Router<Call>, tokens: Tokens): void {
   });
   router.unary(method.createSignInCode, async (_request, { caller }) => {
     const { record, secret } = await tokens.createSignInCode(caller);
-    return { code: secret, expiresAt: describe(record).expiresAt };
+    return { code: secret, expiresAt: describe(record).expiresAt, ...pageAddresses() };
   });
   router.unary(method.redeemSignInCode, async (_request, { caller }) => {
     const { record, secret } = await tokens.redeemSignInCode(caller);

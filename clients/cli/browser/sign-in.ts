@@ -1,0 +1,69 @@
+// Gets a browser to the web client, signed in, however this machine reaches the control plane.
+import { once } from "node:events";
+import { renderUnicodeCompact } from "uqr";
+import { isLoopback } from "../../../proto/listen-address.js";
+import { signInLink } from "../../../proto/sign-in-link.js";
+import { Client } from "../../sdk/client.js";
+import { chooseEndpoint } from "../../sdk/node/choose-endpoint.js";
+import { KubectlTunnel } from "../../sdk/node/kubectl-tunnel.js";
+import { LocalServer } from "../../sdk/node/local-server.js";
+import { NodeWire } from "../../sdk/node/node-wire.js";
+import { openBrowser } from "../open-browser.js";
+import { isFancy, note, print, warn } from "../output.js";
+import { SteadyPort } from "./steady-port.js";
+
+const WAYS_TO_A_PHONE = {
+  local:
+    "Run `netclode server stop`, then `netclode server start --listen 0.0.0.0:7000` on a network that you trust. Sessions keep running.",
+  remote: "Give the control plane an address that it can, as with an ingress, and set NETCLODE_PUBLIC_URL there.",
+};
+
+export interface WebFlags {
+  url?: string;
+  open: boolean;
+  qr?: boolean;
+}
+
+export async function signInBrowser(session: string | undefined, flags: WebFlags, signal: AbortSignal): Promise<void> {
+  const endpoint = chooseEndpoint({ url: flags.url });
+  const client = new Client(new NodeWire(endpoint));
+  let tunnel: SteadyPort | undefined;
+  try {
+    const id = session === undefined ? undefined : (await client.sessions.get(session, { signal })).id;
+    const { code, publicUrl, networkUrl } = await client.tokens.createSignInCode({ signal });
+    const { url, socketPath } = await endpoint.locate();
+    const isLocal = socketPath !== undefined;
+    if (!publicUrl && endpoint instanceof KubectlTunnel) tunnel = await SteadyPort.open(endpoint);
+    const localUrl = isLocal && ((flags.qr && networkUrl) || (await new LocalServer(process.env).start()).url);
+    const link = signInLink(publicUrl ?? tunnel?.url ?? (localUrl || url), code, id);
+
+    print(link);
+    if (flags.qr) showToPhone(link, WAYS_TO_A_PHONE[isLocal ? "local" : "remote"]);
+    else if (flags.open && (await openBrowser(link))) note("Opened in your browser.");
+    else if (flags.open || process.stderr.isTTY)
+      note("Open the link in a browser. It works once, within five minutes.");
+    if (!tunnel) return;
+    note("The page reaches the cluster through this command. Leave it running, and press Ctrl+C when you are done.");
+    if (!signal.aborted) await once(signal, "abort");
+  } finally {
+    tunnel?.close();
+    client.close();
+  }
+}
+
+function showToPhone(link: string, advice: string): void {
+  const { hostname, protocol } = new URL(link);
+  if (isLoopback(hostname)) {
+    warn(`No phone can reach ${hostname}, so there is no QR code.`);
+    note(advice);
+    return;
+  }
+  // The blocks are the light squares, so they must be light whatever the terminal's theme is.
+  const hasColour = isFancy(process.stderr) && !process.env.NO_COLOR;
+  const lines = renderUnicodeCompact(link, { border: 2 }).split("\n");
+  process.stderr.write(
+    lines.map((line) => (hasColour ? `\x1b[38;5;231;48;5;16m${line}\x1b[0m\n` : `${line}\n`)).join(""),
+  );
+  note("Scan it with the phone's camera. It works once, within five minutes.");
+  if (protocol === "http:") warn("This address is plain HTTP, so others on the network can read what passes.");
+}

@@ -1,0 +1,21 @@
+// netclode web
+import type { Command } from "commander";
+import type { WebFlags } from "../browser/sign-in.js";
+import { interruptible } from "../interruption.js";
+import { examples } from "../options.js";
+
+export function addWeb(program: Command): void {
+  program
+    .command("web")
+    .description("print a link that signs a browser in, and open it")
+    .argument("[session]", "the session to show first")
+    .option("--no-open", "only print the link")
+    .option("--qr", "draw the link as a QR code for a phone, instead of opening it")
+    .addHelpText("after", examples("web", "web brisk-otter --qr"))
+    .action((session: string | undefined, _flags: unknown, command: Command) =>
+      interruptible(async (signal) => {
+        const { signInBrowser } = await import("../browser/sign-in.js");
+        await signInBrowser(session, command.optsWithGlobals<WebFlags>(), signal);
+      }),
+    );
+}

@@ -1,0 +1,30 @@
+// Opens an http or https link in the user's browser.
+import { spawn } from "node:child_process";
+
+/** An opener that is still running by then has become the browser. */
+const SETTLE_MS = 1_500;
+
+/** Resolves to whether it seems to have worked. The link is an argument of its own, and no shell reads it. */
+export function openBrowser(url: string): Promise<boolean> {
+  const [program, ...args] = opener();
+  if (!program) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const child = spawn(program, [...args, url], { stdio: "ignore", detached: true });
+    const timer = setTimeout(() => settle(true), SETTLE_MS);
+    const settle = (hasOpened: boolean): void => {
+      clearTimeout(timer);
+      child.unref();
+      resolve(hasOpened);
+    };
+    child.once("error", () => settle(false)).once("exit", (code) => settle(code === 0));
+  });
+}
+
+function opener(): string[] {
+  const { BROWSER, DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO_NAME } = process.env;
+  if (BROWSER) return [BROWSER];
+  if (process.platform === "darwin") return ["open"];
+  if (process.platform === "win32" || WSL_DISTRO_NAME) return ["rundll32.exe", "url.dll,FileProtocolHandler"];
+  // Without a display, xdg-open would start a text browser that nobody sees.
+  return DISPLAY || WAYLAND_DISPLAY ? ["xdg-open"] : [];
+}

@@ -1,0 +1,35 @@
+// What every part of the page shares.
+import type { ReadonlySignal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Client } from "../sdk/index.js";
+import type { Preferences } from "./preferences.js";
+import type { Router } from "./router.js";
+import type { LiveSessions } from "./sessions/live-sessions.js";
+import type { Account } from "./sign-in/account.js";
+import type { Questions } from "./ui/questions.js";
+import type { Toasts } from "./ui/toasts.js";
+
+export interface Page {
+  account: Account;
+  router: Router;
+  preferences: Preferences;
+  toasts: Toasts;
+  questions: Questions;
+  /** False while the page is in the background, where it must do no work. */
+  isVisible: ReadonlySignal<boolean>;
+  /** True where panels cover the screen, as on a phone. */
+  isNarrow: ReadonlySignal<boolean>;
+}
+
+export interface SignedIn extends Page {
+  client: Client;
+  user: string;
+  sessions: LiveSessions;
+}
+
+export const AppContext = createContext<SignedIn | undefined>(undefined);
+
+export function useApp(): SignedIn {
+  return useContext(AppContext) as SignedIn;
+}

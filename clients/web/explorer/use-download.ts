@@ -1,0 +1,57 @@
+// Saves a file of the workspace on this device. A plain link cannot, since it would carry no token.
+import { useEffect, useRef, useState } from "preact/hooks";
+import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import { MIB } from "../../../proto/limits.js";
+import { formatBytes } from "../../../proto/units.js";
+import { useApp } from "../context.js";
+
+/** The browser holds the whole file before it saves it. */
+const MAX_BYTES = 512 * MIB;
+/** Time for the user to answer the browser's question about saving. */
+const KEEP_MS = 60_000;
+
+export interface Download {
+  /** Set while it runs. */
+  percent: number | undefined;
+  start(): void;
+  cancel(): void;
+}
+
+export function useDownload(sessionId: string, path: string): Download {
+  const { client, toasts } = useApp();
+  const [percent, setPercent] = useState<number | undefined>(undefined);
+  const running = useRef<AbortController | undefined>(undefined);
+  const cancel = (): void => running.current?.abort();
+  useEffect(() => cancel, []);
+  const start = async (): Promise<void> => {
+    if (running.current) return;
+    running.current = new AbortController();
+    setPercent(0);
+    try {
+      const parts: Blob[] = [];
+      let received = 0;
+      for await (const { data, sizeBytes } of client.workspace.readAll(sessionId, path, running.current)) {
+        if (sizeBytes > MAX_BYTES) {
+          throw new NetclodeError("limit", `The page downloads up to ${formatBytes(MAX_BYTES)}. Use \`netclode cp\`.`);
+        }
+        parts.push(new Blob([data as Uint8Array<ArrayBuffer>]));
+        received += data.length;
+        setPercent(Math.floor((100 * received) / (sizeBytes || 1)));
+      }
+      save(parts, path.split("/").at(-1) ?? "");
+    } catch (error) {
+      if (!hasReason(error, "canceled")) toasts.fail(error);
+    } finally {
+      running.current = undefined;
+      setPercent(undefined);
+    }
+  };
+  return { percent, start, cancel };
+}
+
+function save(parts: Blob[], name: string): void {
+  // With any other type, a browser might show the file as a page of this origin.
+  const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), KEEP_MS);
+}

@@ -1,0 +1,36 @@
+// The web client: one page, for browsers and for the home screen of a phone.
+import { render } from "preact";
+import { App } from "./app.js";
+import type { Page } from "./context.js";
+import { Preferences } from "./preferences.js";
+import { Router } from "./router.js";
+import { Account } from "./sign-in/account.js";
+import { AdoptedStyle } from "./terminal/adopted-style.js";
+import { Questions } from "./ui/questions.js";
+import { Toasts } from "./ui/toasts.js";
+import { followVisualViewport, trackNarrowness, trackVisibility } from "./ui/viewport.js";
+
+function start(): void {
+  const page: Page = {
+    account: new Account(),
+    router: new Router(),
+    preferences: new Preferences(),
+    toasts: new Toasts(),
+    questions: new Questions(),
+    isVisible: trackVisibility(),
+    isNarrow: trackNarrowness(),
+  };
+  const redeemLink = (): void => {
+    const code = page.router.takeSignInCode();
+    if (code !== undefined) void page.account.redeem(code);
+  };
+  redeemLink();
+  window.addEventListener("hashchange", redeemLink);
+  customElements.define("adopted-style", AdoptedStyle);
+  followVisualViewport();
+  render(<App page={page} />, document.getElementById("app") as HTMLElement);
+  // Without one, as over plain HTTP, the page only cannot open while offline.
+  navigator.serviceWorker?.register("service-worker.js").catch(() => {});
+}
+
+start();

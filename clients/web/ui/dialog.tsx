@@ -1,0 +1,47 @@
+// A modal dialog: a sheet on a phone. The browser keeps the focus inside it, and closes it on Esc or Back.
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+export interface DialogProps {
+  title: string;
+  /** A menu and a full-screen dialog show no heading of their own. */
+  kind?: "sheet" | "menu" | "full";
+  /** Where a menu opens on a wide screen. */
+  anchor?: DOMRect;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+export function Dialog({ title, kind = "sheet", anchor, onClose, children }: DialogProps): VNode {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current as HTMLDialogElement;
+    dialog.showModal();
+    if (anchor) {
+      const top = Math.min(anchor.bottom + 4, innerHeight - dialog.offsetHeight - 8);
+      dialog.style.setProperty("--menu-top", `${Math.max(8, top)}px`);
+      dialog.style.setProperty("--menu-right", `${Math.max(8, innerWidth - anchor.right)}px`);
+    }
+    // Closing, unlike removal, gives the focus back.
+    return () => dialog.close();
+  }, []);
+  const pressedOn = useRef<EventTarget | null>(null);
+  return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: Esc does what a click on the backdrop does.
+    <dialog
+      ref={ref}
+      class={kind}
+      aria-label={title}
+      onClose={({ currentTarget }) => currentTarget.isConnected && onClose()}
+      onPointerDown={({ target }) => {
+        pressedOn.current = target;
+      }}
+      onClick={({ target }) => target === ref.current && target === pressedOn.current && onClose()}
+    >
+      <div class="dialog-body">
+        {kind === "sheet" && <h2>{title}</h2>}
+        {children}
+      </div>
+    </dialog>
+  );
+}

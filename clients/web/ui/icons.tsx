@@ -1,0 +1,50 @@
+// The page's icons, and the button that shows one.
+import type { VNode } from "preact";
+
+const PATHS = {
+  back: "M15 5l-7 7 7 7",
+  close: "M6 6l12 12M18 6L6 18",
+  plus: "M12 5v14M5 12h14",
+  more: "M12 4.5v1M12 11.5v1M12 18.5v1",
+  terminal: "M5 7l5 5-5 5M13 17h6",
+  folder: "M3 6.5h6.5l2 2.5H21v10H3z",
+  search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5L20 20",
+  up: "M6 15l6-6 6 6",
+  down: "M6 9l6 6 6-6",
+  refresh: "M19.4 14a7.5 7.5 0 1 1-1.7-7.2L20 9M20 4v5h-5",
+  download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  wrap: "M4 6h16M4 12h13a3 3 0 010 6h-5M14 15l-3 3 3 3M4 18h3",
+  keyboard: "M3 6h18v12H3zM7 10h.1M12 10h.1M17 10h.1M8 14h8",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): VNode {
+  return (
+    <svg class={`icon icon-${name}`} viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+export interface IconButtonProps {
+  icon: IconName;
+  label: string;
+  onClick(event: MouseEvent): void;
+  isPressed?: boolean;
+}
+
+export function IconButton({ icon, label, onClick, isPressed }: IconButtonProps): VNode {
+  return (
+    <button
+      type="button"
+      class="icon-button"
+      aria-label={label}
+      title={label}
+      aria-pressed={isPressed}
+      onClick={onClick}
+    >
+      <Icon name={icon} />
+    </button>
+  );
+}

@@ -1,0 +1,52 @@
+// A button that opens a list of actions.
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Dialog } from "./dialog.js";
+import { IconButton } from "./icons.js";
+import { moveFocus } from "./move-focus.js";
+
+export interface MenuItem {
+  label: string;
+  run(): unknown;
+  isDangerous?: boolean;
+}
+
+export function Menu(props: { label: string; items: (MenuItem | false)[]; children?: ComponentChildren }): VNode {
+  const [anchor, setAnchor] = useState<DOMRect | undefined>(undefined);
+  const choose = (item: MenuItem, button: HTMLElement): void => {
+    // The action may move the focus, which a modal dialog would prevent.
+    button.closest("dialog")?.close();
+    setAnchor(undefined);
+    item.run();
+  };
+  return (
+    <>
+      <IconButton
+        icon="more"
+        label={props.label}
+        onClick={({ currentTarget }) => setAnchor((currentTarget as HTMLElement).getBoundingClientRect())}
+      />
+      {anchor && (
+        <Dialog title={props.label} kind="menu" anchor={anchor} onClose={() => setAnchor(undefined)}>
+          {props.children}
+          <div role="menu" onKeyDown={(event) => moveFocus(event, "[role=menuitem]", "vertical")}>
+            {props.items.map(
+              (item) =>
+                item && (
+                  <button
+                    key={item.label}
+                    type="button"
+                    role="menuitem"
+                    class={item.isDangerous ? "danger" : undefined}
+                    onClick={({ currentTarget }) => choose(item, currentTarget)}
+                  >
+                    {item.label}
+                  </button>
+                ),
+            )}
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}

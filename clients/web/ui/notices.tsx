@@ -1,0 +1,33 @@
+// How the page says that something is loading, empty or wrong.
+import type { ComponentChildren, VNode } from "preact";
+
+/** Shows `backticked` parts as code. Everything stays text. */
+export function Prose({ text }: { text: string }): VNode {
+  return <>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
+export function Loading({ text }: { text: string }): VNode {
+  return (
+    <p class="loading" role="status">
+      <span class="spinner" />
+      {text}
+    </p>
+  );
+}
+
+/** Fills a view that has nothing else to show. Its children are the ways on. */
+export function Placeholder(props: { title: string; text?: string; children?: ComponentChildren }): VNode {
+  return (
+    <div class="placeholder">
+      <div role="status">
+        <h2>{props.title}</h2>
+        {props.text && (
+          <p>
+            <Prose text={props.text} />
+          </p>
+        )}
+      </div>
+      <div class="actions">{props.children}</div>
+    </div>
+  );
+}

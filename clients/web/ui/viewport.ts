@@ -1,0 +1,44 @@
+// Follows the screen: its size, the soft keyboard, and whether the page is on it.
+import { type ReadonlySignal, signal } from "@preact/signals";
+
+/** Keep it the same as in the style sheets. */
+const NARROW = "(max-width: 899px)";
+
+/** iOS lays its keyboard over the page instead of resizing it, so the layout goes by what is left visible. */
+export function followVisualViewport(): void {
+  const viewport = window.visualViewport;
+  if (!viewport) return;
+  const update = (): void => {
+    // A page that the user has zoomed into keeps its layout.
+    if (viewport.scale > 1.01) return;
+    const { style, classList, clientHeight } = document.documentElement;
+    style.setProperty("--visible-height", `${viewport.height}px`);
+    style.setProperty("--visible-top", `${viewport.offsetTop}px`);
+    classList.toggle("under-keyboard", viewport.height < clientHeight - 100);
+  };
+  viewport.addEventListener("resize", update);
+  viewport.addEventListener("scroll", update);
+  update();
+}
+
+export function trackVisibility(): ReadonlySignal<boolean> {
+  return track(document, "visibilitychange", () => document.visibilityState === "visible");
+}
+
+export function trackNarrowness(): ReadonlySignal<boolean> {
+  const query = matchMedia(NARROW);
+  return track(query, "change", () => query.matches);
+}
+
+/** Focusing a field there raises a keyboard over half the screen, so only the user does it. */
+export function isTouchScreen(): boolean {
+  return matchMedia("(pointer: coarse)").matches;
+}
+
+function track(target: EventTarget, event: string, read: () => boolean): ReadonlySignal<boolean> {
+  const state = signal(read());
+  target.addEventListener(event, () => {
+    state.value = read();
+  });
+  return state;
+}

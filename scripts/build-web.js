@@ -1,0 +1,39 @@
+// Bundles the web client into dist/web.
+import { cp, readFile } from "node:fs/promises";
+import { build } from "esbuild";
+
+/** Each with the number of places that it must match, so that an upgrade of xterm.js cannot slip past. */
+const XTERM_CHANGES = [
+  [/createElement\("style"\)/g, 'createElement("adopted-style")', 3],
+  [/_addStyle\((\w),(\w)\)\{\1\.setAttribute\("style",`[^`]*`\)\}/g, "_addStyle($1,$2){$1.style.cssText+=$2}", 1],
+];
+
+/** xterm.js styles itself in two ways that need 'unsafe-inline'. This moves both to the CSS object model. */
+const xtermWithoutInlineStyles = {
+  name: "xterm-without-inline-styles",
+  setup(bundler) {
+    bundler.onLoad({ filter: /[\\/]xterm\.mjs$/ }, async ({ path }) => {
+      let contents = await readFile(path, "utf8");
+      for (const [pattern, replacement, count] of XTERM_CHANGES) {
+        if (contents.match(pattern)?.length !== count) throw new Error(`xterm.js no longer matches ${pattern}.`);
+        contents = contents.replace(pattern, replacement);
+      }
+      return { contents };
+    });
+  },
+};
+
+export async function buildWeb(outdir) {
+  await cp("clients/web/public", outdir, { recursive: true });
+  await build({
+    entryPoints: ["clients/web/main.tsx", "clients/web/styles/main.css", "clients/web/service-worker.ts"],
+    entryNames: "[name]",
+    outdir,
+    bundle: true,
+    minify: true,
+    format: "esm",
+    target: ["chrome111", "firefox115", "safari16.4"],
+    plugins: [xtermWithoutInlineStyles],
+    logLevel: "warning",
+  });
+}

@@ -1,0 +1,129 @@
+// A real Chromium, and a person's view of the web client in it.
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { PROMPT } from "../../support/pty-program.js";
+import type { User } from "../../support/user.js";
+import { findProgram } from "./programs.js";
+
+export const DESKTOP = { viewport: { width: 1280, height: 760 } };
+export const PHONE = { viewport: { width: 390, height: 780 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
+/** Leads to loopback, but is no secure context, like an address on a LAN. */
+export const INSECURE_HOST = "netclode.test";
+
+export function launchChromium() {
+  return chromium.launch({
+    executablePath: findProgram("chromium", "chromium-browser", "google-chrome"),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
+    ],
+  });
+}
+
+/** One browser for all the tests of a file. Each test fails on an uncaught error or a breach of the page's policy. */
+export function useBrowser() {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  });
+  afterAll(() => browser.close());
+  const blank = async (device: BrowserContextOptions = DESKTOP) => {
+    const context = await browser.newContext(device);
+    const faults = [];
+    context.on("weberror", (error) => faults.push(error.error().stack));
+    context.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    return new WebPage(await context.newPage());
+  };
+  /** Follows the link that `netclode web` prints. */
+  const signedIn = async (user: User, session?: string, device?: BrowserContextOptions) => {
+    const [web, link] = await Promise.all([blank(device), user.ok("web", "--no-open", ...(session ? [session] : []))]);
+    await web.page.goto(link);
+    return web;
+  };
+  /** A new session, at its prompt. */
+  const atPrompt = async (user: User, device?: BrowserContextOptions) => {
+    const id = await user.session();
+    const web = await signedIn(user, id, device);
+    await web.waitFor(PROMPT);
+    return { id, web, page: web.page };
+  };
+  return { blank, signedIn, atPrompt };
+}
+
+export class WebPage {
+  constructor(readonly page: Page) {}
+
+  button(name: string | RegExp) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  sees(text: string | RegExp) {
+    return this.page.getByText(text).first().waitFor();
+  }
+
+  async choose(menu: string, item: string) {
+    await this.button(menu).click();
+    await this.page.getByRole("menuitem", { name: item, exact: true }).click();
+  }
+
+  get rows() {
+    return this.page.locator(".pane:not(.behind) .xterm-rows > div");
+  }
+
+  /** What the terminal shows. */
+  async screen() {
+    const rows = await this.rows.allTextContents();
+    return rows
+      .map((row) => row.replaceAll("\u00a0", " ").trimEnd())
+      .join("\n")
+      .trimEnd();
+  }
+
+  waitFor(expected: string | RegExp) {
+    return expect.poll(() => this.screen()).toMatch(expected);
+  }
+
+  /** Types a line into the terminal. */
+  async enter(line: string) {
+    await this.page.locator(".pane:not(.behind) .xterm-helper-textarea").focus();
+    await this.page.keyboard.insertText(line);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** The terminal's text with its scrollback, read from the sheet that a phone selects in. */
+  async allText() {
+    await this.choose("Session menu", "Copy");
+    const text = await this.page.locator(".selectable").textContent();
+    await this.button("Close").click();
+    return text;
+  }
+
+  /** Headless Chromium never hides a page, so this says what a browser would. */
+  setHidden(isHidden: boolean) {
+    return this.page.evaluate(
+      (value) => {
+        Object.defineProperty(document, "visibilityState", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+      },
+      isHidden ? "hidden" : "visible",
+    );
+  }
+
+  /** Puts fingers down and moves them, each from its first point to its second. `whileDown` runs before they lift. */
+  async touch(fingers: [number, number, number, number][], whileDown?: () => Promise<unknown>) {
+    const devtools = await this.page.context().newCDPSession(this.page);
+    const at = (part: number) =>
+      fingers.map(([x, y, toX, toY]) => ({ x: x + (toX - x) * part, y: y + (toY - y) * part }));
+    await devtools.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: at(0) });
+    for (const part of [0.25, 0.5, 0.75, 1]) {
+      await devtools.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: at(part) });
+    }
+    await whileDown?.();
+    await devtools.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  }
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["tests/web/*.test.ts"],
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 30_000, interval: 50 } },
+    // Each file has a browser and a control plane of its own.
+    maxWorkers: 2,
+  },
+});
