@@ -57,8 +57,3 @@ export function printTable(rows: Cell[][]): void {
   );
   print(lines.join("\n"));
 }
-
-/** A word that a POSIX shell reads back unchanged. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}

@@ -33,6 +33,12 @@ export interface AttachOptions extends WaitOptions {
   onResize?(size: TerminalSize): void;
   /** One printable line for the user. */
   onNotice?(text: string): void;
+  /**
+   * A program in the sandbox asks to open an http or https link. Show the user all of it, open it only if they
+   * agree, and return whether you did. Once `signal` aborts, drop the question and never open the link.
+   * There is one question at a time, and none for a read-only viewer.
+   */
+  onOpenLink?(url: string, options: { signal: AbortSignal }): boolean | Promise<boolean>;
 }
 
 export type AttachEnd = { kind: "exited"; code: number } | { kind: "detached"; unsentBytes: number };

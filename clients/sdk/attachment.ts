@@ -13,6 +13,7 @@ import { Deferred, finishesWithin, onAbort } from "../../proto/waiting.js";
 import type { ClientStream } from "../../proto/wire/stream.js";
 import type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
+import { LinkOffers } from "./link-offers.js";
 import { type Attempt, ReconnectLoop } from "./reconnect.js";
 import { type Rpc, randomId } from "./rpc.js";
 import type { Session } from "./session.js";
@@ -151,6 +152,7 @@ export class Attachment {
       scrollback: lines,
       answersQueries,
       resume,
+      opensLinks: this.options.onOpenLink !== undefined,
     };
     stream.send({
       session: this.session.id,
@@ -160,6 +162,7 @@ export class Attachment {
     attempt.beat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
 
     const over = new Deferred<AttachEnd>();
+    const links = new LinkOffers(readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
     stream.listen({
       message: (response) => {
         attempt.heard();
@@ -167,6 +170,8 @@ export class Attachment {
           const { frame, inputWritten } = response;
           if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), size);
           else if (frame.case === "exit") this.onExit(stream, over, frame.value.code);
+          else if (frame.case === "linkOffer")
+            links.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
           else this.onFrame(stream, response);
         } catch (error) {
           // Trying again would only run the caller's failing handler again.
@@ -180,6 +185,7 @@ export class Attachment {
     });
     return over.promise.finally(() => {
       this.stream = undefined;
+      links.withdraw();
     });
   }
 

@@ -1,4 +1,5 @@
 // TerminalService.Attach: turns one stream's frames into calls on a terminal, and back.
+
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { NetclodeError } from "../../proto/errors.js";
@@ -13,6 +14,7 @@ import type { Logger } from "../../proto/node/logger.js";
 import { Deferred } from "../../proto/waiting.js";
 import { Heartbeat } from "../../proto/wire/heartbeat.js";
 import type { ServerStream } from "../../proto/wire/stream.js";
+import type { LinkRequests } from "./links/link-requests.js";
 import { clampSize, type Size } from "./terminal/size.js";
 import type { View } from "./terminal/terminal.js";
 import type { OpenedTerminal, Terminals } from "./terminal/terminals.js";
@@ -25,7 +27,12 @@ const MAX_UNSENT_BYTES = 4 * MIB;
 type AttachStream = ServerStream<typeof TerminalService.method.attach>;
 type Frame = MessageInitShape<typeof AttachResponseSchema>["frame"];
 
-export async function serveAttach(stream: AttachStream, terminals: Terminals, log: Logger): Promise<void> {
+export async function serveAttach(
+  stream: AttachStream,
+  terminals: Terminals,
+  links: LinkRequests,
+  log: Logger,
+): Promise<void> {
   const { frame } = await stream.first();
   if (frame.case !== "open") throw new NetclodeError("invalid", "The first frame of an attach must be `open`.");
   const open = frame.value;
@@ -57,12 +64,18 @@ export async function serveAttach(stream: AttachStream, terminals: Terminals, lo
   });
 
   const heartbeat = new Heartbeat({ beat: () => sink.send({ case: "heartbeat", value: {} }), dead: sink.over.reject });
+  const opensLinks = open.opensLinks && !open.readOnly;
+  const stopOffers = opensLinks
+    ? links.addOpener((offer) => sink.send({ case: "linkOffer", value: offer ?? {} }))
+    : undefined;
   try {
     view.start();
     stream.listen({
       message(request) {
         heartbeat.heard();
         dispatch(request, view);
+        const { frame } = request;
+        if (opensLinks && frame.case === "linkAnswer") links.answer(frame.value.id, frame.value.opened);
       },
       end: (error) => (error ? sink.over.reject(error) : sink.over.resolve()),
     });
@@ -75,6 +88,7 @@ export async function serveAttach(stream: AttachStream, terminals: Terminals, lo
     throw error;
   } finally {
     heartbeat.stop();
+    stopOffers?.();
   }
 }
 

@@ -11,6 +11,8 @@ import { pskServerOptions } from "../../proto/node/psk.js";
 import { Router } from "../../proto/node/router.js";
 import { VERSION } from "../../proto/version.js";
 import { addAgentService } from "./agent-service.js";
+import { LinkRequests } from "./links/link-requests.js";
+import { serveXdgOpen } from "./links/xdg-open.js";
 import { addProcessService } from "./process-service.js";
 import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
@@ -48,6 +50,8 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   const environment = new Environment(home);
   const terminals = new Terminals(environment, log);
   const activity = new Activity(() => terminals.lastOutputAt, sharesProcesses ? home : undefined);
+  const links = new LinkRequests();
+  await serveXdgOpen(environment, links, log);
 
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {
@@ -74,7 +78,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
     }
   });
   addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
-  addTerminalService(router, terminals, log);
+  addTerminalService(router, terminals, links, log);
   addWorkspaceService(router, environment.workspace);
   addProcessService(router, environment);
 

@@ -1,16 +1,18 @@
 // TerminalService: the calls that need no stream. attach.ts has the one that does.
+
 import { NetclodeError } from "../../proto/errors.js";
 import { INPUT_WINDOW_BYTES } from "../../proto/limits.js";
 import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
 import type { Logger } from "../../proto/node/logger.js";
 import { serveAttach } from "./attach.js";
+import type { LinkRequests } from "./links/link-requests.js";
 import type { AgentRouter } from "./server.js";
 import { clampSize } from "./terminal/size.js";
 import type { Terminals } from "./terminal/terminals.js";
 
-export function addTerminalService(router: AgentRouter, terminals: Terminals, log: Logger): void {
+export function addTerminalService(router: AgentRouter, terminals: Terminals, links: LinkRequests, log: Logger): void {
   const { method } = TerminalService;
-  router.stream(method.attach, (stream) => serveAttach(stream, terminals, log));
+  router.stream(method.attach, (stream) => serveAttach(stream, terminals, links, log));
   router.unary(method.listTerminals, async () => ({
     terminals: terminals.running().map(([name, { size, viewers }]) => ({ name, size, viewers })),
   }));

@@ -1,11 +1,13 @@
 // netclode shell
+
 import { type Command, Option } from "commander";
 import { NetclodeError } from "../../../proto/errors.js";
 import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
+import { shellWord } from "../../../proto/shell-word.js";
 import type { Client, Session } from "../../sdk/api.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
 import { count, examples, usage } from "../options.js";
-import { note, shellWord, warn } from "../output.js";
+import { note, warn } from "../output.js";
 import { withProgress } from "../progress.js";
 import { readySession } from "../ready-session.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/terminal.proto.
  */
 export const file_netclode_v1_terminal: GenFile = /*@__PURE__*/
-  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiIgoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0i/wEKDUF0dGFjaFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIhCgRvcGVuGAMgASgLMhEubmV0Y2xvZGUudjEuT3BlbkgAEiMKBWlucHV0GAQgASgLMhIubmV0Y2xvZGUudjEuSW5wdXRIABIjCgZyZXNpemUYBSABKAsyES5uZXRjbG9kZS52MS5TaXplSAASJQoGY3JlZGl0GAYgASgLMhMubmV0Y2xvZGUudjEuQ3JlZGl0SAASKwoJaGVhcnRiZWF0GAcgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SABCBwoFZnJhbWUi0AEKBE9wZW4SEAoIcmV2aXNpb24YASABKA0SEAoIdGVybWluYWwYAiABKAkSEQoJY2xpZW50X2lkGAMgASgJEh8KBHNpemUYBCABKAsyES5uZXRjbG9kZS52MS5TaXplEhEKCXJlYWRfb25seRgFIAEoCBILCgNjd2QYBiABKAkSEgoKc2Nyb2xsYmFjaxgHIAEoDRIXCg9hbnN3ZXJzX3F1ZXJpZXMYCCABKAgSIwoGcmVzdW1lGAkgASgLMhMubmV0Y2xvZGUudjEuUmVzdW1lIkgKBlJlc3VtZRIQCghpbnN0YW5jZRgBIAEoCRIaCg1vdXRwdXRfb2Zmc2V0GAIgASgESACIAQFCEAoOX291dHB1dF9vZmZzZXQiJQoFSW5wdXQSDgoGb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiFwoGQ3JlZGl0Eg0KBWJ5dGVzGAEgASgNIgsKCUhlYXJ0YmVhdCKfAgoOQXR0YWNoUmVzcG9uc2USJQoGb3V0cHV0GAEgASgLMhMubmV0Y2xvZGUudjEuT3V0cHV0SAASJQoGb3BlbmVkGAIgASgLMhMubmV0Y2xvZGUudjEuT3BlbmVkSAASKQoIc25hcHNob3QYAyABKAsyFS5uZXRjbG9kZS52MS5TbmFwc2hvdEgAEiEKBGV4aXQYBCABKAsyES5uZXRjbG9kZS52MS5FeGl0SAASKwoJaGVhcnRiZWF0GAUgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SAASJAoHcmVzaXplZBgGIAEoCzIRLm5ldGNsb2RlLnYxLlNpemVIABIVCg1pbnB1dF93cml0dGVuGAcgASgEQgcKBWZyYW1lIoYBCgZPcGVuZWQSEAoIcmV2aXNpb24YASABKA0SEAoIaW5zdGFuY2UYAiABKAkSDwoHY3JlYXRlZBgDIAEoCBIWCg5pbnB1dF9yZWNlaXZlZBgEIAEoBBIfCgRzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZRIOCgZub3RpY2UYBiABKAkiKgoGT3V0cHV0EhIKCmVuZF9vZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCJmCghTbmFwc2hvdBIMCgRkYXRhGAEgASgMEg0KBWZpcnN0GAIgASgIEhcKCmVuZF9vZmZzZXQYAyABKARIAIgBARIVCg1taXNzZWRfb3V0cHV0GAQgASgIQg0KC19lbmRfb2Zmc2V0IhQKBEV4aXQSDAoEY29kZRgBIAEoBSJKCghUZXJtaW5hbBIMCgRuYW1lGAEgASgJEh8KBHNpemUYAiABKAsyES5uZXRjbG9kZS52MS5TaXplEg8KB3ZpZXdlcnMYAyABKA0iPAoUTGlzdFRlcm1pbmFsc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCCJBChVMaXN0VGVybWluYWxzUmVzcG9uc2USKAoJdGVybWluYWxzGAEgAygLMhUubmV0Y2xvZGUudjEuVGVybWluYWwiYQoTUGVla1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEhIKCnNjcm9sbGJhY2sYBCABKA0iJAoUUGVla1Rlcm1pbmFsUmVzcG9uc2USDAoEdGV4dBgBIAEoCSJdChVTZW5kVG9UZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRkYXRhGAQgASgMIhgKFlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UiTgoUQ2xvc2VUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCSIXChVDbG9zZVRlcm1pbmFsUmVzcG9uc2UyuAMKD1Rlcm1pbmFsU2VydmljZRJFCgZBdHRhY2gSGi5uZXRjbG9kZS52MS5BdHRhY2hSZXF1ZXN0GhsubmV0Y2xvZGUudjEuQXR0YWNoUmVzcG9uc2UoATABElYKDUxpc3RUZXJtaW5hbHMSIS5uZXRjbG9kZS52MS5MaXN0VGVybWluYWxzUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXNwb25zZRJTCgxQZWVrVGVybWluYWwSIC5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXF1ZXN0GiEubmV0Y2xvZGUudjEuUGVla1Rlcm1pbmFsUmVzcG9uc2USWQoOU2VuZFRvVGVybWluYWwSIi5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlcXVlc3QaIy5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlc3BvbnNlElYKDUNsb3NlVGVybWluYWwSIS5uZXRjbG9kZS52MS5DbG9zZVRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXNwb25zZWIGcHJvdG8z");
+  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiIgoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0irwIKDUF0dGFjaFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIhCgRvcGVuGAMgASgLMhEubmV0Y2xvZGUudjEuT3BlbkgAEiMKBWlucHV0GAQgASgLMhIubmV0Y2xvZGUudjEuSW5wdXRIABIjCgZyZXNpemUYBSABKAsyES5uZXRjbG9kZS52MS5TaXplSAASJQoGY3JlZGl0GAYgASgLMhMubmV0Y2xvZGUudjEuQ3JlZGl0SAASKwoJaGVhcnRiZWF0GAcgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SAASLgoLbGlua19hbnN3ZXIYCCABKAsyFy5uZXRjbG9kZS52MS5MaW5rQW5zd2VySABCBwoFZnJhbWUi5QEKBE9wZW4SEAoIcmV2aXNpb24YASABKA0SEAoIdGVybWluYWwYAiABKAkSEQoJY2xpZW50X2lkGAMgASgJEh8KBHNpemUYBCABKAsyES5uZXRjbG9kZS52MS5TaXplEhEKCXJlYWRfb25seRgFIAEoCBILCgNjd2QYBiABKAkSEgoKc2Nyb2xsYmFjaxgHIAEoDRIXCg9hbnN3ZXJzX3F1ZXJpZXMYCCABKAgSIwoGcmVzdW1lGAkgASgLMhMubmV0Y2xvZGUudjEuUmVzdW1lEhMKC29wZW5zX2xpbmtzGAogASgIIkgKBlJlc3VtZRIQCghpbnN0YW5jZRgBIAEoCRIaCg1vdXRwdXRfb2Zmc2V0GAIgASgESACIAQFCEAoOX291dHB1dF9vZmZzZXQiJQoFSW5wdXQSDgoGb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiFwoGQ3JlZGl0Eg0KBWJ5dGVzGAEgASgNIgsKCUhlYXJ0YmVhdCLNAgoOQXR0YWNoUmVzcG9uc2USJQoGb3V0cHV0GAEgASgLMhMubmV0Y2xvZGUudjEuT3V0cHV0SAASJQoGb3BlbmVkGAIgASgLMhMubmV0Y2xvZGUudjEuT3BlbmVkSAASKQoIc25hcHNob3QYAyABKAsyFS5uZXRjbG9kZS52MS5TbmFwc2hvdEgAEiEKBGV4aXQYBCABKAsyES5uZXRjbG9kZS52MS5FeGl0SAASKwoJaGVhcnRiZWF0GAUgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SAASJAoHcmVzaXplZBgGIAEoCzIRLm5ldGNsb2RlLnYxLlNpemVIABIsCgpsaW5rX29mZmVyGAggASgLMhYubmV0Y2xvZGUudjEuTGlua09mZmVySAASFQoNaW5wdXRfd3JpdHRlbhgHIAEoBEIHCgVmcmFtZSKGAQoGT3BlbmVkEhAKCHJldmlzaW9uGAEgASgNEhAKCGluc3RhbmNlGAIgASgJEg8KB2NyZWF0ZWQYAyABKAgSFgoOaW5wdXRfcmVjZWl2ZWQYBCABKAQSHwoEc2l6ZRgFIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDgoGbm90aWNlGAYgASgJIioKBk91dHB1dBISCgplbmRfb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiZgoIU25hcHNob3QSDAoEZGF0YRgBIAEoDBINCgVmaXJzdBgCIAEoCBIXCgplbmRfb2Zmc2V0GAMgASgESACIAQESFQoNbWlzc2VkX291dHB1dBgEIAEoCEINCgtfZW5kX29mZnNldCIUCgRFeGl0EgwKBGNvZGUYASABKAUiOwoJTGlua09mZmVyEgoKAmlkGAEgASgNEgsKA3VybBgCIAEoCRIVCg1leHBpcmVzX2luX21zGAMgASgNIigKCkxpbmtBbnN3ZXISCgoCaWQYASABKA0SDgoGb3BlbmVkGAIgASgIIkoKCFRlcm1pbmFsEgwKBG5hbWUYASABKAkSHwoEc2l6ZRgCIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDwoHdmlld2VycxgDIAEoDSI8ChRMaXN0VGVybWluYWxzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIIkEKFUxpc3RUZXJtaW5hbHNSZXNwb25zZRIoCgl0ZXJtaW5hbHMYASADKAsyFS5uZXRjbG9kZS52MS5UZXJtaW5hbCJhChNQZWVrVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSEgoKc2Nyb2xsYmFjaxgEIAEoDSIkChRQZWVrVGVybWluYWxSZXNwb25zZRIMCgR0ZXh0GAEgASgJIl0KFVNlbmRUb1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEgwKBGRhdGEYBCABKAwiGAoWU2VuZFRvVGVybWluYWxSZXNwb25zZSJOChRDbG9zZVRlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJIhcKFUNsb3NlVGVybWluYWxSZXNwb25zZTK4AwoPVGVybWluYWxTZXJ2aWNlEkUKBkF0dGFjaBIaLm5ldGNsb2RlLnYxLkF0dGFjaFJlcXVlc3QaGy5uZXRjbG9kZS52MS5BdHRhY2hSZXNwb25zZSgBMAESVgoNTGlzdFRlcm1pbmFscxIhLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXF1ZXN0GiIubmV0Y2xvZGUudjEuTGlzdFRlcm1pbmFsc1Jlc3BvbnNlElMKDFBlZWtUZXJtaW5hbBIgLm5ldGNsb2RlLnYxLlBlZWtUZXJtaW5hbFJlcXVlc3QaIS5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXNwb25zZRJZCg5TZW5kVG9UZXJtaW5hbBIiLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVxdWVzdBojLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2USVgoNQ2xvc2VUZXJtaW5hbBIhLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXF1ZXN0GiIubmV0Y2xvZGUudjEuQ2xvc2VUZXJtaW5hbFJlc3BvbnNlYgZwcm90bzM");
 
 /**
  * A window size in cells. Zero means 80 columns or 24 rows, and a larger size than the limit is clamped.
@@ -85,6 +85,12 @@ export type AttachRequest = Message<"netclode.v1.AttachRequest"> & {
      */
     value: Heartbeat;
     case: "heartbeat";
+  } | {
+    /**
+     * @generated from field: netclode.v1.LinkAnswer link_answer = 8;
+     */
+    value: LinkAnswer;
+    case: "linkAnswer";
   } | { case: undefined; value?: undefined };
 };
 
@@ -161,6 +167,13 @@ export type Open = Message<"netclode.v1.Open"> & {
    * @generated from field: netclode.v1.Resume resume = 9;
    */
   resume?: Resume | undefined;
+
+  /**
+   * The viewer can ask its user to open a link. A read-only viewer is never asked.
+   *
+   * @generated from field: bool opens_links = 10;
+   */
+  opensLinks: boolean;
 };
 
 /**
@@ -309,6 +322,12 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
      */
     value: Size;
     case: "resized";
+  } | {
+    /**
+     * @generated from field: netclode.v1.LinkOffer link_offer = 8;
+     */
+    value: LinkOffer;
+    case: "linkOffer";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -468,6 +487,63 @@ export const ExitSchema: GenMessage<Exit> = /*@__PURE__*/
   messageDesc(file_netclode_v1_terminal, 11);
 
 /**
+ * A program in the sandbox asks to open a link. It replaces the last offer, and the end of the stream withdraws it.
+ *
+ * @generated from message netclode.v1.LinkOffer
+ */
+export type LinkOffer = Message<"netclode.v1.LinkOffer"> & {
+  /**
+   * @generated from field: uint32 id = 1;
+   */
+  id: number;
+
+  /**
+   * Empty only withdraws the last offer. The sandbox is untrusted: check the scheme, and ask the user.
+   *
+   * @generated from field: string url = 2;
+   */
+  url: string;
+
+  /**
+   * After this long the link must not be opened.
+   *
+   * @generated from field: uint32 expires_in_ms = 3;
+   */
+  expiresInMs: number;
+};
+
+/**
+ * Describes the message netclode.v1.LinkOffer.
+ * Use `create(LinkOfferSchema)` to create a new message.
+ */
+export const LinkOfferSchema: GenMessage<LinkOffer> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 12);
+
+/**
+ * What became of an offer. The first answer from any viewer counts.
+ *
+ * @generated from message netclode.v1.LinkAnswer
+ */
+export type LinkAnswer = Message<"netclode.v1.LinkAnswer"> & {
+  /**
+   * @generated from field: uint32 id = 1;
+   */
+  id: number;
+
+  /**
+   * @generated from field: bool opened = 2;
+   */
+  opened: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.LinkAnswer.
+ * Use `create(LinkAnswerSchema)` to create a new message.
+ */
+export const LinkAnswerSchema: GenMessage<LinkAnswer> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 13);
+
+/**
  * A terminal whose shell is running.
  *
  * @generated from message netclode.v1.Terminal
@@ -494,7 +570,7 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
  * Use `create(TerminalSchema)` to create a new message.
  */
 export const TerminalSchema: GenMessage<Terminal> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 12);
+  messageDesc(file_netclode_v1_terminal, 14);
 
 /**
  * Whose terminals to list.
@@ -518,7 +594,7 @@ export type ListTerminalsRequest = Message<"netclode.v1.ListTerminalsRequest"> &
  * Use `create(ListTerminalsRequestSchema)` to create a new message.
  */
 export const ListTerminalsRequestSchema: GenMessage<ListTerminalsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 13);
+  messageDesc(file_netclode_v1_terminal, 15);
 
 /**
  * The running terminals, oldest first.
@@ -537,7 +613,7 @@ export type ListTerminalsResponse = Message<"netclode.v1.ListTerminalsResponse">
  * Use `create(ListTerminalsResponseSchema)` to create a new message.
  */
 export const ListTerminalsResponseSchema: GenMessage<ListTerminalsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 14);
+  messageDesc(file_netclode_v1_terminal, 16);
 
 /**
  * Which terminal to read.
@@ -575,7 +651,7 @@ export type PeekTerminalRequest = Message<"netclode.v1.PeekTerminalRequest"> & {
  * Use `create(PeekTerminalRequestSchema)` to create a new message.
  */
 export const PeekTerminalRequestSchema: GenMessage<PeekTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 15);
+  messageDesc(file_netclode_v1_terminal, 17);
 
 /**
  * The screen.
@@ -596,7 +672,7 @@ export type PeekTerminalResponse = Message<"netclode.v1.PeekTerminalResponse"> &
  * Use `create(PeekTerminalResponseSchema)` to create a new message.
  */
 export const PeekTerminalResponseSchema: GenMessage<PeekTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 16);
+  messageDesc(file_netclode_v1_terminal, 18);
 
 /**
  * What to type, and where.
@@ -634,7 +710,7 @@ export type SendToTerminalRequest = Message<"netclode.v1.SendToTerminalRequest">
  * Use `create(SendToTerminalRequestSchema)` to create a new message.
  */
 export const SendToTerminalRequestSchema: GenMessage<SendToTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 17);
+  messageDesc(file_netclode_v1_terminal, 19);
 
 /**
  * The input is queued for the terminal.
@@ -649,7 +725,7 @@ export type SendToTerminalResponse = Message<"netclode.v1.SendToTerminalResponse
  * Use `create(SendToTerminalResponseSchema)` to create a new message.
  */
 export const SendToTerminalResponseSchema: GenMessage<SendToTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 18);
+  messageDesc(file_netclode_v1_terminal, 20);
 
 /**
  * Which terminal to close.
@@ -680,7 +756,7 @@ export type CloseTerminalRequest = Message<"netclode.v1.CloseTerminalRequest"> &
  * Use `create(CloseTerminalRequestSchema)` to create a new message.
  */
 export const CloseTerminalRequestSchema: GenMessage<CloseTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 19);
+  messageDesc(file_netclode_v1_terminal, 21);
 
 /**
  * The terminal's processes have ended.
@@ -695,7 +771,7 @@ export type CloseTerminalResponse = Message<"netclode.v1.CloseTerminalResponse">
  * Use `create(CloseTerminalResponseSchema)` to create a new message.
  */
 export const CloseTerminalResponseSchema: GenMessage<CloseTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 20);
+  messageDesc(file_netclode_v1_terminal, 22);
 
 /**
  * The named terminals of a session. The control plane relays these calls to the session's agent.

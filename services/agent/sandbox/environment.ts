@@ -10,12 +10,15 @@ export class Environment {
   readonly workspace: string;
   /** netclode's own folder in the home. */
   readonly ownFolder: string;
+  /** The program that asks an attached client to open a link. */
+  readonly browser: string;
   /** From `--env`. */
   sessionVariables: Record<string, string> = {};
 
   constructor(readonly home: string) {
     this.workspace = join(home, "workspace");
     this.ownFolder = join(home, ".netclode");
+    this.browser = join(this.ownFolder, "bin/xdg-open");
   }
 
   /** Built from nothing: of the agent's own variables, only PATH passes. */
@@ -27,6 +30,7 @@ export class Environment {
       USER: user,
       LOGNAME: user,
       SHELL,
+      BROWSER: this.browser,
       TERM: "xterm-256color",
       COLORTERM: "truecolor",
       LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
