@@ -1,12 +1,18 @@
 // The services that agents implement and the control plane relays.
 
 import type { DescService } from "@bufbuild/protobuf";
+import { FileService } from "./netclode/v1/file_pb.js";
 import { ProcessService } from "./netclode/v1/process_pb.js";
 import { TerminalService } from "./netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "./netclode/v1/workspace_pb.js";
 
 /** Each request of these services has the fields of `SandboxRequest`, which are all that the relay reads. */
-export const SANDBOX_SERVICES: readonly DescService[] = [ProcessService, TerminalService, WorkspaceService];
+export const SANDBOX_SERVICES: readonly DescService[] = [
+  FileService,
+  ProcessService,
+  TerminalService,
+  WorkspaceService,
+];
 
 export interface SandboxRequest {
   session: string;

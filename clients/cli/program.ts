@@ -2,6 +2,7 @@
 
 import { Command } from "commander";
 import { VERSION } from "../../proto/version.js";
+import { addCp } from "./commands/cp.js";
 import { addExec } from "./commands/exec.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
@@ -26,6 +27,7 @@ export function createProgram(): Command {
   addTerminals(program);
   addExec(program);
   addWeb(program);
+  addCp(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

@@ -1,11 +1,11 @@
 // Gives a command its client, and closes it afterwards. The SDK is loaded only by commands that use it.
 import type { Command } from "commander";
-import type { Client } from "../sdk/api.js";
+import type { NodeClient } from "../sdk/node/index.js";
 import { interruptible } from "./interruption.js";
 
 export function withClient<Result>(
   command: Command,
-  run: (client: Client, signal: AbortSignal) => Promise<Result>,
+  run: (client: NodeClient, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   return interruptible(async (signal) => {
     const { connect } = await import("../sdk/node/index.js");

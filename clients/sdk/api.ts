@@ -5,6 +5,7 @@ export type { Attachment } from "./attachment.js";
 export type { Client } from "./client.js";
 export type { Content } from "./content.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
+export type { Files, ReadOptions, WriteOptions } from "./files.js";
 export type { CallOptions } from "./rpc.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";

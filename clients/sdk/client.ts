@@ -1,5 +1,7 @@
 // The typed client of one control plane.
+
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
+import { Files } from "./files.js";
 import { Rpc } from "./rpc.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
@@ -12,6 +14,7 @@ import { Workspace } from "./workspace.js";
 export class Client {
   readonly sessions: Sessions;
   readonly terminals: Terminals;
+  readonly files: Files;
   readonly tokens: Tokens;
   readonly workspace: Workspace;
   /** @internal */
@@ -23,6 +26,7 @@ export class Client {
     this.rpc = rpc;
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);
+    this.files = new Files(rpc, this.sessions);
     this.tokens = new Tokens(rpc);
     this.workspace = new Workspace(rpc);
   }

@@ -11,6 +11,7 @@ import { pskServerOptions } from "../../proto/node/psk.js";
 import { Router } from "../../proto/node/router.js";
 import { VERSION } from "../../proto/version.js";
 import { addAgentService } from "./agent-service.js";
+import { addFileService } from "./file-service.js";
 import { LinkRequests } from "./links/link-requests.js";
 import { serveXdgOpen } from "./links/xdg-open.js";
 import { addProcessService } from "./process-service.js";
@@ -80,6 +81,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
   addTerminalService(router, terminals, links, log);
   addWorkspaceService(router, environment.workspace);
+  addFileService(router, environment);
   addProcessService(router, environment);
 
   const server = createSecureServer(

@@ -1,15 +1,17 @@
 // The SDK in Node.
-import { Client } from "../client.js";
+
 import { type ConnectOptions, chooseEndpoint } from "./choose-endpoint.js";
+import { NodeClient } from "./node-client.js";
 import { NodeWire } from "./node-wire.js";
 
 export * from "../api.js";
-export type { ConnectOptions };
+export type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
+export type { ConnectOptions, NodeClient };
 
 /**
  * A client of the control plane that the CLI would use: the options beat NETCLODE_URL and NETCLODE_TOKEN, which
  * beat the saved login, which beats the local control plane. It connects on first use.
  */
-export function connect(options: ConnectOptions = {}): Client {
-  return new Client(new NodeWire(chooseEndpoint(options)));
+export function connect(options: ConnectOptions = {}): NodeClient {
+  return new NodeClient(new NodeWire(chooseEndpoint(options)));
 }

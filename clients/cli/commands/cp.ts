@@ -1,0 +1,74 @@
+// netclode cp
+import type { Command } from "commander";
+import { formatBytes, formatDuration } from "../../../proto/units.js";
+import type { CopyProgress } from "../../sdk/node/index.js";
+import { examples } from "../options.js";
+import { isFancy, note, warn } from "../output.js";
+import { withProgress } from "../progress.js";
+import { readySession } from "../ready-session.js";
+import { withClient } from "../with-client.js";
+
+const BAR_CELLS = 20;
+
+interface Side {
+  session: string | undefined;
+  path: string;
+}
+
+export function addCp(program: Command): void {
+  program
+    .command("cp")
+    .description("copy files and folders to or from a session, as cp -a does")
+    .usage("[options] <source...> <destination>")
+    .argument("<paths...>", "one side is SESSION:PATH, relative to the workspace")
+    .option("-q, --quiet", "show no progress")
+    .option("-r, --recursive", "does nothing: folders are always copied")
+    .addHelpText("after", examples("cp ./src api:", "cp api:dist/. ./public", "cp a.csv b.csv api:~/data"))
+    .action(async (paths: string[], { quiet }: { quiet?: boolean }, command: Command) => {
+      const sources = paths.map(parseSide);
+      const destination = sources.pop() as Side;
+      if (sources.length === 0) command.error("error: Give a source and a destination, as in: netclode cp ./src api:");
+      if (sources.some(({ session }) => (session === undefined) === (destination.session === undefined))) {
+        command.error(
+          "error: Exactly one side must be SESSION:PATH. A local path with a colon in it starts with ./ or /.",
+        );
+      }
+      const target = sources.length > 1 ? `${destination.path || "."}/.` : destination.path;
+      const showsProgress = !quiet && isFancy(process.stderr);
+      await withClient(command, async (client, signal) => {
+        for (const source of sources) {
+          const session = await readySession(client, source.session ?? destination.session ?? "", signal);
+          const startedAt = Date.now();
+          const { files, bytes } = await withProgress("", (update) => {
+            const show = (progress: CopyProgress): void => update(describe(progress, Date.now() - startedAt));
+            const onSkip = (message: string): void => {
+              if (showsProgress) process.stderr.write("\r\x1b[K");
+              warn(message);
+            };
+            const options = { signal, onSkip, onProgress: showsProgress ? show : undefined };
+            return client[source.session ? "download" : "upload"](session, source.path, target, options);
+          });
+          const took = formatDuration(Date.now() - startedAt);
+          if (showsProgress) note(`Copied ${filesText(files)}, ${formatBytes(bytes)}, in ${took}.`);
+        }
+      });
+    });
+}
+
+function parseSide(text: string): Side {
+  const [, session, path = text] = /^([^/:]+):(.*)$/s.exec(text) ?? [];
+  const isDrive = process.platform === "win32" && /^[a-z]:[\\/]/i.test(text);
+  return isDrive ? { session: undefined, path: text } : { session, path };
+}
+
+function describe({ files, bytes, totalBytes }: CopyProgress, elapsedMs: number): string {
+  const rate = `${formatBytes((1000 * bytes) / Math.max(1, elapsedMs))}/s`;
+  if (!totalBytes) return `${formatBytes(bytes)}  ${rate}  ${filesText(files)}`;
+  const share = Math.min(1, bytes / totalBytes);
+  const bar = "█".repeat(Math.floor(share * BAR_CELLS)).padEnd(BAR_CELLS, "░");
+  return `${bar} ${Math.floor(share * 100)}%  ${formatBytes(bytes)} of ${formatBytes(totalBytes)}  ${rate}  ${filesText(files)}`;
+}
+
+function filesText(files: number): string {
+  return `${files} file${files === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,103 @@
+// Copies files and trees between this machine and a session.
+import { resolve } from "node:path";
+import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import { FileService } from "../../../proto/netclode/v1/file_pb.js";
+import { measureTree, packTree } from "../../../proto/node/archive/pack.js";
+import { nameOfSource, withEnding } from "../../../proto/node/archive/placement.js";
+import { unpackTree } from "../../../proto/node/archive/unpack.js";
+import { printable } from "../../../proto/printable.js";
+import type { Link } from "../../../proto/wire/link.js";
+import type { Rpc } from "../rpc.js";
+import type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
+
+const { method } = FileService;
+
+export interface CopyRequest extends CopyOptions {
+  session: string;
+  source: string;
+  destination: string;
+}
+
+export async function upload(rpc: Rpc, request: CopyRequest): Promise<CopyResult> {
+  const { session, source, destination, signal, onProgress } = request;
+  const path = localPath(source);
+  const tally = new Tally(request);
+  const stream = await rpc.open(method.upload, { isBulk: true, signal });
+  return tally.conclude(stream.link, async () => {
+    stream.send({ session, path: destination, name: nameOfSource(source) });
+    if (onProgress) void measureTree(path, stream.signal).then((bytes) => tally.measured(bytes));
+    await packTree(path, {
+      write: (archive) => stream.write({ archive }),
+      skipped: (message, failed) => tally.skipped(message, failed),
+      progress: (bytes, files) => tally.add(bytes, files),
+    });
+    stream.link.end();
+    await stream.first();
+  });
+}
+
+export async function download(rpc: Rpc, request: CopyRequest): Promise<CopyResult> {
+  const { session, source, destination, signal, onProgress } = request;
+  const path = localPath(destination);
+  const tally = new Tally(request);
+  const stream = await rpc.open(method.download, { isBulk: true, signal });
+  async function* archive(): AsyncGenerator<Uint8Array> {
+    for await (const { frame } of stream) {
+      if (frame.case === "archive") yield frame.value;
+      else if (frame.case === "totalBytes") tally.measured(Number(frame.value));
+      else if (frame.case === "skipped") tally.skipped(frame.value.message, frame.value.failed);
+    }
+  }
+  return tally.conclude(stream.link, async () => {
+    stream.send({ session, path: source, measure: onProgress !== undefined });
+    stream.link.end();
+    await unpackTree(archive(), { path, name: nameOfSource(source) }, (bytes, files) => tally.add(bytes, files));
+  });
+}
+
+function localPath(typed: string): string {
+  if (typed === "") throw new NetclodeError("invalid", 'The local path is empty. Give "." for the current folder.');
+  return withEnding(resolve(typed), typed);
+}
+
+class Tally {
+  private readonly progress: CopyProgress = { files: 0, bytes: 0, totalBytes: undefined };
+  private failures = 0;
+  private firstFailure = "";
+
+  constructor(private readonly request: CopyRequest) {}
+
+  add(bytes: number, files: number): void {
+    this.progress.bytes += bytes;
+    this.progress.files += files;
+    this.request.onProgress?.({ ...this.progress });
+  }
+
+  measured(totalBytes: number | undefined): void {
+    this.progress.totalBytes = totalBytes;
+  }
+
+  skipped(message: string, failed: boolean): void {
+    if (failed && this.failures++ === 0) this.firstFailure = printable(message);
+    this.request.onSkip?.(printable(message));
+  }
+
+  /** Runs the copy, and ends its call whatever happens. */
+  async conclude(link: Link, copy: () => Promise<void>): Promise<CopyResult> {
+    try {
+      await copy();
+    } catch (error) {
+      if (!hasReason(error, "unavailable")) throw NetclodeError.from(error, "failed");
+      const message = `The link broke while copying ${this.request.source}: ${error.message}\nEach file is whole, old or new. Copy again to finish.`;
+      throw new NetclodeError("unavailable", message, { cause: error });
+    } finally {
+      link.abort();
+    }
+    if (this.failures > 0)
+      throw new NetclodeError(
+        "failed",
+        `All was copied but ${this.failures} that could not be read. ${this.firstFailure}`,
+      );
+    return { files: this.progress.files, bytes: this.progress.bytes };
+  }
+}

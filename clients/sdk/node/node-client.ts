@@ -1,0 +1,30 @@
+// The client in Node, which adds what needs this machine's files and ports. Each part is loaded when first used.
+import { Client } from "../client.js";
+import type { SessionRef } from "../session.js";
+import type { CopyOptions, CopyResult } from "./copy-options.js";
+
+export class NodeClient extends Client {
+  /** Copies a local file, link or tree into the session, placing it as `cp -a` does. */
+  upload(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
+    return this.copy("upload", session, source, destination, options);
+  }
+
+  /** Copies out of the session. Whatever the sandbox sends, nothing lands outside `destination`. */
+  download(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
+    return this.copy("download", session, source, destination, options);
+  }
+
+  private async copy(
+    direction: "upload" | "download",
+    session: SessionRef,
+    source: string,
+    destination: string,
+    options: CopyOptions,
+  ): Promise<CopyResult> {
+    const [{ id }, copy] = await Promise.all([
+      this.sessions.ready(session, { signal: options.signal }),
+      import("./copy.js"),
+    ]);
+    return copy[direction](this.rpc, { ...options, session: id, source, destination });
+  }
+}

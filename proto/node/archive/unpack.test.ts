@@ -1,0 +1,78 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import tar from "tar-stream";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { packTree } from "./pack.js";
+import { unpackTree } from "./unpack.js";
+
+let base: string;
+
+beforeEach(() => {
+  base = mkdtempSync(join(tmpdir(), "ncl-unpack-"));
+  mkdirSync(join(base, "inside"));
+  writeFileSync(join(base, "outside"), "mine");
+});
+afterEach(() => rmSync(base, { recursive: true }));
+
+const folder = (name) => ({ name, type: "directory" });
+const symlink = (name, linkname) => ({ name, linkname, type: "symlink" });
+const hardLink = (name, linkname) => ({ name, linkname, type: "link" });
+const unpack = (archive) => unpackTree(Readable.from([archive]), { path: join(base, "inside"), name: "copy" });
+
+function archiveOf(headers, body = "theirs") {
+  const pack = tar.pack();
+  for (const header of headers) pack.entry(header, header.type ? undefined : body);
+  pack.finalize();
+  return buffer(pack);
+}
+
+test.each([
+  ["a path that climbs", () => [{ name: "r/../../outside" }]],
+  ["a folder called ..", () => [folder("r/.."), folder("r/../.."), { name: "r/../../outside" }]],
+  ["an absolute path", () => [{ name: join(base, "outside") }]],
+  ["a second root", () => [{ name: "other" }]],
+  ["a file under a link", () => [symlink("r/l", base), { name: "r/l/outside" }]],
+  ["a folder over a link", () => [symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
+  ["a link over a folder", () => [folder("r/l"), symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
+  ["a hard link that climbs", () => [hardLink("r/h", "r/../../outside")]],
+  ["a hard link through a link", () => [symlink("r/l", base), hardLink("r/h", "r/l/outside")]],
+  ["a name that narrows to dots and slashes", () => [{ name: "r/x", pax: { "NETCLODE.path": "r/ĮĮįĮĮįoutside" } }]],
+  ["a device", () => [{ name: "r/d", type: "character-device" }]],
+])("%s stops the copy, and nothing outside is touched", async (_name, entries) => {
+  await expect(unpack(await archiveOf([folder("r"), ...entries()]))).rejects.toMatchObject({ name: "NetclodeError" });
+  expect(readdirSync(base)).toEqual(["inside", "outside"]);
+  expect(readdirSync(join(base, "inside"))).toEqual(["copy"]);
+  expect(readFileSync(join(base, "outside"), "utf8")).toBe("mine");
+  expect(statSync(join(base, "outside")).nlink).toBe(1);
+});
+
+test("the user's name for the copy wins over the archive's, and set-user bits are dropped", async () => {
+  await unpack(await archiveOf([{ name: "../outside", mode: 0o6755 }]));
+  expect(statSync(join(base, "inside/copy")).mode & 0o7777).toBe(0o755);
+  expect(readFileSync(join(base, "outside"), "utf8")).toBe("mine");
+});
+
+test.each([100, 200_000])("an archive that ends inside a file of %i bytes leaves the old one", async (size) => {
+  writeFileSync(join(base, "inside/copy"), "old");
+  const archive = await archiveOf([{ name: "r" }], "x".repeat(size));
+  await expect(unpack(archive.subarray(0, 512 + size / 2))).rejects.toThrow("inside/copy");
+  expect(readdirSync(join(base, "inside"))).toEqual(["copy"]);
+  expect(readFileSync(join(base, "inside/copy"), "utf8")).toBe("old");
+});
+
+test("an archive that is empty or is none is an error", async () => {
+  await expect(unpack(Buffer.alloc(1024))).rejects.toThrow("damaged");
+  await expect(unpack(Buffer.alloc(1024, "text"))).rejects.toThrow("damaged");
+});
+
+test("the system's tar reads these archives, and its own are read here", async () => {
+  const parts = [];
+  await packTree(join(base, "outside"), { write: async (part) => void parts.push(part), skipped() {} });
+  expect(execFileSync("tar", ["-xOf", "-", "outside"], { input: Buffer.concat(parts) }).toString()).toBe("mine");
+  await unpack(execFileSync("tar", ["-cf", "-", "-C", base, "."]));
+  expect(readFileSync(join(base, "inside/copy/outside"), "utf8")).toBe("mine");
+});
