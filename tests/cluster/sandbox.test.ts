@@ -87,7 +87,7 @@ describe.concurrent("across a pause", () => {
       echo 'deb [trusted=yes] http://127.0.0.1:8000 ./' >/tmp/test.list
       apt="sudo apt -y -o Dir::Etc::SourceList=/tmp/test.list -o Dir::Etc::SourceParts=-"
       $apt update; $apt install aa-tool unwanted; $apt install many{1..6}
-      cd /tmp; deb by-apt 1:1; $apt install ./by-apt_1:1.deb
+      cd /tmp; deb by-apt 1:1; mv by-apt_* by-apt.deb; $apt install ./by-apt.deb
       deb by-dpkg 1; deb by-dpkg 2; sudo dpkg -i by-dpkg_1.deb; sudo dpkg -i by-dpkg_2.deb
       $apt remove unwanted nano`,
     );
