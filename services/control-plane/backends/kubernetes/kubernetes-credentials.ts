@@ -5,6 +5,7 @@ import { NetclodeError } from "../../../../proto/errors.js";
 import type { Logger } from "../../../../proto/node/logger.js";
 import { sleep } from "../../../../proto/waiting.js";
 import type { CredentialStore, TokenRecord } from "../../sessions/backend.js";
+import { StoredToken } from "../../tokens/stored-token.js";
 import type { Api, Stored } from "./api.js";
 import { Informer } from "./informer.js";
 import { isNewerFormat, LABEL, labelOf, labelsFor, newerFormatError } from "./labels.js";
@@ -18,20 +19,7 @@ const LOOKUPS_PER_SECOND = 10;
 /** The rest wait this long instead, in which the watch brings any real token. */
 const WATCH_LAG_MS = 1_000;
 
-const RECORD = v.pipe(
-  v.string(),
-  v.parseJson(),
-  v.object({
-    id: v.string(),
-    hash: v.string(),
-    kind: v.picklist(["token", "sign-in-code"]),
-    user: v.string(),
-    admin: v.boolean(),
-    createdAt: v.number(),
-    expiresAt: v.optional(v.number()),
-    parentId: v.optional(v.string()),
-  }),
-);
+const RECORD = v.pipe(v.string(), v.parseJson(), StoredToken);
 
 /** Undefined for a record that is damaged or of a newer format, which then admits nobody. */
 export function tokenOf(secret: Stored<"secrets">): TokenRecord | undefined {

@@ -9,24 +9,14 @@ import type { LocalFiles } from "../../../../proto/node/local-files.js";
 import { readStoredJson } from "../../../../proto/node/stored-json.js";
 import type { CredentialStore, TokenRecord } from "../../sessions/backend.js";
 import { Turns } from "../../sessions/turns.js";
+import { StoredToken } from "../../tokens/stored-token.js";
 
 const FORMAT = 1;
 
 const Stored = v.object({
   version: v.literal(FORMAT),
   masterKey: v.pipe(v.string(), v.hexadecimal(), v.length(64)),
-  tokens: v.array(
-    v.object({
-      id: v.string(),
-      hash: v.string(),
-      kind: v.picklist(["token", "sign-in-code"]),
-      user: v.string(),
-      admin: v.boolean(),
-      createdAt: v.number(),
-      expiresAt: v.optional(v.number()),
-      parentId: v.optional(v.string()),
-    }),
-  ),
+  tokens: v.array(StoredToken),
 });
 
 export class LocalCredentials implements CredentialStore {
