@@ -70,7 +70,8 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
 
   const router: AgentRouter = new Router(async ({ method, signal }, run) => {
     try {
-      if (method.parent === AgentService) return await run({ signal });
+      // Being prepared counts as use, or a sandbox from a warm pool would start out long idle.
+      if (method.parent === AgentService && method !== AgentService.method.prepare) return await run({ signal });
       if (stopped) throw new NetclodeError("unavailable", "The session is stopping.");
       return await activity.during(run({ signal }));
     } catch (error) {
