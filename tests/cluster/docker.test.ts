@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { inShell } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 
-const netclode = useInstallation({ overlay: "lab-docker" });
+const netclode = useInstallation({ overlay: "lab-docker", settings: { NETCLODE_IDLE_PAUSE: "10s" } });
 
 test("the daemon starts on first use, Compose runs a service, and images and volumes survive a pause", async () => {
   const session = await netclode.admin.sessions.create();
@@ -32,4 +32,8 @@ docker compose up -d`,
   expect(await run("docker images --format '{{.Repository}}'")).toBe("Starting the Docker daemon...\ntiny");
   await run("docker compose up -d");
   await expect.poll(() => run(readLog)).toBe("started stopped started");
+
+  // The daemon alone does not keep the session awake.
+  await run("docker compose down");
+  await expect.poll(() => netclode.admin.sessions.get(session)).toMatchObject({ status: "paused" });
 });

@@ -4,7 +4,7 @@ import { inShell, openTerminal } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 import { apply, getAll, getOne, kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 
-const netclode = useInstallation();
+const netclode = useInstallation({ settings: { NETCLODE_SCRATCH_DISK: "64Mi" } });
 const run = (session, script: string) => inShell(netclode.admin, session, script);
 
 test("a new session gets a pool member that is already running, and deleting it leaves nothing", async () => {
@@ -38,6 +38,11 @@ describe.concurrent("the files are kept", () => {
   test.for([
     ["the pod is deleted by hand", /pod was replaced/, (id) => kubectl(["-n", SANDBOXES, "delete", "pod", `${id}-0`])],
     ["the agent is killed", /killed by signal 9/, (_, type) => type("kill -9 $PPID\r")],
+    [
+      "too much is written outside the home",
+      /evicted.*ephemeral/,
+      (_, type) => type("head -c 100M /dev/zero >/tmp/large\r"),
+    ],
     // As on cgroup v2, where the agent always goes with the process that took the memory.
     [
       "memory runs out",
