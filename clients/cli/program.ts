@@ -2,7 +2,10 @@
 
 import { Command } from "commander";
 import { VERSION } from "../../proto/version.js";
+import { addCompletion } from "./commands/completion.js";
 import { addCp } from "./commands/cp.js";
+import { addDoctor } from "./commands/doctor.js";
+
 import { addExec } from "./commands/exec.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
@@ -31,5 +34,7 @@ export function createProgram(): Command {
   addLogin(program);
   addTokens(program);
   addServer(program);
+  addDoctor(program);
+  addCompletion(program);
   return program;
 }

@@ -1,0 +1,91 @@
+// netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
+import { Argument, type Command } from "commander";
+import { examples } from "../options.js";
+import { print } from "../output.js";
+import { withClient } from "../with-client.js";
+
+/** Tab must not hang on a control plane that is out of reach. */
+const LIST_TIMEOUT_MS = 2_000;
+
+const SCRIPTS: Readonly<Record<string, string>> = {
+  bash: `_netclode() {
+  local IFS=$'\\n' line=\${COMP_LINE:0:COMP_POINT} words
+  IFS=$' \\t' read -ra words <<<"$line"
+  [[ $line == *[[:blank:]] ]] && words+=("")
+  COMPREPLY=($(netclode __complete -- "\${words[@]:1}" 2>/dev/null))
+  [[ \${COMPREPLY[*]} == *: ]] && compopt -o nospace 2>/dev/null
+  return 0
+}
+complete -o default -F _netclode netclode`,
+  zsh: `#compdef netclode
+_netclode() {
+  local -a found
+  found=(\${(f)"$(netclode __complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  if (( ! $#found )); then _files
+  elif [[ $found[1] == *: ]]; then compadd -S '' -a found
+  else compadd -a found
+  fi
+}
+if [[ $funcstack[1] == _netclode ]]; then _netclode "$@"; else compdef _netclode netclode; fi`,
+  fish: `function __netclode_complete
+  set -l current (commandline -ct)
+  netclode __complete -- (commandline -opc)[2..-1] "$current" 2>/dev/null
+end
+complete -c netclode -f -a '(__netclode_complete)'
+complete -c netclode -n '__fish_seen_subcommand_from cp' -F`,
+};
+
+export function addCompletion(program: Command): void {
+  program
+    .command("completion")
+    .description("print a script that completes commands and session names")
+    .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
+    .addHelpText(
+      "after",
+      examples("completion bash >> ~/.bashrc", "completion fish > ~/.config/fish/completions/netclode.fish"),
+    )
+    .action((shell: string) => print(SCRIPTS[shell] ?? ""));
+
+  program
+    .command("__complete", { hidden: true })
+    .argument("[words...]")
+    .action(async (words: string[]) => {
+      const current = words.pop() ?? "";
+      const found = await candidates(program, words, current);
+      for (const word of found) if (word.startsWith(current)) print(word);
+    });
+}
+
+/** What may stand after `words`. Nothing leaves it to the shell, which offers files. */
+async function candidates(program: Command, words: string[], current: string): Promise<string[]> {
+  let command = program;
+  let position = 0;
+  for (let at = 0; at < words.length; at++) {
+    const word = words[at] ?? "";
+    const option = [...command.options, ...program.options].find(({ long, short }) => word === long || word === short);
+    const subcommand = command.commands.find((known) => [known.name(), ...known.aliases()].includes(word));
+    if (word === "--" || (option?.required && ++at === words.length)) return [];
+    if (option?.long === "--url") program.setOptionValue("url", words[at]);
+    if (subcommand) command = subcommand;
+    else if (!word.startsWith("-")) position++;
+  }
+  const help = command.createHelp();
+  if (current.startsWith("-"))
+    return [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)].flatMap(({ long }) => long ?? []);
+  if (command.commands.length > 0) return help.visibleCommands(command).map((known) => known.name());
+
+  const last = command.registeredArguments.at(-1);
+  const argument = command.registeredArguments[position] ?? (last?.variadic ? last : undefined);
+  if (argument?.name() === "session") return sessionNames(program);
+  if (command.name() === "cp" && current)
+    return (await sessionNames(program)).map((name) => `${name}:`).filter((name) => name !== current);
+  return argument?.argChoices ?? [];
+}
+
+function sessionNames(program: Command): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const sessions = await client.sessions.list({ signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    // Shells paste a candidate into the command line as it is.
+    return sessions.map(({ name }) => name).filter((name) => /^[\w.-]+$/.test(name));
+  }).catch(() => []);
+}

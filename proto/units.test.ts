@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { formatBytes, formatDuration, parseBytes, parseDurationMs } from "./units.js";
+
+test.each(["4G", "4GB", "4Gi", "4 GiB", " 4gb ", "4096M", "4.0g"])("%j is 4 GiB", (text) => {
+  expect(formatBytes(parseBytes(text))).toBe("4 GiB");
+});
+
+test.each(["", "4", "0G", "-1G", "4X", "1,5G", "99999999T"])("%j is no size", (text) => {
+  expect(() => parseBytes(text)).toThrow("is not a size");
+});
+
+test.each([
+  ["90s", "1m30s"],
+  ["90", "1m30s"],
+  ["15M", "15m"],
+  ["1h30m", "1h30m"],
+  [" 1 h 30 m ", "1h30m"],
+  ["1.5h", "1h30m"],
+  ["30d", "30d"],
+  ["250ms", "250ms"],
+])("%j lasts %s", (text, duration) => {
+  expect(formatDuration(parseDurationMs(text))).toBe(duration);
+});
+
+test.each(["", "h", "-5m", "1h30", "1 5m", "1:30", "5 months"])("%j is no duration", (text) => {
+  expect(() => parseDurationMs(text)).toThrow("is not a duration");
+});
