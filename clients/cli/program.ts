@@ -5,7 +5,6 @@ import { VERSION } from "../../proto/version.js";
 import { addCompletion } from "./commands/completion.js";
 import { addCp } from "./commands/cp.js";
 import { addDoctor } from "./commands/doctor.js";
-
 import { addExec } from "./commands/exec.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";

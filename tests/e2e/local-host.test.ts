@@ -172,7 +172,7 @@ test("on a full disk, creating says so, and a session can still be paused, resum
     cat /dev/zero > "$NETCLODE_HOME/rest"
     n server stop
     n terminals send one 'echo $((6*7)) $(cat file)' --enter
-    for try in $(seq 300); do n terminals peek one | grep '^42' && break; done
+    for try in $(seq 100); do n terminals peek one | grep '^42' && break; done
     n sessions delete one`;
   // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
   const small = [

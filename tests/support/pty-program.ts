@@ -5,7 +5,7 @@ import { expect, onTestFinished } from "vitest";
 import { setUpXterm } from "../../proto/terminal/xterm-setup.js";
 
 /** The sandbox's prompt, as the last thing on the screen. */
-export const PROMPT = /\$ ?$/;
+export const PROMPT = /[$#] ?$/;
 
 export interface PtyOptions {
   env?: NodeJS.ProcessEnv;
@@ -93,7 +93,7 @@ export class PtyProgram {
     const mark = `#${Math.random().toString(36).slice(2, 8)}`;
     await this.waitFor(PROMPT);
     this.type(`${command} ${mark}\r`);
-    const printed = new RegExp(`${mark}\\n([^]*?)\\n?[^\\n]*\\$$`);
+    const printed = new RegExp(`${mark}\\n([^]*?)\\n?[^\\n]*[$#]$`);
     await expect.poll(() => this.text()).toMatch(printed);
     return printed.exec(this.text())[1];
   }

@@ -130,7 +130,8 @@ export class LocalServer {
       ...this.env,
       NETCLODE_TOKEN: undefined,
       NETCLODE_BACKEND: "local",
-      NETCLODE_STATE_DIR: this.files.stateDir,
+      // Settings are trimmed, and a folder's name may end in a space.
+      NETCLODE_STATE_DIR: `${this.files.stateDir}/`,
       NETCLODE_LISTEN: listen ?? this.env.NETCLODE_LISTEN,
     };
     return spawn(process.execPath, [packagePath("dist/control-plane/main.js")], { env, stdio, detached });

@@ -6,6 +6,7 @@ import type { Backend, NewSandbox, PauseOptions, Sandbox, Setup } from "../../se
 import { randomId } from "../../sessions/random-id.js";
 import { Turns } from "../../sessions/turns.js";
 import { whyNoBubblewrap } from "./bubblewrap.js";
+import { balanceDiskReserve } from "./disk-reserve.js";
 import { LocalCredentials } from "./local-credentials.js";
 import { LocalSession, type SessionHost } from "./local-session.js";
 import { SessionFolder, type SessionRecord } from "./session-folder.js";
@@ -91,7 +92,11 @@ export class LocalBackend implements Backend {
   }
 
   resume(id: string): Promise<void> {
-    return this.change(id, (session) => session.start());
+    return this.change(id, async (session) => {
+      if (session.describe().state.kind === "running") return;
+      await balanceDiskReserve(this.files.stateDir);
+      await session.start();
+    });
   }
 
   pause(id: string, { reason, ifVersion }: PauseOptions = {}): Promise<void> {

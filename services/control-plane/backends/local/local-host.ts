@@ -8,6 +8,7 @@ import { LocalFiles, type ServerFile } from "../../../../proto/node/local-files.
 import type { Logger } from "../../../../proto/node/logger.js";
 import type { ControlPlane, Host } from "../../server.js";
 import { oneOf, readSettings } from "../../settings.js";
+import { balanceDiskReserve } from "./disk-reserve.js";
 import { LocalBackend } from "./local-backend.js";
 import { lockStateDir } from "./state-lock.js";
 
@@ -25,6 +26,7 @@ export async function startLocalHost(
   });
   const files = new LocalFiles(resolve(settings.NETCLODE_STATE_DIR));
   files.prepare();
+  await balanceDiskReserve(files.stateDir);
   const self = await lockStateDir(files.stateDir);
 
   // Browsers keep their sign-in by origin, so the port stays the same from one start to the next if it can.

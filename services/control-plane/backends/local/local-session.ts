@@ -96,7 +96,6 @@ export class LocalSession {
   }
 
   async start(): Promise<void> {
-    if (this.describe().state.kind === "running") return;
     this.requireRecord();
     this.enter({ kind: "starting", reason: "Starting the agent" });
     try {
