@@ -30,3 +30,4 @@ export const STALE_INPUT_MS = 90_000;
 export const BULK_FRAME_BYTES = 256 * KIB;
 /** A timer holds at most 2³¹ milliseconds. */
 export const MAX_EXEC_TIMEOUT_MS = 24 * 86_400_000;
+export const MAX_PORT = 65_535;

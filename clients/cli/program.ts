@@ -6,6 +6,7 @@ import { addCompletion } from "./commands/completion.js";
 import { addCp } from "./commands/cp.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addExec } from "./commands/exec.js";
+import { addForward } from "./commands/forward.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   addExec(program);
   addWeb(program);
   addCp(program);
+  addForward(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

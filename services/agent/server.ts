@@ -14,6 +14,7 @@ import { addAgentService } from "./agent-service.js";
 import { addFileService } from "./file-service.js";
 import { LinkRequests } from "./links/link-requests.js";
 import { serveXdgOpen } from "./links/xdg-open.js";
+import { addPortService } from "./port-service.js";
 import { addProcessService } from "./process-service.js";
 import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
@@ -83,6 +84,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addTerminalService(router, terminals, links, log);
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
+  addPortService(router);
   addProcessService(router, environment);
 
   const server = createSecureServer(

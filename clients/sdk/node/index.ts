@@ -6,6 +6,7 @@ import { NodeWire } from "./node-wire.js";
 
 export * from "../api.js";
 export type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
+export type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forward-options.js";
 export type { ConnectOptions, NodeClient };
 
 /**

@@ -2,6 +2,7 @@
 import { Client } from "../client.js";
 import type { SessionRef } from "../session.js";
 import type { CopyOptions, CopyResult } from "./copy-options.js";
+import type { Forward, ForwardOptions, PortMapping } from "./forward-options.js";
 
 export class NodeClient extends Client {
   /** Copies a local file, link or tree into the session, placing it as `cp -a` does. */
@@ -12,6 +13,12 @@ export class NodeClient extends Client {
   /** Copies out of the session. Whatever the sandbox sends, nothing lands outside `destination`. */
   download(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
     return this.copy("download", session, source, destination, options);
+  }
+
+  /** Listens on loopback for the session's ports, and holds off its idle pause, until the forward is closed. */
+  async forward(session: SessionRef, ports: PortMapping[], options: ForwardOptions = {}): Promise<Forward> {
+    const [found, { forward }] = await Promise.all([this.sessions.ready(session, options), import("./forward.js")]);
+    return forward(this.rpc, found, ports, options);
   }
 
   private async copy(

@@ -1,0 +1,71 @@
+// netclode forward
+import { type Command, InvalidArgumentError } from "commander";
+import { MAX_PORT } from "../../../proto/limits.js";
+import type { ForwardOptions, PortMapping } from "../../sdk/node/index.js";
+import { examples } from "../options.js";
+import { note, print, warn } from "../output.js";
+import { readySession } from "../ready-session.js";
+import { withClient } from "../with-client.js";
+
+/** A page that keeps retrying would otherwise fill the terminal with one message. */
+const REPEAT_MS = 10_000;
+
+export function addForward(program: Command): void {
+  program
+    .command("forward")
+    .description("reach a session's ports from this machine, until interrupted")
+    .usage("[options] <session> <[LOCAL:]REMOTE...>")
+    .argument("<session>", "a name, an id or a prefix of one")
+    .argument("<ports...>", "REMOTE, LOCAL:REMOTE, or 0:REMOTE for any free local port", mapping)
+    .option("--json", "print one line with an array of {local, remote}")
+    .addHelpText("after", examples("forward api 3000", "forward api 8080:3000 5432"))
+    .action((ref: string, mappings: PortMapping[], { json }: { json?: boolean }, command: Command) =>
+      withClient(command, async (client, signal) => {
+        const session = await readySession(client, ref, signal);
+        const { ports, done } = await client.forward(session, mappings, { ...reporting(), signal });
+        for (const [at, { local, remote }] of ports.entries()) {
+          if (mappings[at]?.local === undefined && local !== remote) {
+            const why = session.sharesHostNetwork
+              ? `is the session's own, since ${session.name} shares its host's ports`
+              : "is not free here";
+            note(`Port ${remote} ${why}. Using ${local} instead.`);
+          }
+          if (!json) print(`127.0.0.1:${local} -> ${session.name}:${remote}`);
+        }
+        if (json) print(JSON.stringify(ports));
+        await done;
+      }),
+    );
+}
+
+function mapping(text: string, earlier: PortMapping[] = []): PortMapping[] {
+  const [, local, remote] = /^(?:(\d*):)?(\d+)$/.exec(text.trim()) ?? [];
+  if (!Number(remote) || Number(remote) > MAX_PORT || Number(local) > MAX_PORT)
+    throw new InvalidArgumentError(`Write it like 3000 or 8080:3000, with ports up to ${MAX_PORT}.`);
+  return [...earlier, { remote: Number(remote), local: local === undefined ? undefined : Number(local) }];
+}
+
+function reporting(): ForwardOptions {
+  let outage: string | undefined;
+  let last = { message: "", at: 0 };
+  return {
+    onDisconnect({ reason, message }) {
+      if (reason === outage) return;
+      outage = reason;
+      warn(
+        reason.startsWith("session-")
+          ? `${message} Forwarding carries on once it runs.`
+          : "Connection lost, reconnecting.",
+      );
+    },
+    onReconnect() {
+      outage = undefined;
+      note("Reconnected.");
+    },
+    onConnectionError({ message }) {
+      if (outage || (message === last.message && Date.now() - last.at < REPEAT_MS)) return;
+      last = { message, at: Date.now() };
+      warn(message);
+    },
+  };
+}
