@@ -4,11 +4,13 @@ import type { DescService } from "@bufbuild/protobuf";
 import { FileService } from "./netclode/v1/file_pb.js";
 import { PortService } from "./netclode/v1/port_pb.js";
 import { ProcessService } from "./netclode/v1/process_pb.js";
+import { SshService } from "./netclode/v1/ssh_pb.js";
 import { TerminalService } from "./netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "./netclode/v1/workspace_pb.js";
 
 /** Each request of these services has the fields of `SandboxRequest`, which are all that the relay reads. */
 export const SANDBOX_SERVICES: readonly DescService[] = [
+  SshService,
   PortService,
   FileService,
   ProcessService,

@@ -11,6 +11,7 @@ import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
 import { addShell } from "./commands/shell.js";
+import { addSshConfig } from "./commands/ssh-config.js";
 import { addTerminals } from "./commands/terminals.js";
 import { addTokens } from "./commands/tokens.js";
 import { addWeb } from "./commands/web.js";
@@ -32,6 +33,7 @@ export function createProgram(): Command {
   addWeb(program);
   addCp(program);
   addForward(program);
+  addSshConfig(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

@@ -22,6 +22,7 @@ import { Activity } from "./sandbox/activity.js";
 import { Environment } from "./sandbox/environment.js";
 import { furnishHome } from "./sandbox/home.js";
 import { Preparation } from "./sandbox/preparation.js";
+import { addSshService } from "./ssh-service.js";
 import { Terminals } from "./terminal/terminals.js";
 import { addTerminalService } from "./terminal-service.js";
 import { addWorkspaceService } from "./workspace-service.js";
@@ -85,6 +86,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
   addPortService(router);
+  addSshService(router, environment);
   addProcessService(router, environment);
 
   const server = createSecureServer(

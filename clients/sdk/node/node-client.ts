@@ -1,8 +1,9 @@
 // The client in Node, which adds what needs this machine's files and ports. Each part is loaded when first used.
 import { Client } from "../client.js";
-import type { SessionRef } from "../session.js";
+import type { Session, SessionRef } from "../session.js";
 import type { CopyOptions, CopyResult } from "./copy-options.js";
 import type { Forward, ForwardOptions, PortMapping } from "./forward-options.js";
+import type { SshTunnel } from "./ssh-tunnel.js";
 
 export class NodeClient extends Client {
   /** Copies a local file, link or tree into the session, placing it as `cp -a` does. */
@@ -19,6 +20,11 @@ export class NodeClient extends Client {
   async forward(session: SessionRef, ports: PortMapping[], options: ForwardOptions = {}): Promise<Forward> {
     const [found, { forward }] = await Promise.all([this.sessions.ready(session, options), import("./forward.js")]);
     return forward(this.rpc, found, ports, options);
+  }
+
+  /** @internal */
+  async tunnelSsh(session: Session, tunnel: SshTunnel): Promise<void> {
+    return (await import("./ssh-tunnel.js")).tunnelSsh(this.rpc, session.id, tunnel);
   }
 
   private async copy(

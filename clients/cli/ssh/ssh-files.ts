@@ -1,0 +1,32 @@
+// The files that netclode keeps for ssh: the user's key, and each session's host key.
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { NetclodeError } from "../../../proto/errors.js";
+import { replaceFile } from "../../../proto/node/atomic-file.js";
+import { userFolders } from "../../sdk/node/folders.js";
+
+export const HOST_SUFFIX = ".netclode";
+/** Each host has a file of its own, so that connections made together cannot undo each other's entries. */
+export const HOST_KEY_ALIAS = "netclode-session";
+
+export class SshFiles {
+  readonly identity: string;
+  readonly knownHosts: string;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    const folder = join(userFolders(env).config, "ssh");
+    this.identity = join(folder, "id_ed25519");
+    this.knownHosts = join(folder, "known_hosts.d");
+  }
+
+  /** The key has come over the authenticated API, so it replaces that of an earlier session of the same name. */
+  async trust(host: string, hostKey: string): Promise<void> {
+    await mkdir(this.knownHosts, { recursive: true, mode: 0o700 });
+    await replaceFile(join(this.knownHosts, host), `${HOST_KEY_ALIAS} ${hostKey}\n`);
+  }
+}
+
+export function sessionOfHost(host: string): string {
+  if (/^[\w.-]+$/.test(host) && host.toLowerCase().endsWith(HOST_SUFFIX)) return host.slice(0, -HOST_SUFFIX.length);
+  throw new NetclodeError("invalid", `"${host}" does not name a session. Write it as NAME${HOST_SUFFIX}.`);
+}

@@ -1,0 +1,64 @@
+// The files with which an unprivileged sshd serves one connection.
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { NetclodeError } from "../../../proto/errors.js";
+import { shellWord } from "../../../proto/shell-word.js";
+import { launchInProfile, SHELL } from "../processes/launcher.js";
+import type { Environment } from "../sandbox/environment.js";
+
+/** sshd must be started by its absolute path. */
+const SSHD = ["/usr/sbin/sshd", "/usr/bin/sshd", "/usr/local/sbin/sshd"];
+const SFTP_FOLDERS = ["/usr/lib/openssh", "/usr/libexec/openssh", "/usr/lib/ssh", "/usr/libexec/ssh", "/usr/libexec"];
+
+export interface SshdSetup {
+  /** Empty, private, and removed when the connection ends. */
+  folder: string;
+  hostKeyFile: string;
+  clientKey: string;
+  environment: Environment;
+}
+
+export function findSshd(): string {
+  const sshd = SSHD.find(existsSync);
+  if (sshd) return sshd;
+  throw new NetclodeError(
+    "failed",
+    "The session has no sshd. Install openssh-server: for a local session, on its host.",
+  );
+}
+
+/** Returns sshd's arguments, and the file to which it logs its errors. */
+export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; logFile: string }> {
+  const { folder, hostKeyFile, clientKey, environment } = setup;
+  const file = (name: string): string => join(folder, name);
+  const sftp = SFTP_FOLDERS.map((path) => join(path, "sftp-server")).find(existsSync);
+  const config = [
+    `AuthorizedKeysFile "${file("authorized_keys").replaceAll("%", "%%")}"`,
+    "AuthenticationMethods publickey",
+    // The check wants every folder above the keys to be private, which /tmp is not.
+    "StrictModes no",
+    "LogLevel ERROR",
+    "PrintMotd no",
+    `ForceCommand exec ${SHELL} --norc ${shellWord(file("login"))}`,
+    sftp ? `Subsystem sftp ${sftp}` : "",
+  ];
+  await Promise.all([
+    writeFile(file("authorized_keys"), `${clientKey}\n`),
+    writeFile(file("config"), `${config.join("\n")}\n`),
+    writeFile(file("login"), loginScript(environment)),
+  ]);
+  return { args: ["-i", "-f", file("config"), "-h", hostKeyFile, "-E", file("log")], logFile: file("log") };
+}
+
+/** sshd builds its own environment. This gives its shells and commands the one that netclode's have. */
+function loginScript(environment: Environment): string {
+  const variables = Object.entries(environment.variables()).map(([name, value]) => shellWord(`${name}=${value}`));
+  return `export ${variables.join(" ")}
+cd
+set -- "$SSH_ORIGINAL_COMMAND"
+unset SSH_ORIGINAL_COMMAND
+[ -n "$1" ] || exec ${SHELL} -l
+exec ${launchInProfile([SHELL, "--norc", "-c"]).map(shellWord).join(" ")} "$1"
+`;
+}
