@@ -54,6 +54,8 @@ export function createEmulator(handlers: EmulatorHandlers): Terminal {
     logLevel: "off",
   });
   setUpXterm(terminal);
+  // xterm.js draws no cursor until it has had the focus or switched screens, and a phone may do neither.
+  terminal.write("\x1b[?47l");
   terminal.loadAddon(new WebLinksAddon((_event, url) => handlers.openVisibleLink(url)));
   terminal.parser.registerOscHandler(52, (request) => {
     const encoded = request.slice(request.indexOf(";") + 1);

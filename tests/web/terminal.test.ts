@@ -1,0 +1,183 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { useLocalHost } from "../support/local-host.js";
+import { PROMPT } from "../support/pty-program.js";
+import { DESKTOP, useBrowser } from "./support/browser.js";
+
+const host = useLocalHost();
+const browser = useBrowser();
+const terminalsOf = (id: string) => host.client().terminals.list(id);
+
+test("true colour, wide characters, split characters and input methods, live and restored", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  await web.enter(String.raw`clear; printf '\e[38;2;255;120;1morange\e[0m A\342\200'; sleep .2; printf '\224B\n'`);
+  await web.waitFor(/orange A—B\n.*\$$/);
+  await page.keyboard.type("echo ");
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Input.imeSetComposition", { text: "にほん", selectionStart: 3, selectionEnd: 3 });
+  await devtools.send("Input.insertText", { text: "日本" });
+  await web.waitFor(/echo 日本$/);
+  await web.enter(String.raw`; printf '日🫠\e[6n'; IFS=';' read -sdR _ column; echo " at $column"`);
+  for (const _ of ["live", "restored"]) {
+    await web.waitFor(/orange A—B[^]*\n日本\n日🫠 at 5\n/);
+    const colour = await page.getByText("orange", { exact: true }).evaluate((span) => getComputedStyle(span).color);
+    expect(colour).toBe("rgb(255, 120, 1)");
+    await page.reload();
+  }
+});
+
+test("the page and the CLI share one terminal, at the size of whoever is active", async () => {
+  const { id, web, page } = await browser.atPrompt(host);
+  const [own] = await terminalsOf(id);
+  const shell = await host.shell([id], { cols: 200, rows: 50 });
+  expect(await shell.run("stty size")).toBe("50 200");
+  await web.waitFor("50 200");
+  await web.sees("Another viewer's size, 200×50");
+  const screen = await page.locator(".xterm-screen").boundingBox();
+  expect(screen.x + screen.width).toBeLessThanOrEqual(DESKTOP.viewport.width);
+  expect(screen.y).toBeGreaterThan(40);
+  await web.button(/Fit here/).click();
+  await expect.poll(() => terminalsOf(id)).toMatchObject([{ cols: own.cols, rows: own.rows, viewers: 2 }]);
+
+  await shell.run(String.raw`printf '\e[c'; read -sdc; read -st .5 -n1 extra; echo "extra=[$extra]"`);
+  await web.waitFor("extra=[]");
+  await web.enter("stty size");
+  await shell.waitFor(`${own.rows} ${own.cols}`);
+  await web.button(/Fit here/).waitFor({ state: "detached" });
+});
+
+test("a full-screen program survives a reload, and gives the screen back", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  await web.enter(String.raw`printf '\e[6n\e[c'; read -sdc; echo before; seq 500 | less`);
+  await web.waitFor(/^1\n2\n/);
+  await page.reload();
+  await web.waitFor(/^1\n2\n/);
+  await page.keyboard.press("G");
+  await web.waitFor(/500\n\(END\)$/);
+  await page.keyboard.press("q");
+  await web.waitFor(/\nbefore\n[^\n]*\$$/);
+});
+
+test("10,000 lines come back after a reload, and can be searched and cleared", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  await web.enter("seq -f 'line-%g.' 10000");
+  await web.waitFor(/line-10000.\n.*\$$/);
+  await page.reload();
+  await web.waitFor(/line-10000.\n.*\$$/);
+  await page.keyboard.press("Control+Shift+F");
+  await page.getByLabel("Find in the terminal").fill("line-1.");
+  await web.waitFor("line-1.\nline-2.");
+  await web.sees("1/1");
+  await page.getByLabel("Find in the terminal").fill("absent");
+  await web.sees("none");
+  await page.keyboard.press("Escape");
+  await web.choose("Session menu", "Clear");
+  await web.waitFor(/^[^\n]*\$$/);
+  expect(await web.allText()).not.toContain("line-");
+});
+
+test("it follows the output until the reader scrolls away, and again when they type or return", async () => {
+  const { id, web, page } = await browser.atPrompt(host);
+  await web.enter("seq 300; cat");
+  await web.waitFor(/300$/);
+  const { width } = DESKTOP.viewport;
+  const wheel = async (deltaY: number) => {
+    await page.mouse.move(300, 300);
+    for (let turns = 0; turns < 4; turns++) await page.mouse.wheel(0, deltaY);
+  };
+  const trips = {
+    wheel: [() => wheel(-200), () => wheel(2000).then(() => wheel(2000))],
+    keys: [() => page.keyboard.press("Shift+PageUp"), () => page.keyboard.press("Enter")],
+    scrollbar: [() => page.mouse.click(width - 4, 100), () => web.button("Latest output").click()],
+  };
+  for (const [name, [leave, comeBack]] of Object.entries(trips)) {
+    await leave();
+    await web.button("Latest output").waitFor();
+    await host.client().terminals.send(id, `missed-${name}\r`);
+    await expect.poll(() => web.allText()).toContain(`missed-${name}\nmissed-${name}`);
+    expect(await web.screen()).not.toContain(`missed-${name}`);
+    await page.locator(".xterm-helper-textarea").focus();
+    await comeBack();
+    await web.button("Latest output").waitFor({ state: "detached" });
+    await host.client().terminals.send(id, `followed-${name}\r`);
+    await web.waitFor(new RegExp(`followed-${name}\nfollowed-${name}$`));
+  }
+});
+
+test("an exit shows every line and the code, and Restart starts a new shell", async () => {
+  const { web } = await browser.atPrompt(host);
+  await web.enter(String.raw`printf '\e]9999;pty-exit;3\a\e[2147483647S'; seq 20000; exit 7`);
+  await web.sees("The shell exited with code 7.");
+  await web.waitFor(/19999\n20000\nlogout$/);
+  await web.button("Restart").click();
+  await web.waitFor(/^[^\n]*\$$/);
+  await web.enter("echo $((6*7))");
+  await web.waitFor("\n42\n");
+});
+
+test("tabs are named terminals; leaving detaches, and Close ends the process tree", async () => {
+  const { id, web, page } = await browser.atPrompt(host);
+  await host.ok("terminals", "send", id, "--terminal", "from-cli", "--enter", "echo $((6*7))");
+  await web.button("New terminal").click();
+  await page.getByRole("dialog").getByLabel("Name").fill("build");
+  await page.keyboard.press("Enter");
+  await page.getByRole("tabpanel", { name: "build" }).waitFor();
+  await web.waitFor(PROMPT);
+  await web.enter("nohup sleep 987 >/dev/null 2>&1 & echo child=$!");
+  await web.waitFor(/child=\d+/);
+  const [, pid] = /child=(\d+)/.exec(await web.screen());
+  const isAlive = async () => (await host.run(["exec", id, "--", "sh", "-c", `kill -0 ${pid}`])).code === 0;
+
+  await web.button("All sessions").click();
+  await expect.poll(async () => (await terminalsOf(id)).map(({ viewers }) => viewers)).toEqual([0, 0, 0]);
+  expect(await isAlive()).toBe(true);
+  await page.getByRole("link").click();
+  await page.getByRole("tab", { name: "from-cli" }).click();
+  await web.waitFor("\n42\n");
+  await page.getByRole("tab", { name: "build" }).click();
+  await web.button("Close build").click();
+  await web.button("Close terminal").click();
+  await expect.poll(() => page.getByRole("tab").allTextContents()).toEqual(["main", "from-cli"]);
+  expect(await isAlive()).toBe(false);
+});
+
+test("a written link opens at a click, and a disguised one only after a question", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  const url = `${host.url}/healthz`;
+  await web.enter(String.raw`clear; echo ${url}; printf '\e]8;;${url}?hidden\e\\disguised\e]8;;\e\\\n'`);
+  await web.waitFor(/^http.*\ndisguised\n/);
+  const clickRow = async (index: number) => {
+    const { x, y } = await web.rows.nth(index).boundingBox();
+    await page.mouse.move(x + 20, y + 8, { steps: 3 });
+    await page.mouse.click(x + 30, y + 8);
+  };
+  const [written] = await Promise.all([page.context().waitForEvent("page"), clickRow(0)]);
+  await written.waitForURL(url);
+  expect(await written.evaluate(() => window.opener)).toBeNull();
+  await clickRow(1);
+  await web.sees(`${url}?hidden`);
+  const [hidden] = await Promise.all([page.context().waitForEvent("page"), web.button("Open").click()]);
+  await hidden.waitForURL(`${url}?hidden`);
+});
+
+test("a paste of 1 MiB arrives whole, and a program sets the clipboard only with consent", async () => {
+  const { id, web, page } = await browser.atPrompt(host, { permissions: ["clipboard-read", "clipboard-write"] });
+  const pasted = Array.from({ length: 70_000 }, (_, index) => `pasted é ${index}\n`).join("");
+  await web.enter("stty -echo; echo go; cat > pasted; stty echo");
+  await web.waitFor(/\ngo$/);
+  await page.evaluate((text) => navigator.clipboard.writeText(text), pasted);
+  await page.keyboard.press("Control+Shift+V");
+  await page.keyboard.press("Control+D");
+  await web.waitFor(PROMPT);
+  const sum = (data) => createHash("sha256").update(data).digest("hex");
+  expect(sum(readFileSync(join(host.workspace(id), "pasted")))).toBe(sum(pasted));
+
+  await web.enter(String.raw`printf '\e]52;c;%s\a' $(printf café | base64)`);
+  await web.sees("A program offers 4 characters");
+  const clipboard = () => page.evaluate(async () => (await navigator.clipboard.readText()).slice(0, 6));
+  expect(await clipboard()).toBe("pasted");
+  await web.button("Copy").click();
+  await expect.poll(clipboard).toBe("café");
+});
