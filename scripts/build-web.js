@@ -31,8 +31,7 @@ export async function buildWeb(outdir) {
     outdir,
     bundle: true,
     minify: true,
-    format: "esm",
-    target: ["chrome111", "firefox115", "safari16.4"],
+    target: ["chrome120", "firefox125", "safari17"],
     plugins: [xtermWithoutInlineStyles],
     logLevel: "warning",
   });

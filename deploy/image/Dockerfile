@@ -41,7 +41,7 @@ COPY . .
 RUN npm run build \
   && mkdir -p /control-plane/dist \
   && cp package.json /control-plane \
-  && cp -r dist/control-plane $(ls -d dist/web 2>/dev/null) /control-plane/dist
+  && cp -r dist/control-plane dist/web /control-plane/dist
 
 FROM node:24-trixie-slim AS control-plane
 COPY --from=build /control-plane /opt/netclode

@@ -94,7 +94,9 @@ test("a folder that cannot be loaded offers a retry", async () => {
 
 test("it is a side panel on a wide screen, and fills a narrow one until Back or X", async () => {
   const wide = await explore();
-  const [panel, terminal] = await Promise.all([".explorer", ".screen"].map((part) => wide.page.locator(part).boundingBox()));
+  const [panel, terminal] = await Promise.all(
+    [".explorer", ".screen"].map((part) => wide.page.locator(part).boundingBox()),
+  );
   expect(terminal.x + terminal.width).toBeLessThanOrEqual(panel.x);
   expect(terminal.width).toBeGreaterThan(panel.width);
 
@@ -115,6 +117,8 @@ test("Open a terminal here starts a new one in that folder", async () => {
   await web.button("src/").tap();
   await web.button("Open a terminal here: it's $(here)").tap();
   await web.page.locator(".explorer").waitFor({ state: "detached" });
-  await expect.poll(async () => (await web.screen()).replaceAll("\n", "")).toMatch(/workspace\/src\/it's ?\$\(here\)\$$/);
+  await expect
+    .poll(async () => (await web.screen()).replaceAll("\n", ""))
+    .toMatch(/workspace\/src\/it's ?\$\(here\)\$$/);
   expect(await web.page.getByRole("tab").count()).toBe(2);
 });

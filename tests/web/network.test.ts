@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { SteadyPort } from "../../clients/cli/browser/steady-port.js";
 import { signalProcess } from "../../proto/node/process-identity.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
@@ -34,7 +35,7 @@ test("with the link cut five times, each line arrives once and in order, both wa
 
 test("an outage is shown, and the keys and the resize made during it count afterwards", async () => {
   const { user, proxy } = await host.behindProxy();
-  const { web, page } = await browser.atPrompt(user);
+  const { id, web, page } = await browser.atPrompt(user);
   proxy.down();
   await web.sees("Offline. Reconnecting…");
   await web.sees("What you type is kept");
@@ -45,9 +46,9 @@ test("an outage is shown, and the keys and the resize made during it count after
   proxy.mend();
   await web.waitFor("late-42");
   await page.getByText("Offline").waitFor({ state: "detached" });
-  await expect
-    .poll(async () => (await web.enter("clear; stty size"), (await web.screen()).startsWith(`${await web.rows.count()} `)), { interval: 500 })
-    .toBe(true);
+  const difference = async () => (await host.client().terminals.list(id))[0].rows - (await web.rows.count());
+  await expect.poll(difference).toBe(0);
+  expect(await web.rows.count()).toBeLessThan(rows * 0.6);
   expect(await web.button(/Fit here/).count()).toBe(0);
 });
 
@@ -60,10 +61,12 @@ test("a link that goes silent without closing is noticed and replaced", async ()
   await web.waitFor("stalled-42");
 });
 
-test("a hidden page holds no connection and runs no timer, and then resumes with nothing lost", async () => {
+test("a hidden page holds no connection and makes no call, and then resumes with nothing lost", async () => {
   const { id, web, page } = await browser.atPrompt(host, PHONE);
   const { terminals } = host.client();
   await page.clock.install();
+  await page.reload();
+  await web.waitFor(PROMPT);
   await web.setHidden(true);
   await expect.poll(() => terminals.list(id)).toMatchObject([{ viewers: 0 }]);
   const activity = [];
@@ -87,9 +90,12 @@ test("a hidden page holds no connection and runs no timer, and then resumes with
   await web.sees("Much was printed meanwhile");
 });
 
-test("Ctrl+C stops a flood", async () => {
+test("a flood can be left, returned to and stopped with Ctrl+C", async () => {
   const { web, page } = await browser.atPrompt(host);
   await web.enter("yes");
+  await web.waitFor(/^y\ny\n/);
+  await web.button("All sessions").click();
+  await page.getByRole("link").click();
   await web.waitFor(/^y\ny\n/);
   await page.keyboard.press("Control+C");
   await web.waitFor(PROMPT);
@@ -110,6 +116,20 @@ test("seven tabs work over plain HTTP, and outlive a crash of the control plane"
     await tab.waitFor(`tab-${index}`);
   }
   for (const tab of tabs) await tab.waitFor("tab-6");
+});
+
+test("a page behind a tunnel carries on when that is reopened on another port", async () => {
+  let tunnel = await host.behindProxy();
+  const locate = async () => ({ url: tunnel.user.env.NETCLODE_URL, token: "" });
+  const port = await SteadyPort.open({ label: "", advice: "", locate, close() {} });
+  onTestFinished(() => port.close());
+  const web = await browser.signedIn(host.remote(undefined, port.url), await host.session());
+  await web.waitFor(PROMPT);
+  tunnel.proxy.close();
+  await web.sees("Offline");
+  tunnel = await host.behindProxy();
+  await web.enter("echo reopened-$((6*7))");
+  await web.waitFor("reopened-42");
 });
 
 test("when the agent is killed the page says so, and a shell opens again", async () => {

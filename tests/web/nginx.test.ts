@@ -31,7 +31,7 @@ test.for(["", "ssl", "ssl http2"] as const)("the CLI falls back to WebSockets be
   const input = randomBytes(6_000_000);
   const { code, bytes } = await user.run(["exec", id, "--", "sh", "-c", "cat; exit 3"], { input });
   expect([code, bytes.equals(input)]).toEqual([3, true]);
-  expect((await user.with({ NETCLODE_TOKEN: "ncl_wrong" }).run(["shell", id])).stderr).toContain("token is wrong");
+  expect((await user.with({ NETCLODE_TOKEN: "ncl_wrong" }).run(["ls"])).stderr).toContain("token is wrong");
   expect(nginx.accessLog()).not.toContain("ncl_");
 });
 
@@ -53,8 +53,14 @@ test("the page works under a path behind TLS, and both clients idle past three o
 test("a proxy that drops WebSockets is named as the cause", async () => {
   const { user } = await behindNginx({ passesWebSockets: false });
   const id = await host.session();
-  const { code, stderr } = await user.run(["shell", id]);
+  const { code, stderr } = await user.run(["exec", id, "--", "true"]);
   expect([code, stderr]).toEqual([255, expect.stringContaining("does not pass WebSockets")]);
   const web = await browser.signedIn(user);
   await web.sees("does not pass WebSockets");
+});
+
+test("behind a proxy that hides the page's address, the page names the setting to change", async () => {
+  const { user } = await behindNginx({ passesHost: false });
+  const web = await browser.signedIn(user);
+  await web.sees("Set NETCLODE_PUBLIC_URL there");
 });

@@ -69,8 +69,10 @@ test("the keyboard alone gets into a terminal, out of it and through the explore
   const web = await browser.signedIn(host);
   const { keyboard } = web.page;
   const tabTo = async (name: RegExp, key = "Tab") => {
-    const focused = () => web.page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
-    for (let presses = 0; presses < 10 && (presses === 0 || !name.test(await focused())); presses++) await keyboard.press(key);
+    const focused = () =>
+      web.page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
+    for (let presses = 0; presses < 10 && (presses === 0 || !name.test(await focused())); presses++)
+      await keyboard.press(key);
     expect(await focused()).toMatch(name);
     await keyboard.press("Enter");
   };

@@ -128,7 +128,7 @@ test("`netclode web` opens the link in the browser, unless it is for a phone", a
   const link = await user.ok("web");
   const { stdout, stderr } = await user.run(["web", "--qr"]);
   expect(stdout).toContain("#code=");
-  expect(stderr).toMatch(/No phone can reach 127.0.0.1[^]*server start --listen/);
+  expect(stderr).toMatch(/No phone can reach 127.0.0.1.*server start --listen/s);
   await user.ok("web", "--no-open");
   await expect.poll(() => readFileSync(opened, "utf8")).toBe(`${link}\n`);
   expect(await user.run(["web", "nothing"])).toMatchObject({ code: 1, stdout: "" });

@@ -21,7 +21,7 @@ test("true colour, wide characters, split characters and input methods, live and
   await web.waitFor(/echo 日本$/);
   await web.enter(String.raw`; printf '日🫠\e[6n'; IFS=';' read -sdR _ column; echo " at $column"`);
   for (const _ of ["live", "restored"]) {
-    await web.waitFor(/orange A—B[^]*\n日本\n日🫠 at 5\n/);
+    await web.waitFor(/orange A—B.*\n日本\n日🫠 at 5\n/s);
     const colour = await page.getByText("orange", { exact: true }).evaluate((span) => getComputedStyle(span).color);
     expect(colour).toBe("rgb(255, 120, 1)");
     await page.reload();
@@ -160,6 +160,20 @@ test("a written link opens at a click, and a disguised one only after a question
   await web.sees(`${url}?hidden`);
   const [hidden] = await Promise.all([page.context().waitForEvent("page"), web.button("Open").click()]);
   await hidden.waitForURL(`${url}?hidden`);
+});
+
+test("a program's link opens only if the user agrees", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  const url = `${host.url}/healthz?asked`;
+  await web.enter(`xdg-open '${url}'; echo code=$?`);
+  await web.sees("A program asks to open a link");
+  await page.keyboard.press("Enter");
+  await web.waitFor(/code=[1-9]/);
+  expect(page.context().pages()).toHaveLength(1);
+  await web.enter(`xdg-open '${url}'; echo code=$?`);
+  const [opened] = await Promise.all([page.context().waitForEvent("page"), web.button("Open").click()]);
+  await opened.waitForURL(url);
+  await web.waitFor("code=0");
 });
 
 test("a paste of 1 MiB arrives whole, and a program sets the clipboard only with consent", async () => {

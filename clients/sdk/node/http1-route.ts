@@ -3,6 +3,7 @@ import type { DescMethod } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
 import { WebSocket } from "ws";
+import { NetclodeError } from "../../../proto/errors.js";
 import { DEAD_LINK_MS, MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
 import { keepWebSocketAlive } from "../../../proto/node/websocket-liveness.js";
 import { abortable } from "../../../proto/waiting.js";
@@ -26,8 +27,17 @@ export async function openWebSocket(
     handshakeTimeout: DEAD_LINK_MS,
     maxPayload: MAX_MESSAGE_BYTES + ENVELOPE_HEADER_BYTES,
   });
+  const refused = new Promise<never>((_resolve, reject) => {
+    socket.once("unexpected-response", (_request, { statusCode = 0 }) => {
+      // Without its Upgrade header the request arrives as a GET, which no method takes.
+      const cause = [405, 415, 505].includes(statusCode)
+        ? "a proxy on the way does not pass WebSockets"
+        : "a WebSocket was refused";
+      reject(new NetclodeError("unavailable", `${cause} (HTTP ${statusCode})`));
+    });
+  });
   try {
-    const link = await abortable(WebSocketLink.connect(socket as Socket, token), signal);
+    const link = await abortable(Promise.race([WebSocketLink.connect(socket as Socket, token), refused]), signal);
     keepWebSocketAlive(socket);
     return link;
   } catch (error) {

@@ -29,7 +29,7 @@ export function TreeRow(props: TreeRowProps): VNode {
       )}
       {row.kind === "failed" && (
         <button type="button" class="entry failed" onClick={() => tree.load(row.path, "again")}>
-          <span role="alert">{row.problem} [ retry ]</span>
+          {row.problem} [ retry ]
         </button>
       )}
     </li>

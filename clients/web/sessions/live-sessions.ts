@@ -4,6 +4,8 @@ import { hasReason } from "../../../proto/errors.js";
 import type { Client, Session } from "../../sdk/index.js";
 import { problemOf } from "../ui/problem.js";
 
+const NO_WEBSOCKETS = "The server answers, but a proxy on the way does not pass WebSockets.";
+
 export class LiveSessions {
   /** Undefined until the first answer. While offline, the last that was heard. */
   readonly all = signal<Session[] | undefined>(undefined);
@@ -39,15 +41,26 @@ export class LiveSessions {
   }
 
   private async watch(signal: AbortSignal): Promise<void> {
+    // A browser is not told why a WebSocket failed. If plain calls keep working while it does, a proxy is at fault.
+    let answeredCalls = 0;
+    let isProbing = false;
+    const probe = async (): Promise<void> => {
+      isProbing = true;
+      const caller = await this.client.tokens.current({ signal }).catch(() => undefined);
+      answeredCalls = caller ? answeredCalls + 1 : 0;
+      isProbing = false;
+    };
     try {
       await this.client.sessions.watch({
         signal,
         onSessions: (sessions) => {
+          answeredCalls = 0;
           this.all.value = sessions;
           this.problem.value = undefined;
         },
         onDisconnect: () => {
-          this.problem.value = "Offline. Reconnecting…";
+          this.problem.value = answeredCalls >= 3 ? NO_WEBSOCKETS : "Offline. Reconnecting…";
+          if (!this.all.value && !isProbing) void probe();
         },
       });
     } catch (error) {

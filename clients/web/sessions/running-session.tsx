@@ -13,6 +13,7 @@ import { TerminalTabs } from "../terminal/terminal-tabs.js";
 import type { TerminalView } from "../terminal/terminal-view.js";
 import { IconButton } from "../ui/icons.js";
 import { Loading, Placeholder } from "../ui/notices.js";
+import { isTouchScreen } from "../ui/viewport.js";
 import { sessionActions } from "./actions.js";
 import { SessionHeader } from "./session-header.js";
 import { OfflineBanner } from "./status.js";
@@ -40,6 +41,9 @@ export function RunningSession({ session }: { session: Session }): VNode {
   useEffect(() => {
     if (active && route.terminal !== active && router.route.value === route) router.change({ terminal: active });
   }, [active, route]);
+  useEffect(() => {
+    if (!isExploring && !isTouchScreen()) view?.terminal.focus();
+  }, [isExploring]);
 
   const closeExplorer = (): void => router.change({ files: undefined, file: undefined });
   const showTerminal = (): void => {

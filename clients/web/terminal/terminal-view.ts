@@ -92,6 +92,7 @@ export class TerminalView {
 
   /** Types as the keyboard would, so the view returns to the output's end. */
   press(key: string): void {
+    this.touch.stop();
     this.terminal.input(key);
   }
 
@@ -100,6 +101,7 @@ export class TerminalView {
     const text = await readClipboard();
     if (text === undefined) this.tool.value = "paste";
     else this.terminal.paste(text);
+    this.touch.stop();
   }
 
   /** Copies the selection, or with none lets the user make one. */
@@ -132,6 +134,8 @@ export class TerminalView {
       this.send(controlled ?? data);
     });
     terminal.onBinary((data) => this.attachment?.write(Uint8Array.from(data, (byte) => byte.charCodeAt(0))));
+    // xterm.js sends a paste, but also lets it into its hidden field, where a long one freezes the page.
+    terminal.textarea?.addEventListener("paste", (event) => event.preventDefault());
     // Android's keyboards compose even Latin letters into words, but a key after Ctrl must go at once.
     terminal.textarea?.addEventListener("compositionupdate", ({ data }) => {
       if (!this.isCtrlHeld.value || !data) return;
@@ -220,6 +224,7 @@ export class TerminalView {
       },
       onResize,
       onNotice: (text) => toasts.tell(text),
+      onOpenLink: (url, { signal }) => askToOpen(this.app, url, "A program asks to open a link", signal),
     };
   }
 }

@@ -38,6 +38,8 @@ export class TouchGestures {
     host.addEventListener("touchmove", (event) => this.move(event), { passive: false });
     host.addEventListener("touchend", (event) => this.end(event));
     host.addEventListener("touchcancel", (event) => this.end(event));
+    // Typing returns to the output's end, and a fling must not carry the view away again.
+    for (const type of ["keydown", "input"]) host.addEventListener(type, () => this.stop(), { capture: true });
     // Android answers a long press with a menu of its own.
     const keepMenuAway = (event: Event): void => {
       if (this.gesture.kind === "none") return;

@@ -1,31 +1,27 @@
 // Opens the addresses that come out of a sandbox: only http and https, and with no hold on this page.
+import { checkedLink } from "../../../proto/web-link.js";
 import type { Page } from "../context.js";
 
-export function openLink({ toasts }: Page, address: string): void {
-  const url = webUrl(address);
+export function openLink(page: Page, address: string): void {
+  const url = checked(page, address);
   if (url) window.open(url, "_blank", "noopener,noreferrer");
-  else toasts.fail("Only http and https links can be opened.");
 }
 
-/** Resolves to whether it was opened. */
-export async function askToOpen(page: Page, address: string, title: string): Promise<boolean> {
-  const url = webUrl(address);
+/** Resolves to whether it was opened. Once `signal` aborts, it is not. */
+export async function askToOpen(page: Page, address: string, title: string, signal?: AbortSignal): Promise<boolean> {
+  const url = checked(page, address);
   if (!url) return false;
-  const isAgreed = await page.questions.ask({
-    title,
-    text: `It leads to ${url.host}.`,
-    detail: url.href,
-    action: "Open",
-  });
-  if (isAgreed) openLink(page, url.href);
+  const question = { title, text: `It leads to ${new URL(url).host}.`, detail: url, action: "Open" };
+  const isAgreed = await page.questions.ask(question, signal);
+  if (isAgreed) openLink(page, url);
   return isAgreed;
 }
 
-function webUrl(address: string): URL | undefined {
+function checked({ toasts }: Page, address: string): string | undefined {
   try {
-    const url = new URL(address);
-    return url.protocol === "http:" || url.protocol === "https:" ? url : undefined;
-  } catch {
+    return checkedLink(address);
+  } catch (error) {
+    toasts.fail(error);
     return undefined;
   }
 }

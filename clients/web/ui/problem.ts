@@ -2,8 +2,10 @@
 import { hasReason, messageOf } from "../../../proto/errors.js";
 import { isAnswer } from "../../../proto/wire/status.js";
 
-/** A browser says no more of a broken link than "Failed to fetch". */
+/** Of what did not come from netclode's handlers, a browser says no more than "Failed to fetch" or "HTTP 403". */
 export function problemOf(error: unknown): string {
-  const isUnreachable = hasReason(error, "unavailable", "timeout") && !isAnswer(error);
-  return isUnreachable ? "Cannot reach the server. Check your connection, and try again." : messageOf(error);
+  if (!hasReason(error, "unavailable", "timeout", "forbidden") || isAnswer(error)) return messageOf(error);
+  return error.reason === "forbidden"
+    ? `The server refuses calls from this address. Set \`NETCLODE_PUBLIC_URL\` there to ${location.origin}.`
+    : "Cannot reach the server. Check your connection, and try again.";
 }

@@ -14,11 +14,12 @@ export interface NginxOptions {
   /** The path that it serves the control plane under. */
   prefix?: string;
   passesWebSockets?: boolean;
+  passesHost?: boolean;
   idleSeconds?: number;
 }
 
 export async function startNginx(upstream: string, options: NginxOptions = {}) {
-  const { front = "", prefix = "", passesWebSockets = true, idleSeconds = 60 } = options;
+  const { front = "", prefix = "", passesWebSockets = true, passesHost = true, idleSeconds = 60 } = options;
   const folder = mkdtempSync(join(tmpdir(), "ncl-nginx-"));
   const port = await freePort();
   const certificate =
@@ -38,7 +39,7 @@ export async function startNginx(upstream: string, options: NginxOptions = {}) {
           proxy_pass ${upstream}/;
           proxy_http_version 1.1;
           proxy_read_timeout ${idleSeconds}s;
-          proxy_set_header Host $http_host;
+          ${passesHost ? "proxy_set_header Host $http_host;" : ""}
           ${passesWebSockets ? "proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection;" : ""}
         }
       }
