@@ -1,0 +1,153 @@
+// The measures that need Kubernetes. Run them as the cluster tests run: with NETCLODE_TEST_CONTEXT and both images.
+import { connect as connectTcp } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../../clients/sdk/node/index.js";
+import { adminToken, install } from "../cluster/support/installation.js";
+import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
+import { NETCLODE } from "../support/user.js";
+import { Driver } from "./driver.js";
+import { elapsedMs, inTurns, report } from "./report.js";
+import type { Rig } from "./rig.js";
+import { launch } from "./terminal.js";
+
+const BARE_NAMESPACE = "netclode-bench";
+const SESSIONS = "netclode.dev/phase=session";
+
+async function until(condition: () => Promise<unknown>, everyMs = 200) {
+  for (const deadline = Date.now() + 600_000; !(await condition().catch(() => false)); await sleep(everyMs)) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${condition}`);
+  }
+}
+
+/** A StatefulSet like a session's, whose pod is the least that Node can serve. Its result times a resume. */
+async function bareNodePod() {
+  const labels = { app: "bare" };
+  const command = [
+    "/usr/local/bin/node",
+    "-e",
+    "net.createServer(s => s.end('up')).listen(80); process.on('SIGTERM', process.exit)",
+  ];
+  const container = {
+    name: "node",
+    image: "localhost/netclode-agent:dev",
+    imagePullPolicy: "IfNotPresent",
+    command,
+    securityContext: { runAsUser: 0 },
+  };
+  const pod = {
+    containers: [{ ...container, volumeMounts: [{ name: "home", mountPath: "/agent" }] }],
+    automountServiceAccountToken: false,
+  };
+  const claim = {
+    metadata: { name: "home" },
+    spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+  };
+  const spec = {
+    podManagementPolicy: "Parallel",
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: pod },
+    volumeClaimTemplates: [claim],
+  };
+  await apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: BARE_NAMESPACE } });
+  await apply({
+    apiVersion: "apps/v1",
+    kind: "StatefulSet",
+    metadata: { name: "bare", namespace: BARE_NAMESPACE },
+    spec,
+  });
+  const scale = (replicas: number) =>
+    kubectl(["-n", BARE_NAMESPACE, "scale", "statefulset/bare", `--replicas=${replicas}`]);
+  const untilAnswering = async () => {
+    const wait = [
+      "wait",
+      "pod/bare-0",
+      "--for=create",
+      "--for=jsonpath={.status.podIP}",
+      "-o",
+      "jsonpath={.status.podIP}",
+    ];
+    let host: string;
+    await until(async () => {
+      host = await kubectl(["-n", BARE_NAMESPACE, ...wait]);
+      return host;
+    }, 1);
+    await until(
+      () => new Promise((resolve, reject) => connectTcp(80, host).once("data", resolve).once("error", reject)),
+      10,
+    );
+  };
+  await untilAnswering();
+  return async () => {
+    await scale(0);
+    await until(async () => (await getAll(BARE_NAMESPACE, "pods")).length === 0);
+    await sleep(1_000);
+    return elapsedMs(() => scale(1).then(untilAnswering));
+  };
+}
+
+export async function measureCluster(rig: Rig) {
+  await install({ settings: { NETCLODE_MAX_SESSIONS_PER_USER: "0" } });
+  const url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
+  const user = rig.host.remote(await adminToken(), url);
+  const client = connect({ env: user.env });
+  const shell =
+    (...args: string[]) =>
+    () =>
+      new Driver([...NETCLODE, "shell", ...args], user.env);
+  const poolIsWarm = async () => {
+    const pods = await getAll(SANDBOXES, "pods");
+    return (
+      pods.length >= 2 &&
+      pods.every(({ metadata, status }) => status.phase === "Running" && !metadata.deletionTimestamp)
+    );
+  };
+  const settle = () =>
+    sleep(1_500)
+      .then(() => until(poolIsWarm))
+      .then(() => sleep(1_500));
+  try {
+    const fromPool = () => settle().then(() => launch(shell("--rm")));
+    const ssh = () => settle().then(() => launch(rig.shells("near")["ssh -J"]));
+    report(
+      "Launch to prompt, on a new session from the warm pool",
+      "ms",
+      await inTurns(7, { netclode: fromPool, "ssh -J": ssh }),
+    );
+
+    const { id, name } = await client.sessions.create();
+    const resume = () =>
+      client.sessions
+        .pause(id)
+        .then(settle)
+        .then(() => launch(shell(id), "\x1d"));
+    report("Resume to prompt", "ms", await inTurns(5, { netclode: resume, "a bare Node pod": await bareNodePod() }));
+    await kubectl(["delete", "namespace", BARE_NAMESPACE]);
+
+    const [lists, attaches] = [{}, {}];
+    let paused = 0;
+    for (const goal of [0, 100, 1000]) {
+      // A size of their own keeps these out of the pool, and pausing at once keeps most from ever running.
+      const addPaused = async () => {
+        while (paused < goal) {
+          paused++;
+          await client.sessions.pause(await client.sessions.create({ disk: "1Mi", wait: false }));
+        }
+      };
+      await Promise.all(Array.from({ length: 16 }, addPaused));
+      await until(async () => (await getAll(SANDBOXES, "pvc")).every(({ status }) => status.phase === "Bound"), 2_000);
+      await settle();
+      const samples = await inTurns(11, {
+        list: () => elapsedMs(() => user.ok("ls")),
+        attach: () => launch(shell(name), "\x1d"),
+      });
+      lists[`${goal} paused`] = samples.list;
+      attaches[`${goal} paused`] = samples.attach;
+    }
+    const mostFirst = (samples) => Object.fromEntries(Object.entries(samples).reverse());
+    report("netclode ls", "ms", mostFirst(lists));
+    report("Launch to prompt, by name", "ms", mostFirst(attaches));
+  } finally {
+    client.close();
+    await kubectl(["-n", SANDBOXES, "delete", "statefulsets", "-l", SESSIONS, "--wait=false"]);
+  }
+}

@@ -1,0 +1,29 @@
+// `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
+import { cpus, totalmem } from "node:os";
+import { resourceParts } from "./resources.js";
+import { Rig } from "./rig.js";
+import { terminalParts } from "./terminal.js";
+import { transferParts } from "./transfer.js";
+
+const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...resourceParts };
+const PARTS = { ...LOCAL_PARTS, cluster: async (rig: Rig) => (await import("./cluster.js")).measureCluster(rig) };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LOCAL_PARTS);
+const unknown = chosen.find((name) => !(name in PARTS));
+if (unknown) {
+  console.error(`There is no part "${unknown}". Choose from: ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
+);
+console.log("Each figure is a median, then its quartiles, then netclode's ratio to it.");
+const rig = new Rig();
+process.once("SIGINT", () => rig.close().then(() => process.exit(130)));
+try {
+  await rig.open();
+  for (const name of chosen) await PARTS[name](rig);
+} finally {
+  await rig.close();
+}

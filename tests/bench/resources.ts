@@ -1,0 +1,109 @@
+// Memory and wakeups. These read /proc, and each uses a control plane that has done nothing else.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { agentPid, residentMib, wakeups } from "../support/proc.js";
+import { NETCLODE } from "../support/user.js";
+import { Driver } from "./driver.js";
+import { report, reportFacts } from "./report.js";
+import type { Rig } from "./rig.js";
+import { atPrompt, echoTimes, writeFloods } from "./terminal.js";
+import { start, succeeds, writeLarge } from "./transfer.js";
+
+const mib = (value: number) => `${Math.round(value)} MiB`;
+
+async function freshSession(rig: Rig) {
+  await rig.host.server.stop();
+  const server = (await rig.host.server.start()).pid;
+  const id = await rig.host.ok("sessions", "create");
+  const shell = () => atPrompt(rig, () => new Driver([...NETCLODE, "shell", id], rig.users.near.env));
+  return { id, server, agent: agentPid(rig.host, id), shell, remove: () => rig.host.ok("sessions", "delete", id) };
+}
+
+/** Samples the memory of each of `pids` while `work` runs, and gives the most in its first and second half. */
+async function peaks(pids: number[], work: Promise<unknown>) {
+  const samples = [];
+  const timer = setInterval(() => {
+    try {
+      samples.push(pids.map(residentMib));
+    } catch {
+      // One of them has just ended.
+    }
+  }, 50);
+  await work.finally(() => clearInterval(timer));
+  const halves = [samples.slice(0, samples.length >> 1), samples.slice(samples.length >> 1)];
+  return pids.map((_, at) => halves.map((half) => Math.max(...half.map((sample) => sample[at]))));
+}
+
+export const resourceParts = {
+  async memory(rig: Rig) {
+    const { id, agent, shell, remove } = await freshSession(rig);
+    const driver = await shell();
+    await sleep(1_000);
+    const idle = residentMib(agent);
+    const floods = writeFloods(rig.host.workspace(id)).map((file) => `cat ${file}`);
+    const [halves] = await peaks([agent], driver.run([...floods, "yes | head -c 10000000", ...floods].join("; ")));
+    await sleep(1_000);
+    reportFacts("The agent's memory", {
+      "idle, with a shell attached": mib(idle),
+      "after 210 MB of floods": mib(residentMib(agent)),
+      "at most during them": mib(Math.max(...halves)),
+    });
+    await driver.close();
+    await remove();
+  },
+
+  async huge(rig: Rig) {
+    const { id, server, agent, remove } = await freshSession(rig);
+    const huge = join(rig.home, "huge");
+    writeLarge(huge, 2048);
+    const commands = {
+      "cp in": ["cp", huge, `${id}:huge`],
+      "cp out": ["cp", `${id}:huge`, huge],
+      "exec cat": ["exec", id, "--", "cat", "huge"],
+    };
+    for (const [name, args] of Object.entries(commands)) {
+      const cli = start(rig, [...NETCLODE, ...args]);
+      const rows = (await peaks([cli.pid, server, agent], succeeds(cli))).map((halves) =>
+        halves.map(mib).join(", then "),
+      );
+      reportFacts(`The most memory in each half of a 2 GiB ${name}`, {
+        CLI: rows[0],
+        "control plane": rows[1],
+        agent: rows[2],
+      });
+    }
+    rmSync(huge);
+    await remove();
+  },
+
+  async crowd(rig: Rig) {
+    const { server, shell, remove } = await freshSession(rig);
+    const sessions = [];
+    while (sessions.length < 10) sessions.push(await rig.host.ok("sessions", "create"));
+    const driver = await shell();
+    const alone = await echoTimes(driver, 500);
+    await rig.script("crowd.ts", rig.host.url, rig.host.adminToken, ...sessions);
+    await sleep(5_000);
+    report("Keystroke echo beside 1,000 attached streams", "ms", {
+      "in the crowd": await echoTimes(driver, 500),
+      alone,
+    });
+    reportFacts("The control plane's memory", { "with 1,000 streams on 10 agents": mib(residentMib(server)) });
+    await driver.close();
+    await rig.host.ok("sessions", "delete", ...sessions);
+    await remove();
+  },
+
+  async wakeups(rig: Rig) {
+    const { server, agent, shell, remove } = await freshSession(rig);
+    await (await shell()).close("\x1d");
+    // V8 collects garbage for a while after the last work, and idle connections close after 30 seconds.
+    await sleep(45_000);
+    const before = [agent, server].map(wakeups);
+    await sleep(20_000);
+    const [ofAgent, ofServer] = [agent, server].map((pid, at) => `${(wakeups(pid) - before[at]) / 20} a second`);
+    reportFacts("Wakeups of all threads, detached and idle", { agent: ofAgent, "control plane": ofServer });
+    await remove();
+  },
+};

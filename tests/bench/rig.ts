@@ -1,0 +1,130 @@
+// The contestants: netclode as shipped, over TCP, and OpenSSH through a jump host, both on loopback.
+import { type ChildProcess, execFileSync, fork, spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LocalHost } from "../support/local-host.js";
+import { NETCLODE, type User } from "../support/user.js";
+import { Driver, PROMPT } from "./driver.js";
+
+export type Distance = "near" | "far";
+
+export async function freePort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port as number;
+}
+
+export async function untilListening(port: number) {
+  for (let tries = 0; ; tries++) {
+    const socket = connect(port, "127.0.0.1");
+    try {
+      return void (await once(socket, "connect"));
+    } catch (error) {
+      if (tries > 500) throw error;
+      await sleep(20);
+    } finally {
+      socket.destroy();
+    }
+  }
+}
+
+export class Rig {
+  readonly host = new LocalHost();
+  /** The ssh user's home, which is also the bare shell's. */
+  readonly home = join(this.host.home, "ssh");
+  readonly sshOptions = ["-F", join(this.home, "config")];
+  /** "far" is a 50 ms round trip to the first hop. */
+  users: Record<Distance, User>;
+  session: string;
+  private readonly children: ChildProcess[] = [];
+
+  async open() {
+    await this.host.server.start();
+    const farPort = await this.script("delay.ts", new URL(this.host.url).port);
+    this.users = { near: this.host.remote(), far: this.host.remote(undefined, `http://127.0.0.1:${farPort}`) };
+    this.session = await this.host.ok("sessions", "create");
+    mkdirSync(this.home);
+    for (const name of [".profile", ".bashrc"]) copyFileSync(join(this.workspace, "..", name), join(this.home, name));
+    // Run by root, the prompt would end in "#".
+    writeFileSync(join(this.home, ".bashrc"), `PS1='\\w${PROMPT}'\n`, { flag: "a" });
+    await this.startSsh();
+  }
+
+  get workspace() {
+    return this.host.workspace(this.session);
+  }
+
+  /** Starts a helper script, and returns its first message. */
+  async script(name: string, ...args: string[]) {
+    return (await once(this.keep(fork(new URL(name, import.meta.url), args)), "message"))[0];
+  }
+
+  /** Ends `child` when the rig closes. */
+  keep<Child extends ChildProcess>(child: Child) {
+    this.children.push(child);
+    return child;
+  }
+
+  /** Commands that each lead to a new shell on a terminal. */
+  shells(distance: Distance) {
+    const ssh = ["ssh", ...this.sshOptions, "-t", distance];
+    const driver =
+      (command: string[], env = this.users[distance].env) =>
+      () =>
+        new Driver(command, env);
+    return {
+      netclode: driver([...NETCLODE, "shell", this.session]),
+      "ssh -J": driver(ssh),
+      "ssh -J with tmux": driver([...ssh, "tmux", "-f", "/dev/null", "-S", join(this.home, "tmux"), "new", "-A"]),
+      ...(distance === "near" && {
+        "bare PTY": driver(["sh", "-c", "cd && exec bash -l"], { PATH: process.env.PATH, HOME: this.home }),
+      }),
+    };
+  }
+
+  async close() {
+    for (const child of this.children) child.kill();
+    await this.host.dispose();
+  }
+
+  /** One sshd, with OpenSSH's defaults, is both the jump host and the target. */
+  private async startSsh() {
+    const file = (name: string) => join(this.home, name);
+    for (const key of ["host", "user"]) execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file(key)]);
+    const port = await freePort();
+    const settings = [
+      `ListenAddress 127.0.0.1:${port}`,
+      `HostKey ${file("host")}`,
+      `AuthorizedKeysFile ${file("user.pub")}`,
+      `SetEnv HOME=${this.home} LANG=C.UTF-8`,
+    ];
+    writeFileSync(
+      file("sshd_config"),
+      [...settings, "StrictModes no", "PidFile none", "PrintMotd no", "Subsystem sftp internal-sftp", ""].join("\n"),
+    );
+    if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
+    this.keep(spawn("/usr/sbin/sshd", ["-D", "-f", file("sshd_config")], { stdio: "ignore" }));
+    await untilListening(port);
+
+    const hosts = { near: port, far: await this.script("delay.ts", `${port}`) };
+    const blocks = Object.entries(hosts).map(
+      ([name, jumpPort]) => `Host ${name}\n ProxyJump ${name}-jump\nHost ${name}-jump\n Port ${jumpPort}\n`,
+    );
+    const common = [
+      "HostName 127.0.0.1",
+      `Port ${port}`,
+      `IdentityFile ${file("user")}`,
+      "IdentitiesOnly yes",
+      `UserKnownHostsFile ${file("known")}`,
+    ];
+    writeFileSync(
+      file("config"),
+      `${blocks.join("")}Host *\n${[...common, "StrictHostKeyChecking accept-new", "LogLevel error"].join("\n")}\n`,
+    );
+  }
+}

@@ -1,0 +1,115 @@
+// cp, exec and forward, beside scp, ssh and ssh -L.
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { appendFileSync, linkSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { NETCLODE } from "../support/user.js";
+import { elapsedMs, inTurns, report } from "./report.js";
+import { freePort, type Rig, untilListening } from "./rig.js";
+
+const LARGE_MIB = 512;
+const SMALL_FILES = 10_000;
+
+export function writeLarge(path: string, mib: number) {
+  const block = randomBytes(2 ** 24);
+  for (let written = 0; written < mib; written += 16) appendFileSync(path, block);
+  return statSync(path).size;
+}
+
+export async function succeeds(child) {
+  const [code] = await once(child, "exit");
+  if (code !== 0) throw new Error(`${child.spawnargs.join(" ")} ended with ${code}`);
+}
+
+export function start(rig: Rig, [program, ...args]: string[]) {
+  return spawn(program, args, { env: rig.users.near.env, stdio: ["ignore", "ignore", "inherit"] });
+}
+
+/** Times each command, which includes its start, and then deletes what it made. */
+function race(rig: Rig, rounds: number, amount: number, commands: Record<string, string[]>) {
+  const measure = (command: string[]) => async () => {
+    const ms = await elapsedMs(() => succeeds(start(rig, command)));
+    for (const folder of [rig.home, rig.workspace]) rmSync(join(folder, "copy"), { recursive: true, force: true });
+    await sleep(200);
+    return amount / (ms / 1000);
+  };
+  return inTurns(
+    rounds,
+    Object.fromEntries(Object.entries(commands).map(([name, command]) => [name, measure(command)])),
+  );
+}
+
+export const transferParts = {
+  async large(rig: Rig) {
+    const { session, sshOptions } = rig;
+    const [large, copy] = [join(rig.home, "large"), join(rig.home, "copy")];
+    const megabytes = writeLarge(large, LARGE_MIB) / 1e6;
+    linkSync(large, join(rig.workspace, "large"));
+    const compare = async (title: string, own: string[], rival: string, theirs: string[]) =>
+      report(
+        title,
+        "MB/s",
+        await race(rig, 3, megabytes, {
+          netclode: [...NETCLODE, ...own],
+          [`${rival} -J`]: [rival, ...sshOptions, ...theirs],
+        }),
+      );
+    await compare(`cp of ${LARGE_MIB} MiB into the session`, ["cp", large, `${session}:copy`], "scp", [
+      large,
+      `near:${copy}`,
+    ]);
+    await compare(`cp of ${LARGE_MIB} MiB out of the session`, ["cp", `${session}:large`, copy], "scp", [
+      `near:${large}`,
+      copy,
+    ]);
+    await compare(`exec cat of ${LARGE_MIB} MiB`, ["exec", session, "--", "cat", "large"], "ssh", [
+      "near",
+      "cat",
+      large,
+    ]);
+    for (const folder of [rig.home, rig.workspace]) rmSync(join(folder, "large"));
+  },
+
+  async small(rig: Rig) {
+    const tree = join(rig.home, "tree");
+    for (let file = 0; file < SMALL_FILES; file++) {
+      mkdirSync(join(tree, `${file % 100}`), { recursive: true });
+      writeFileSync(join(tree, `${file % 100}`, `${file}`), randomBytes(1024));
+    }
+    const commands = {
+      netclode: [...NETCLODE, "cp", tree, `${rig.session}:copy`],
+      "scp -r -J": ["scp", "-r", ...rig.sshOptions, tree, `near:${rig.home}/copy`],
+    };
+    report("cp of 10,000 files of 1 KiB into the session", "files/s", await race(rig, 3, SMALL_FILES, commands));
+  },
+
+  async forward(rig: Rig) {
+    const source = await rig.script("source.ts", `${LARGE_MIB}`);
+    const [ownPort, sshPort] = [await freePort(), await freePort()];
+    const forwards = [
+      rig.keep(start(rig, [...NETCLODE, "forward", rig.session, `${ownPort}:${source}`])),
+      rig.keep(start(rig, ["ssh", ...rig.sshOptions, "-N", "-L", `${sshPort}:127.0.0.1:${source}`, "near"])),
+    ];
+    for (const port of [ownPort, sshPort]) await untilListening(port);
+    const download = (port: number) => async () => {
+      const socket = connect({
+        port,
+        host: "127.0.0.1",
+        onread: { buffer: Buffer.alloc(2 ** 20), callback: () => true },
+      });
+      socket.write("go");
+      const ms = await elapsedMs(() => once(socket, "close"));
+      if (socket.bytesRead !== LARGE_MIB * 2 ** 20) throw new Error(`Only ${socket.bytesRead} bytes came through.`);
+      return socket.bytesRead / 1000 / ms;
+    };
+    report(
+      `${LARGE_MIB} MiB through forward`,
+      "MB/s",
+      await inTurns(3, { netclode: download(ownPort), "ssh -L -J": download(sshPort) }),
+    );
+    for (const forward of forwards) forward.kill();
+  },
+};
