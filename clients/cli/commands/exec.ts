@@ -4,6 +4,7 @@ import { formatDuration } from "../../../proto/units.js";
 import { durationMs, examples, variable } from "../options.js";
 import { warn } from "../output.js";
 import { readySession } from "../ready-session.js";
+import { setBlocking } from "../tty/raw-mode.js";
 import { withClient } from "../with-client.js";
 
 interface Flags {
@@ -45,5 +46,7 @@ export function addExec(program: Command): void {
 }
 
 function writerTo(stream: NodeJS.WriteStream): (data: Uint8Array) => Promise<unknown> {
+  // Blocked on a terminal that Ctrl+S has stopped, the process would miss its heartbeats and lose the command.
+  setBlocking(stream, false);
   return (data) => new Promise((resolve) => stream.write(data, resolve));
 }

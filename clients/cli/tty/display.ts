@@ -3,6 +3,7 @@ import { writeSync } from "node:fs";
 import { KIB } from "../../../proto/limits.js";
 import { EscapeScanner } from "../../../proto/terminal/escape-scanner.js";
 import { TerminalModes } from "../../../proto/terminal/modes.js";
+import { Deferred } from "../../../proto/waiting.js";
 import type { TerminalSize } from "../../sdk/api.js";
 
 /** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
@@ -29,6 +30,8 @@ export class Display {
   private hideMessage = "";
   /** Set while a message waits to be shown. */
   private showing: NodeJS.Timeout | undefined;
+  /** Set while a question has the screen. Output waits meanwhile, within the attachment's credit. */
+  private covering: { hide: string; held: Uint8Array[]; drawn: Deferred } | undefined;
   private isRestored = false;
 
   constructor() {
@@ -37,6 +40,10 @@ export class Display {
 
   /** Returns a promise if the terminal could not take it all at once. */
   draw(data: Uint8Array): Promise<void> | undefined {
+    if (this.covering) {
+      this.covering.held.push(data);
+      return this.covering.drawn.promise;
+    }
     const { bytes, sequences } = this.scanner.scan(data);
     for (const { text, piece } of sequences) if (!piece) this.modes.observe(text);
     this.remember(bytes);
@@ -79,8 +86,31 @@ export class Display {
     this.hideMessage = "";
     clearTimeout(this.showing);
     const text = this.status ?? this.notice?.text;
-    const isWanted = text !== undefined && process.stdout.isTTY && !this.isRestored;
+    const isWanted = text !== undefined && process.stdout.isTTY && !this.isRestored && !this.covering;
     this.showing = isWanted ? setTimeout(() => this.showMessage(text).catch(() => {}), QUIET_MS) : undefined;
+  }
+
+  /** Shows only `lines` until `uncover`. Resolves once the terminal has them, or to false if it cannot be done now. */
+  async cover(lines: string[]): Promise<boolean> {
+    if (this.scanner.isInsideSequence || this.isRestored) return false;
+    const covering = { hide: "", held: [], drawn: new Deferred() };
+    this.covering = covering;
+    this.refreshMessage();
+    const { planCover } = await import("./cover.js");
+    const { show, hide } = await planCover(this.recent.subarray(0, this.recentLength), windowSize(), this.modes, lines);
+    if (covering !== this.covering) return false;
+    covering.hide = hide;
+    await write(show);
+    return true;
+  }
+
+  uncover(): void {
+    const { covering } = this;
+    if (!covering) return;
+    this.covering = undefined;
+    process.stdout.write(covering.hide);
+    this.refreshMessage();
+    void Promise.all(covering.held.map((data) => this.draw(data))).then(() => covering.drawn.resolve());
   }
 
   /** Leaves the terminal in its default modes, with the cursor at the start of a free line. */
@@ -99,6 +129,7 @@ export class Display {
 
   private farewell(): string {
     if (this.isRestored) return "";
+    this.uncover();
     const { hideMessage } = this;
     this.isRestored = true;
     this.hideMessage = "";

@@ -12,11 +12,24 @@ export interface Overlay {
   hide: string;
 }
 
-export async function planOverlay(recentOutput: Uint8Array, size: TerminalSize, message: string): Promise<Overlay> {
+/** Lets `read` look at the screen that `output` draws. */
+export async function replay<Result>(
+  output: Uint8Array,
+  size: TerminalSize,
+  read: (emulator: xterm.Terminal) => Result,
+): Promise<Result> {
   const emulator = new xterm.Terminal({ ...size, scrollback: 0, allowProposedApi: true, logLevel: "off" });
   try {
     setUpXterm(emulator);
-    await new Promise<void>((resolve) => emulator.write(`\0${new TextDecoder().decode(recentOutput)}`, resolve));
+    await new Promise<void>((resolve) => emulator.write(`\0${new TextDecoder().decode(output)}`, resolve));
+    return read(emulator);
+  } finally {
+    emulator.dispose();
+  }
+}
+
+export function planOverlay(recentOutput: Uint8Array, size: TerminalSize, message: string): Promise<Overlay> {
+  return replay(recentOutput, size, (emulator) => {
     const { active } = emulator.buffer;
     const line = active.getLine(active.baseY + active.cursorY);
     // The last column is left alone, since printing there can wrap. ASCII has a width that no terminal disputes.
@@ -46,7 +59,5 @@ export async function planOverlay(recentOutput: Uint8Array, size: TerminalSize, 
       show: around(() => `\x1b[${start + 1}G\x1b[7m${text}\x1b[0m`),
       hide: around((painter) => `\x1b[${from + 1}G\x1b[${to - from}X${painter.cells(line, from, to)}`),
     };
-  } finally {
-    emulator.dispose();
-  }
+  });
 }
