@@ -1,0 +1,46 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      matrix:
+        node: ["20.19", "24"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+          cache: npm
+      - name: Let bubblewrap make user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run --no-cluster
+
+  images:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "24"
+          cache: npm
+      - name: Build the images, and load them into a kind cluster
+        run: |
+          kind create cluster --name netclode
+          for target in control-plane agent; do
+            docker build -f deploy/image/Dockerfile --target "$target" -t "localhost/netclode-$target:dev" .
+            kind load docker-image --name netclode "localhost/netclode-$target:dev"
+          done
+      - run: npm run test:cluster
+        env:
+          NETCLODE_TEST_CONTEXT: kind-netclode
