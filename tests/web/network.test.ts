@@ -36,9 +36,10 @@ test("with the link cut five times, each line arrives once and in order, both wa
 test("an outage is shown, and the keys and the resize made during it count afterwards", async () => {
   const { user, proxy } = await host.behindProxy();
   const { id, web, page } = await browser.atPrompt(user);
+  const area = await page.locator(".screen").boundingBox();
   proxy.down();
-  await web.sees("Offline. Reconnecting…");
-  await web.sees("What you type is kept");
+  await web.sees("Offline. What you type is kept.");
+  expect(await page.locator(".screen").boundingBox()).toEqual(area);
   const rows = await web.rows.count();
   await page.setViewportSize({ width: 900, height: 400 });
   await expect.poll(() => web.rows.count()).toBeLessThan(rows * 0.6);

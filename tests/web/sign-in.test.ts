@@ -116,6 +116,7 @@ test("it can be installed, and then opens without a network", async () => {
   proxy.down();
   await web.page.reload();
   await web.sees("Cannot reach the server");
+  await web.sees("Offline. Reconnecting…");
   proxy.mend();
   await web.sees("No sessions yet");
 });

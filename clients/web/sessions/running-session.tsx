@@ -16,7 +16,6 @@ import { Loading, Placeholder } from "../ui/notices.js";
 import { isTouchScreen } from "../ui/viewport.js";
 import { sessionActions } from "./actions.js";
 import { SessionHeader } from "./session-header.js";
-import { OfflineBanner } from "./status.js";
 
 export function RunningSession({ session }: { session: Session }): VNode {
   const app = useApp();
@@ -70,9 +69,8 @@ export function RunningSession({ session }: { session: Session }): VNode {
             more={sessionActions(app, session)}
           />
         </SessionHeader>
-        <TabStrip tabs={tabs} />
+        <TabStrip tabs={tabs} onReturn={() => view?.terminal.focus()} />
       </div>
-      <OfflineBanner />
       {!session.isolated && <p class="banner quiet">Not isolated: this session is a plain folder of its host.</p>}
       <main class="workbench">
         <div class="terminals" inert={isCovered}>

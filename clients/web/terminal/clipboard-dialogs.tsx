@@ -28,7 +28,7 @@ export function SelectDialog({ view: { terminal, tool } }: { view: TerminalView 
     <Dialog title="Select text" kind="full" onClose={close}>
       <header class="bar">
         <IconButton icon="close" label="Close" onClick={close} />
-        <h2>Select text</h2>
+        <h2>Select</h2>
         <button type="button" class="button" onClick={() => copy(above + rest)}>
           Copy all
         </button>

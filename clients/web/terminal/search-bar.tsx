@@ -32,6 +32,7 @@ export function SearchBar({ view: { search, terminal, tool } }: { view: Terminal
   const newer = (): unknown => search.findNext(text, OPTIONS);
   const close = (): void => {
     search.clearDecorations();
+    terminal.clearSelection();
     tool.value = undefined;
     if (!isTouchScreen()) terminal.focus();
   };

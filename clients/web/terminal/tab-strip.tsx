@@ -15,7 +15,8 @@ export async function askToClose({ questions, toasts }: SignedIn, tabs: Terminal
   }
 }
 
-export function TabStrip({ tabs }: { tabs: TerminalTabs }): VNode {
+/** `onReturn` hears of a press on the tab that is already shown. */
+export function TabStrip({ tabs, onReturn }: { tabs: TerminalTabs; onReturn(): void }): VNode {
   const app = useApp();
   const [isNaming, setNaming] = useState(false);
   const list = useRef<HTMLDivElement>(null);
@@ -28,7 +29,12 @@ export function TabStrip({ tabs }: { tabs: TerminalTabs }): VNode {
       <div ref={list} role="tablist" onKeyDown={(event) => moveFocus(event, "[role=tab]", "horizontal")}>
         {tabs.all.value.map(({ name }) => (
           <div key={name} class={name === active ? "tab active" : "tab"} role="presentation">
-            <button type="button" role="tab" aria-selected={name === active} onClick={() => tabs.show(name)}>
+            <button
+              type="button"
+              role="tab"
+              aria-selected={name === active}
+              onClick={() => (name === active ? onReturn() : tabs.show(name))}
+            >
               {name}
             </button>
             {name === active && (

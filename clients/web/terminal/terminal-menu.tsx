@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useApp } from "../context.js";
 import { Menu, type MenuItem } from "../ui/menu.js";
+import { isTouchScreen } from "../ui/viewport.js";
 import type { TerminalView } from "./terminal-view.js";
 
 export interface TerminalMenuProps {
@@ -16,11 +17,15 @@ export function TerminalMenu({ view, onCloseTerminal, more }: TerminalMenuProps)
   const find = (shown: TerminalView): void => {
     shown.tool.value = "search";
   };
+  const returning = (action: () => unknown) => (): void => {
+    if (!isTouchScreen()) view?.terminal.focus();
+    action();
+  };
   const items = view && [
     { label: "Find", run: () => find(view) },
-    { label: "Copy", run: () => view.copy() },
-    { label: "Paste", run: () => view.paste() },
-    { label: "Clear", run: () => view.terminal.clear() },
+    { label: "Copy", run: returning(() => view.copy()) },
+    { label: "Paste", run: returning(() => view.paste()) },
+    { label: "Clear", run: returning(() => view.terminal.clear()) },
     {
       label: `Turn screen reader mode ${preferences.usesScreenReader.value ? "off" : "on"}`,
       run: () => preferences.toggleScreenReader(),

@@ -37,9 +37,9 @@ export function TerminalPane({ sessionId, tab: { name, cwd }, isShown, onShown, 
   const tool = view?.tool.value;
   return (
     <section class={isShown ? "pane" : "pane behind"} role="tabpanel" aria-label={name} inert={!isShown}>
+      {view && tool === "search" && <SearchBar view={view} />}
       <div class="stage">
         <div class="screen" ref={host} />
-        {view && tool === "search" && <SearchBar view={view} />}
         {view && <Chips view={view} />}
       </div>
       {view && tool === "select" && <SelectDialog view={view} />}
@@ -49,6 +49,7 @@ export function TerminalPane({ sessionId, tab: { name, cwd }, isShown, onShown, 
   );
 }
 
+/** They float, since taking room would resize the shell, and so take its size from whoever is typing. */
 function Chips({ view }: { view: TerminalView }): VNode {
   const { kind } = view.state.value;
   const foreign = view.sizing.foreign.value;
@@ -58,7 +59,7 @@ function Chips({ view }: { view: TerminalView }): VNode {
       {(kind === "connecting" || kind === "reconnecting") && (
         <p class="chip waiting" role="status">
           <span class="spinner" />
-          {kind === "connecting" ? "Connecting…" : "Reconnecting. What you type is kept."}
+          {kind === "connecting" ? "Connecting…" : "Offline. What you type is kept."}
         </p>
       )}
       {foreign && kind === "live" && (
