@@ -1,6 +1,9 @@
-// Bundles each program into dist/.
+// Bundles each program, and the SDK, into dist/.
+
+import { execFile } from "node:child_process";
 import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.js";
 
@@ -26,11 +29,20 @@ const bundleForNode = (entry, outdir) =>
     logLevel: "warning",
   });
 
+const bundleForBrowsers = (entry, outdir) =>
+  build({ entryPoints: [entry], outdir, bundle: true, format: "esm", target: "es2022", logLevel: "warning" });
+
+const emitTypes = (project) =>
+  promisify(execFile)(process.execPath, ["node_modules/typescript/bin/tsc", "-p", project]);
+
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
   bundleForNode("services/agent/main.ts", "dist/agent"),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
+  bundleForNode("clients/sdk/node/index.ts", "dist/sdk/node"),
+  bundleForBrowsers("clients/sdk/index.ts", "dist/sdk/browser"),
+  emitTypes("clients/sdk/tsconfig.build.json"),
   buildWeb("dist/web"),
 ]);
 // A sandbox sees only the agent's own folder.
