@@ -18,7 +18,7 @@ export class NodeClient extends Client {
 
   /** Listens on loopback for the session's ports, and holds off its idle pause, until the forward is closed. */
   async forward(session: SessionRef, ports: PortMapping[], options: ForwardOptions = {}): Promise<Forward> {
-    const [found, { forward }] = await Promise.all([this.sessions.ready(session, options), import("./forward.js")]);
+    const [found, { forward }] = await Promise.all([this.sessions.resume(session, options), import("./forward.js")]);
     return forward(this.rpc, found, ports, options);
   }
 
