@@ -1,6 +1,6 @@
 // The files with which an unprivileged sshd serves one connection.
 import { existsSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { NetclodeError } from "../../../proto/errors.js";
 import { shellWord } from "../../../proto/shell-word.js";
@@ -43,6 +43,8 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
     `ForceCommand exec ${SHELL} --norc ${shellWord(file("login"))}`,
     sftp ? `Subsystem sftp ${sftp}` : "",
   ];
+  // Only where a session is a plain folder can this be root, whose sshd wants the folder that its service makes.
+  if (process.getuid?.() === 0) await mkdir("/run/sshd").catch(() => {});
   await Promise.all([
     writeFile(file("authorized_keys"), `${clientKey}\n`),
     writeFile(file("config"), `${config.join("\n")}\n`),
