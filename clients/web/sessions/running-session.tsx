@@ -88,7 +88,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
               .map((tab) => (
                 <TerminalPane
                   key={tab.name}
-                  sessionId={session.id}
+                  session={session}
                   tab={tab}
                   isShown={tab.name === active}
                   onShown={setView}

@@ -1,6 +1,7 @@
 // Puts a terminal on the page, with whatever has to be said over it.
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Session } from "../../sdk/index.js";
 import { useApp } from "../context.js";
 import { Icon } from "../ui/icons.js";
 import { Prose } from "../ui/notices.js";
@@ -11,7 +12,7 @@ import type { Tab } from "./terminal-tabs.js";
 import { TerminalView } from "./terminal-view.js";
 
 export interface TerminalPaneProps {
-  sessionId: string;
+  session: Session;
   tab: Tab;
   isShown: boolean;
   onShown(view: TerminalView): void;
@@ -19,12 +20,12 @@ export interface TerminalPaneProps {
   onDrop(): void;
 }
 
-export function TerminalPane({ sessionId, tab: { name, cwd }, isShown, onShown, onDrop }: TerminalPaneProps): VNode {
+export function TerminalPane({ session, tab: { name, cwd }, isShown, onShown, onDrop }: TerminalPaneProps): VNode {
   const app = useApp();
   const host = useRef<HTMLDivElement>(null);
   const [view, setView] = useState<TerminalView | undefined>(undefined);
   useLayoutEffect(() => {
-    const made = new TerminalView(app, host.current as HTMLElement, { sessionId, name, cwd });
+    const made = new TerminalView(app, host.current as HTMLElement, { session, name, cwd });
     setView(made);
     return () => made.dispose();
   }, []);

@@ -1,7 +1,7 @@
 // Which terminals a session's page has tabs for, and which one it shows.
 import { batch, signal } from "@preact/signals";
 import { hasReason } from "../../../proto/errors.js";
-import { DEFAULT_TERMINAL } from "../../../proto/limits.js";
+import { DEAD_LINK_MS, DEFAULT_TERMINAL } from "../../../proto/limits.js";
 import type { Client } from "../../sdk/index.js";
 
 export interface Tab {
@@ -25,8 +25,9 @@ export class TerminalTabs {
 
   /** Picks up the terminals that others have started or ended. The first time, it also chooses one to show. */
   async refresh(abort: AbortSignal): Promise<void> {
-    // Should this fail, attaching will too, and says why.
-    const listed = await this.client.terminals.list(this.sessionId, { signal: abort }).catch(() => undefined);
+    // The page goes on without the list: attaching says what is wrong, and outlasts a link that has stalled.
+    const patience = { signal: AbortSignal.timeout(DEAD_LINK_MS) };
+    const listed = await this.client.terminals.list(this.sessionId, patience).catch(() => undefined);
     if (abort.aborted) return;
     const running = (listed ?? this.all.value).map(({ name }) => name);
     const kept = this.all.value.filter(({ name, isOpened }) => isOpened || running.includes(name));

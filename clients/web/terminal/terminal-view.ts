@@ -3,7 +3,7 @@ import { effect, signal } from "@preact/signals";
 import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
 import { MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
-import type { Attachment, AttachOptions, TerminalSize } from "../../sdk/index.js";
+import type { Attachment, AttachOptions, Session, TerminalSize } from "../../sdk/index.js";
 import type { SignedIn } from "../context.js";
 import { readClipboard } from "../ui/clipboard.js";
 import { askToOpen, openLink } from "../ui/links.js";
@@ -45,7 +45,7 @@ export class TerminalView {
   constructor(
     private readonly app: SignedIn,
     host: HTMLElement,
-    private readonly target: { sessionId: string; name: string; cwd: string | undefined },
+    private readonly target: { session: Session; name: string; cwd: string | undefined },
   ) {
     const { preferences, toasts } = app;
     const terminal = createEmulator({
@@ -173,11 +173,11 @@ export class TerminalView {
   }
 
   private async attach(): Promise<void> {
-    const { sessionId, name, cwd } = this.target;
+    const { session, name, cwd } = this.target;
     const { own } = this.sizing;
     this.state.value = { kind: "connecting" };
     try {
-      const attachment = await this.app.client.terminals.attach(sessionId, {
+      const attachment = await this.app.client.terminals.attach(session, {
         ...this.handlers(),
         terminal: name,
         cwd,
