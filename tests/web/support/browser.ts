@@ -6,7 +6,7 @@ import type { User } from "../../support/user.js";
 import { findProgram } from "./programs.js";
 
 export const DESKTOP = { viewport: { width: 1280, height: 760 } };
-export const PHONE = { viewport: { width: 390, height: 780 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true };
+export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true };
 /** Leads to loopback, but is no secure context, like an address on a LAN. */
 export const INSECURE_HOST = "netclode.test";
 
