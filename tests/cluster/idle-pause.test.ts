@@ -1,5 +1,6 @@
 // The idle pause, with a short limit.
 import { expect, test } from "vitest";
+import { dial, startForward } from "../support/forward-suite.js";
 import { inShell, openTerminal } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 
@@ -23,4 +24,27 @@ test("a silent detached build, a client and a keep-awake each keep a session up,
   await terminals.send("building", "\x03");
   await sessions.keepAwake("held", 0);
   await expect.poll(statuses).toMatchObject({ building: "paused", attached: "ready", held: "paused" });
+});
+
+test("a busy forward keeps a session up, though none of the user's processes runs", async ({ onTestFinished }) => {
+  const { sessions } = netclode.admin;
+  const busy = await sessions.create();
+  // The agent's own port is the only one that needs no process of the user's.
+  const { port, child } = await startForward(netclode.operator, busy.id, 7070);
+  const traffic = setInterval(
+    () =>
+      dial(port)
+        .on("error", () => {})
+        .end()
+        .resume(),
+    500,
+  );
+  onTestFinished(() => clearInterval(traffic));
+  const idle = await sessions.create();
+  await expect.poll(() => sessions.get(idle)).toMatchObject({ status: "paused" });
+  expect(await sessions.get(busy)).toMatchObject({ status: "ready" });
+
+  clearInterval(traffic);
+  child.kill("SIGINT");
+  await expect.poll(() => sessions.get(busy)).toMatchObject({ status: "paused" });
 });

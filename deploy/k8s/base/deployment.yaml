@@ -46,11 +46,11 @@ spec:
             failureThreshold: 120
           readinessProbe:
             httpGet: { path: /readyz, port: api }
-            periodSeconds: 15
+            periodSeconds: 20
             timeoutSeconds: 5
           livenessProbe:
             httpGet: { path: /healthz, port: api }
-            periodSeconds: 30
+            periodSeconds: 60
             timeoutSeconds: 10
           lifecycle:
             # Keeps serving until the Service has stopped sending new connections here.

@@ -9,9 +9,12 @@ import { backoffMs, sleep } from "../../../../proto/waiting.js";
 import { type Api, errorOf, type Identity, type Kind, type Stored } from "./api.js";
 
 const PAGE_SIZE = "500";
-/** The server is asked to end each watch after this long, so one that lasts much longer has gone silent. */
-const WATCH_SECONDS = 20;
-const SILENCE_MS = (WATCH_SECONDS + 5) * 1000;
+/**
+ * The server is asked to end each watch after this long, so one that lasts much longer has gone silent. Shorter
+ * would wake an idle replica more often, which only Secrets are worth: they carry the revoking of tokens.
+ */
+const WATCH_SECONDS = { secrets: 20, others: 60 };
+const SILENCE_MS = 5_000;
 /** A watch that ends sooner than this counts as a failure, even if it ends cleanly. */
 const SHORT_WATCH_MS = 2_000;
 const MAX_RETRY_MS = 10_000;
@@ -118,13 +121,14 @@ export class Informer<K extends Kind> {
   }
 
   private async watch(): Promise<void> {
+    const seconds = WATCH_SECONDS[this.kind === "secrets" ? "secrets" : "others"];
     const query = {
       ...this.selector,
       resourceVersion: this.position,
       allowWatchBookmarks: "true",
-      timeoutSeconds: String(WATCH_SECONDS),
+      timeoutSeconds: String(seconds),
     };
-    const response = await this.api.watch(this.kind, query, SILENCE_MS);
+    const response = await this.api.watch(this.kind, query, seconds * 1000 + SILENCE_MS);
     try {
       for await (const line of createInterface({ input: response })) {
         const { type, object } = JSON.parse(line);
