@@ -7,7 +7,7 @@ export const MIB = 1024 * KIB;
 export const PROTOCOL_REVISION = 1;
 
 /** One message of any RPC. A longer one is refused from its header alone. */
-export const MAX_MESSAGE_BYTES = MIB;
+export const MAX_MESSAGE_BYTES = 1024 * KIB;
 
 /** Short enough to keep a stream open through proxies that close idle ones. */
 export const HEARTBEAT_INTERVAL_MS = 5_000;

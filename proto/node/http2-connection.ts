@@ -1,26 +1,20 @@
-// A client's HTTP/2 connection, shared by Connect's unary transport and by links.
+// A client's HTTP/2 connection, shared by unary calls and links.
 //
 // It stands in for connect-node's session manager, which cannot widen the connection's window and waits for
 // each handshake before it sends the first request.
 
-import {
-  type ClientHttp2Session,
-  type ClientHttp2Stream,
-  type ClientSessionRequestOptions,
-  connect,
-  type OutgoingHttpHeaders,
-} from "node:http2";
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, type OutgoingHttpHeaders } from "node:http2";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
-import type { DescMethod } from "@bufbuild/protobuf";
-import type { Transport } from "@connectrpc/connect";
-import { createConnectTransport } from "@connectrpc/connect-node";
+import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { HEARTBEAT_INTERVAL_MS } from "../limits.js";
 import type { Link } from "../wire/link.js";
-import { methodPath } from "../wire/stream.js";
+import { decode, encode, methodPath } from "../wire/stream.js";
+import { bearer, HTTP_VERSION_HEADER, type UnaryOptions } from "../wire/unary.js";
 import { Http2Link, STREAM_HEADERS } from "./http2-link.js";
 import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
+import { exchange, UNARY_HEADERS } from "./http2-unary.js";
 import { readAhead } from "./read-ahead.js";
 
 /** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
@@ -35,8 +29,7 @@ interface Dialled {
 }
 
 export class Http2Connection {
-  readonly authority: string;
-  readonly transport: Transport;
+  private readonly authority: string;
   /** Whether the peer has ever answered in HTTP/2. */
   hasSpoken = false;
   private readonly basePath: string;
@@ -46,29 +39,32 @@ export class Http2Connection {
   /** With `options.path`, it dials that Unix socket instead of the URL's host. */
   constructor(
     baseUrl: string,
-    readMaxBytes: number,
+    private readonly readMaxBytes: number,
     private readonly options: ConnectionOptions = {},
   ) {
     const url = new URL(baseUrl);
     this.authority = url.origin;
     this.basePath = url.pathname.replace(/\/$/, "");
-    this.transport = createConnectTransport({
-      baseUrl,
-      httpVersion: "2",
-      sessionManager: {
-        authority: this.authority,
-        request: async (...request) => this.request(...request),
-        notifyResponseByteRead: () => {},
-      },
-      acceptCompression: [],
-      readMaxBytes,
-    });
   }
 
-  openLink(method: DescMethod, headers: OutgoingHttpHeaders = {}): Link {
-    return Http2Link.client(
-      this.request("POST", this.basePath + methodPath(method), { ...STREAM_HEADERS, ...headers }),
+  async call<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    { signal, token, onHttpVersion }: UnaryOptions = {},
+  ): Promise<MessageShape<Out>> {
+    const bytes = encode(method.input, request);
+    const { headers, body } = await exchange(
+      this.request(method, UNARY_HEADERS, token),
+      bytes,
+      this.readMaxBytes,
+      signal,
     );
+    onHttpVersion?.(headers[HTTP_VERSION_HEADER]?.toString());
+    return decode(method.output, body);
+  }
+
+  openLink(method: DescMethod, token?: string): Link {
+    return Http2Link.client(this.request(method, STREAM_HEADERS, token));
   }
 
   /** Makes the next call dial afresh. Calls under way keep their connection. */
@@ -84,16 +80,16 @@ export class Http2Connection {
     for (const session of this.sessions) session.destroy();
   }
 
-  private request(
-    method: string,
-    path: string,
-    headers: OutgoingHttpHeaders,
-    options?: ClientSessionRequestOptions,
-  ): ClientHttp2Stream {
+  private request(method: DescMethod, headers: OutgoingHttpHeaders, token: string | undefined): ClientHttp2Stream {
     if (!this.current || this.current.session.closed || this.current.session.destroyed) this.current = this.dial();
     const dialled = this.current;
     const { session, socket } = dialled;
-    const stream = session.request({ ...headers, ":method": method, ":path": path }, options);
+    const stream = session.request({
+      ...headers,
+      ...bearer(token),
+      ":method": "POST",
+      ":path": this.basePath + methodPath(method),
+    });
     dialled.tend(stream);
     dialled.streams++;
     clearTimeout(dialled.idleTimer);

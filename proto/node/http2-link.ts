@@ -1,12 +1,12 @@
 // A Connect stream, in its binary encoding, straight on an HTTP/2 stream.
 import type { ClientHttp2Stream, Http2Stream, ServerHttp2Stream } from "node:http2";
-import { ConnectError } from "@connectrpc/connect";
-import { codeFromHttpStatus, contentTypeStreamProto } from "@connectrpc/connect/protocol-connect";
-import { messageOf, NetclodeError } from "../errors.js";
+import { contentTypeStreamProto } from "@connectrpc/connect/protocol-connect";
+import { NetclodeError } from "../errors.js";
 import { KIB } from "../limits.js";
 import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "../wire/envelope.js";
 import { Link } from "../wire/link.js";
 import { fromConnectError } from "../wire/status.js";
+import { connectionLost, httpError } from "./http2-unary.js";
 
 /** More than Node's default, so that the next write is ready when the last one completes. */
 const MAX_BUFFERED_BYTES = 256 * KIB;
@@ -33,10 +33,7 @@ export class Http2Link extends Link {
         this.refuse(NetclodeError.from(error));
       }
     });
-    const onGone = (error?: Error): void => {
-      const cause = error?.cause ?? error;
-      this.lost(new NetclodeError("unavailable", cause ? messageOf(cause) : "The connection was lost."));
-    };
+    const onGone = (error?: Error): void => this.lost(connectionLost(error));
     stream.on("drain", () => this.hasDrained());
     stream.on("error", onGone);
     stream.on("close", onGone);
@@ -55,7 +52,7 @@ export class Http2Link extends Link {
     stream.once("response", (headers) => {
       const status = headers[":status"] ?? 0;
       if (status === 200 && headers["content-type"] === contentTypeStreamProto) return;
-      link.abort(fromConnectError(new ConnectError(`HTTP ${status}`, codeFromHttpStatus(status))));
+      link.abort(fromConnectError(httpError(status)));
     });
     return link;
   }

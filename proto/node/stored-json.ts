@@ -59,7 +59,7 @@ function parseJson(path: string, text: string): unknown {
     const where = position ? ` at line ${text.slice(0, Number(position)).split(/\r\n?|\n/).length}` : "";
     throw new NetclodeError(
       "invalid",
-      `${path} is damaged: ${text.trim() ? `it is not valid JSON${where}` : "it is empty"}.`,
+      `${path} is damaged: ${text.trim() ? `it is not valid JSON${where}, which allows no comments or trailing commas` : "it is empty"}.`,
     );
   }
 }

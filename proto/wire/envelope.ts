@@ -24,11 +24,13 @@ export function encodeEnvelope(message: Uint8Array, allocate: Allocate, flags = 
 
 /** The last envelope of a response, which carries the call's status. */
 export function encodeEnd(error: NetclodeError | undefined, allocate: Allocate): Uint8Array {
-  const json = endStreamToJson(new Headers(), error && toConnectError(error), undefined);
+  const json = error ? endStreamToJson(new Headers(), toConnectError(error), undefined) : {};
   return encodeEnvelope(new TextEncoder().encode(JSON.stringify(json)), allocate, endStreamFlag);
 }
 
 function decodeEnd(body: Uint8Array): NetclodeError | undefined {
+  // The usual `{}` is spared the library, whose first use of `Headers` takes tens of milliseconds.
+  if (body.length === 2 && body[0] === 0x7b && body[1] === 0x7d) return undefined;
   try {
     const { error } = endStreamFromJson(body);
     return error && fromConnectError(error);

@@ -14,6 +14,14 @@ import type { Link, LinkListener } from "./link.js";
 export type ClientStream<Method extends DescMethod> = Stream<Method["output"], Method["input"]>;
 export type ServerStream<Method extends DescMethod> = Stream<Method["input"], Method["output"]>;
 
+export function encode<Desc extends DescMessage>(schema: Desc, message: MessageInitShape<Desc>): Uint8Array {
+  try {
+    return toBinary(schema, create(schema, message));
+  } catch (error) {
+    throw new NetclodeError("invalid", messageOf(error));
+  }
+}
+
 /** The `bytes` fields of the result are views into `bytes`: copy one before keeping it for long. */
 export function decode<Desc extends DescMessage>(schema: Desc, bytes: Uint8Array): MessageShape<Desc> {
   try {
@@ -38,7 +46,7 @@ export class Stream<In extends DescMessage, Out extends DescMessage> {
 
   /** Sends without waiting, for callers that have a bound of their own. False means that the link is full. */
   send(message: MessageInitShape<Out>): boolean {
-    return this.link.send(toBinary(this.outgoing, create(this.outgoing, message)));
+    return this.link.send(encode(this.outgoing, message));
   }
 
   /** Sends, then waits until there is room for more. Rejects when the call is over. */

@@ -10,19 +10,22 @@ export const HTTP_VERSION_HEADER = "netclode-http-version";
 export interface UnaryOptions {
   signal?: AbortSignal | undefined;
   token?: string;
-  onHeaders?(headers: Headers): void;
+  onHttpVersion?(version: string | undefined): void;
+}
+
+export function bearer(token: string | undefined): Record<string, string> {
+  return token === undefined ? {} : { authorization: `Bearer ${token}` };
 }
 
 export async function callUnary<In extends DescMessage, Out extends DescMessage>(
   transport: Transport,
   method: DescMethodUnary<In, Out>,
   request: MessageInitShape<In>,
-  { signal, token, onHeaders }: UnaryOptions,
+  { signal, token, onHttpVersion }: UnaryOptions,
 ): Promise<MessageShape<Out>> {
   try {
-    const headers: Record<string, string> = token === undefined ? {} : { authorization: `Bearer ${token}` };
-    const response = await transport.unary(method, signal, undefined, headers, request);
-    onHeaders?.(response.header);
+    const response = await transport.unary(method, signal, undefined, bearer(token), request);
+    onHttpVersion?.(response.header.get(HTTP_VERSION_HEADER) ?? undefined);
     return response.message;
   } catch (error) {
     throw signal?.aborted ? NetclodeError.from(signal.reason, "canceled") : fromConnectError(error);

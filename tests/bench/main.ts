@@ -8,6 +8,9 @@ import { transferParts } from "./transfer.js";
 const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...resourceParts };
 const PARTS = { ...LOCAL_PARTS, cluster: async (rig: Rig) => (await import("./cluster.js")).measureCluster(rig) };
 
+// Node would parse these certificates at each start, which few users' netclode has to.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LOCAL_PARTS);
 const unknown = chosen.find((name) => !(name in PARTS));
 if (unknown) {

@@ -2,7 +2,7 @@
 
 export type Samples = Record<string, number[]>;
 
-export function quantile(values: number[], share: number) {
+function quantile(values: number[], share: number) {
   const sorted = values.toSorted((a, b) => a - b);
   const at = (sorted.length - 1) * share;
   return sorted[Math.floor(at)] + (sorted[Math.ceil(at)] - sorted[Math.floor(at)]) * (at % 1);

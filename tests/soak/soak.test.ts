@@ -107,7 +107,8 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   }
   // A stalled link never closes, so the control plane would hold its end for another minute.
   for (const { proxy } of lanes) proxy.cut();
-  for (const { id } of lanes) await expect.poll(() => host.client().terminals.list(id)).toMatchObject([{ viewers: 1 }]);
+  const client = host.client();
+  for (const { id } of lanes) await expect.poll(() => client.terminals.list(id)).toMatchObject([{ viewers: 1 }]);
   const atEnd = measure();
 
   console.log(`\n${faults.cut} cuts, ${faults.stall} stalls and ${faults.kill} kills of the control plane`);

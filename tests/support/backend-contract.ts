@@ -2,7 +2,6 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
-import { callUnary } from "../../proto/wire/unary.js";
 import { connectToAgent } from "../../services/control-plane/agents/agents.js";
 import type { Backend } from "../../services/control-plane/sessions/backend.js";
 import { randomId } from "../../services/control-plane/sessions/random-id.js";
@@ -56,9 +55,7 @@ export function backendContract(open: () => Promise<Backend>) {
       const { address } = await reaches(backend, id, "running");
       const ask = (key) => {
         const connection = connectToAgent(key, id, address);
-        return callUnary(connection.transport, AgentService.method.getActivity, {}, {}).finally(() =>
-          connection.close(),
-        );
+        return connection.call(AgentService.method.getActivity, {}).finally(() => connection.close());
       };
       await expect.poll(() => ask(backend.credentials.masterKey), SLOW).toHaveProperty("idleSeconds");
       await expect(ask(randomBytes(32))).rejects.toMatchObject({ reason: "unavailable" });

@@ -8,7 +8,7 @@ import { Http2Connection } from "../../../proto/node/http2-connection.js";
 import { abortable, onAbort } from "../../../proto/waiting.js";
 import type { Link } from "../../../proto/wire/link.js";
 import { isAnswer } from "../../../proto/wire/status.js";
-import { callUnary, HTTP_VERSION_HEADER } from "../../../proto/wire/unary.js";
+import { callUnary } from "../../../proto/wire/unary.js";
 import type { Wire } from "../wire.js";
 import type { Endpoint, Location } from "./endpoint.js";
 
@@ -45,7 +45,7 @@ export class NodeWire implements Wire {
     return this.onRoute(signal, async (route, drop) => {
       if (route.hasBidiStreams === undefined) await callOn(route, TokenService.method.getCaller, {}, signal);
       const link = route.hasBidiStreams
-        ? route[isBulk ? "bulk" : "interactive"].openLink(method, { authorization: `Bearer ${route.location.token}` })
+        ? route[isBulk ? "bulk" : "interactive"].openLink(method, route.location.token)
         : await (await import("./http1-route.js")).openWebSocket(route.location, method, signal);
       this.links.add(link);
       onAbort(link.signal, (error) => {
@@ -115,15 +115,12 @@ async function callOn<In extends DescMessage, Out extends DescMessage>(
 ): Promise<MessageShape<Out>> {
   const { location, interactive, http1 } = route;
   const startedAt = Date.now();
-  const onHeaders = (headers: Headers): void => {
-    route.hasBidiStreams = !http1 && headers.get(HTTP_VERSION_HEADER) === "2.0";
+  const onHttpVersion = (version: string | undefined): void => {
+    route.hasBidiStreams = !http1 && version === "2.0";
   };
+  const options = { signal, token: location.token, onHttpVersion };
   try {
-    return await callUnary(http1 ?? interactive.transport, method, request, {
-      signal,
-      token: location.token,
-      onHeaders,
-    });
+    return await (http1 ? callUnary(http1, method, request, options) : interactive.call(method, request, options));
   } catch (error) {
     // A peer that never spoke HTTP/2 has not run the call, so it is safe to repeat. A silent one is just down.
     const mayBeHttp1 = !http1 && !location.socketPath && !interactive.hasSpoken;

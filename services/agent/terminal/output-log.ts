@@ -2,7 +2,7 @@
 import { MIB } from "../../../proto/limits.js";
 
 /** How far back a reconnect can be replayed exactly. */
-export const LOG_BYTES = 4 * MIB;
+const LOG_BYTES = 4 * MIB;
 
 export interface Span {
   from: number;

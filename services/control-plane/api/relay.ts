@@ -9,7 +9,6 @@ import { SANDBOX_SERVICES, type SandboxRequest } from "../../../proto/sandbox-se
 import { finishesWithin } from "../../../proto/waiting.js";
 import type { Link } from "../../../proto/wire/link.js";
 import { decode } from "../../../proto/wire/stream.js";
-import { callUnary } from "../../../proto/wire/unary.js";
 import type { Agents } from "../agents/agents.js";
 import type { Sessions } from "../sessions/sessions.js";
 import { AttachLog } from "./attach-log.js";
@@ -34,7 +33,7 @@ function addUnary(router: Router<Call>, method: DescMethodUnary, { sessions, age
     const { session, keepPaused } = request as unknown as SandboxRequest;
     const sandbox = await sessions.reach(await sessions.find(caller, session), keepPaused, signal);
     try {
-      return await callUnary(agents.connectionTo(sandbox).transport, method, request, { signal });
+      return await agents.connectionTo(sandbox).call(method, request, { signal });
     } catch (error) {
       throw signal.aborted ? error : await sessions.explain(sandbox, error);
     }

@@ -5,7 +5,6 @@ import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
 import type { Logger } from "../../../proto/node/logger.js";
 import { formatDuration } from "../../../proto/units.js";
 import { onAbort, sleep } from "../../../proto/waiting.js";
-import { callUnary } from "../../../proto/wire/unary.js";
 import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
 import type { Backend } from "./backend.js";
 
@@ -72,9 +71,8 @@ async function watchSession(
 async function pauseIfDue(sandbox: RunningSandbox, { backend, agents, limitMs, log }: IdlePauseParts): Promise<number> {
   const heldMs = (sandbox.keepAwakeUntil?.getTime() ?? 0) - Date.now();
   if (heldMs > 0) return heldMs;
-  const { transport } = agents.connectionTo(sandbox);
-  const { idleSeconds } = await callUnary(
-    transport,
+  const connection = agents.connectionTo(sandbox);
+  const { idleSeconds } = await connection.call(
     AgentService.method.getActivity,
     {},
     { signal: AbortSignal.timeout(DEAD_LINK_MS) },

@@ -10,7 +10,7 @@ export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, ha
 /** Leads to loopback, but is no secure context, like an address on a LAN. */
 export const INSECURE_HOST = "netclode.test";
 
-export function launchChromium() {
+function launchChromium() {
   return chromium.launch({
     executablePath: findProgram("chromium", "chromium-browser", "google-chrome"),
     args: [

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { V1ObjectMeta } from "@kubernetes/client-node";
 import { NetclodeError } from "../../../../proto/errors.js";
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
 export const LABEL = {
   format: "netclode.dev/format",

@@ -5,7 +5,6 @@ import { hasReason, messageOf, NetclodeError } from "../../../../proto/errors.js
 import { AgentService } from "../../../../proto/netclode/v1/agent_pb.js";
 import type { Logger } from "../../../../proto/node/logger.js";
 import { isAlive } from "../../../../proto/node/process-identity.js";
-import { callUnary } from "../../../../proto/wire/unary.js";
 import { connectToAgent } from "../../agents/agents.js";
 import { sessionKey } from "../../agents/session-key.js";
 import type { Sandbox, SandboxState } from "../../sessions/backend.js";
@@ -179,12 +178,7 @@ export class LocalSession {
   private async askToStop(): Promise<boolean> {
     const connection = connectToAgent(this.host.masterKey, this.folder.id, { path: this.socketPath });
     try {
-      await callUnary(
-        connection.transport,
-        AgentService.method.stop,
-        {},
-        { signal: AbortSignal.timeout(STOP_TIMEOUT_MS) },
-      );
+      await connection.call(AgentService.method.stop, {}, { signal: AbortSignal.timeout(STOP_TIMEOUT_MS) });
       return true;
     } catch {
       return false;

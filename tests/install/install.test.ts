@@ -1,0 +1,83 @@
+// Installs netclode as a stranger would, into empty folders outside the checkout. The Git URL gets what is committed.
+import { execFile } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
+import { ownLocalHost } from "../support/local-host.js";
+import { PROMPT, PtyProgram } from "../support/pty-program.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "ncl-install-"));
+// Without what `npm run` adds, nothing can be found in the checkout by accident.
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_nodedir)|INIT_CWD|NETCLODE_)/.test(name)),
+  ),
+  PATH: process.env.PATH.split(":")
+    .filter((folder) => !folder.includes("node_modules"))
+    .join(":"),
+};
+const run = async ([program, ...args]: string[], options = {}) =>
+  (await promisify(execFile)(program, args, { env, cwd: scratch, ...options })).stdout.trim();
+
+let tarball: string;
+beforeAll(async () => {
+  tarball = join(
+    scratch,
+    await run(["npm", "pack", "--silent", "--pack-destination", scratch], { cwd: process.cwd() }),
+  );
+});
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** Returns the command, and a folder from which the package can be imported. */
+async function install(source: string, { isGlobal = true, variables = {} } = {}) {
+  const prefix = mkdtempSync(join(scratch, "prefix-"));
+  await run(["npm", "install", ...(isGlobal ? ["--global"] : []), "--prefix", prefix, source], {
+    env: { ...env, ...variables },
+  });
+  return {
+    netclode: join(prefix, isGlobal ? "bin" : "node_modules/.bin", "netclode"),
+    project: isGlobal ? join(prefix, "lib") : prefix,
+  };
+}
+
+test.each([
+  ["the tarball, globally", () => install(tarball)],
+  ["a Git URL, globally", () => install(`git+file://${process.cwd()}`)],
+  ["a Git URL, into a project", () => install(`git+file://${process.cwd()}`, { isGlobal: false })],
+])("installed from %s, the shell, the web client and the SDK work", async (_source, installed) => {
+  const { netclode, project } = await installed();
+  const options = { env: { ...env, NETCLODE_HOME: ownLocalHost().home }, cwd: project };
+  expect(await run([netclode, "--version"], options)).toBe(manifest.version);
+
+  const shell = new PtyProgram([netclode, "shell", "--name", "installed"], options);
+  await shell.waitFor(PROMPT);
+  expect(await shell.run("echo $HOME")).toBe("/agent");
+  await shell.detach();
+
+  const link = await run([netclode, "web", "--no-open"], options);
+  const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(link)).text());
+  expect((await fetch(new URL(script, link))).headers.get("content-type")).toContain("javascript");
+
+  const program = `import { connect } from "netclode";
+    const client = connect();
+    console.log((await client.exec("installed", ["pwd"])).stdout);
+    client.close();`;
+  writeFileSync(join(project, "program.mjs"), program);
+  expect(await run([process.execPath, "program.mjs"], options)).toBe("/agent/workspace");
+});
+
+test("without a compiler it installs and reaches a control plane, and says why it cannot run sessions itself", async () => {
+  const { netclode, project } = await install(tarball, { variables: { CC: "false", CXX: "false" } });
+  expect(existsSync(join(project, "node_modules/netclode/node_modules/node-pty/build/Release/pty.node"))).toBe(false);
+  const [elsewhere, laptop] = [ownLocalHost(), ownLocalHost()];
+  await elsewhere.server.start();
+  const local = { ...env, NETCLODE_HOME: laptop.home };
+  const shell = new PtyProgram([netclode, "shell"], {
+    env: { ...local, NETCLODE_URL: elsewhere.url, NETCLODE_TOKEN: elsewhere.adminToken },
+  });
+  expect(await shell.run("echo remote")).toBe("remote");
+  await expect(run([netclode, "sessions", "create"], { env: local })).rejects.toThrow("Local sessions need node-pty");
+});
