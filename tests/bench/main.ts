@@ -23,7 +23,7 @@ console.log(
 );
 console.log("Each figure is a median, then its quartiles, then netclode's ratio to it.");
 const rig = new Rig();
-process.once("SIGINT", () => rig.close().then(() => process.exit(130)));
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => rig.close().then(() => process.exit(1)));
 try {
   await rig.open();
   for (const name of chosen) await PARTS[name](rig);

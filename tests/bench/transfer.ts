@@ -83,7 +83,7 @@ export const transferParts = {
       netclode: [...NETCLODE, "cp", tree, `${rig.session}:copy`],
       "scp -r -J": ["scp", "-r", ...rig.sshOptions, tree, `near:${rig.home}/copy`],
     };
-    report("cp of 10,000 files of 1 KiB into the session", "files/s", await race(rig, 3, SMALL_FILES, commands));
+    report("cp of 10,000 files of 1 KiB into the session", "files/s", await race(rig, 1, SMALL_FILES, commands));
   },
 
   async forward(rig: Rig) {
