@@ -10,6 +10,7 @@ import {
 import { type AttachResponse, type Opened, TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
 import { printable } from "../../proto/printable.js";
 import { Deferred, finishesWithin, onAbort } from "../../proto/waiting.js";
+import { decodeAttachResponse, encodeInput } from "../../proto/wire/attach-frames.js";
 import type { ClientStream } from "../../proto/wire/stream.js";
 import type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
@@ -163,8 +164,9 @@ export class Attachment {
 
     const over = new Deferred<AttachEnd>();
     const links = new LinkOffers(readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
-    stream.listen({
-      message: (response) => {
+    stream.link.listen({
+      message: (bytes) => {
+        const response = decodeAttachResponse(bytes);
         attempt.heard();
         try {
           const { frame, inputWritten } = response;
@@ -250,7 +252,7 @@ export class Attachment {
     const { stream, input } = this;
     if (!stream) return;
     for (let chunk = input.take(); chunk; chunk = input.take()) {
-      stream.send({ frame: { case: "input", value: { offset: BigInt(chunk.offset), data: chunk.data } } });
+      stream.link.send(encodeInput(chunk.offset, chunk.data));
     }
     if (this.isDetaching && input.unsentBytes === 0) stream.link.end();
     if (input.unsentBytes >= MAX_UNSENT_BYTES) return;

@@ -25,7 +25,7 @@ export class InputQueue {
 
   push(data: Uint8Array): void {
     for (let at = 0; at < data.length; at += MAX_FRAME_BYTES) {
-      const part = Uint8Array.from(data.subarray(at, at + MAX_FRAME_BYTES));
+      const part = new Uint8Array(data.subarray(at, at + MAX_FRAME_BYTES));
       this.chunks.push({ offset: this.end, data: part, typedAt: Date.now() });
       this.end += part.length;
     }

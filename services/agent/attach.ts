@@ -12,6 +12,7 @@ import type {
 } from "../../proto/netclode/v1/terminal_pb.js";
 import type { Logger } from "../../proto/node/logger.js";
 import { Deferred } from "../../proto/waiting.js";
+import { decodeAttachRequest, encodeOutput } from "../../proto/wire/attach-frames.js";
 import { Heartbeat } from "../../proto/wire/heartbeat.js";
 import type { ServerStream } from "../../proto/wire/stream.js";
 import type { LinkRequests } from "./links/link-requests.js";
@@ -70,8 +71,9 @@ export async function serveAttach(
     : undefined;
   try {
     view.start();
-    stream.listen({
-      message(request) {
+    stream.link.listen({
+      message(bytes) {
+        const request = decodeAttachRequest(bytes);
         heartbeat.heard();
         dispatch(request, view);
         const { frame } = request;
@@ -124,14 +126,11 @@ class FrameSink implements ViewerSink {
   constructor(private readonly stream: AttachStream) {}
 
   send(frame: Frame): void {
-    this.announced = this.written;
-    if (this.stream.link.unsentBytes > MAX_UNSENT_BYTES)
-      this.dismissed(new NetclodeError("unavailable", "The viewer is not reading."));
-    else this.stream.send({ frame, inputWritten: BigInt(this.written) });
+    if (this.prepareToSend()) this.stream.send({ frame, inputWritten: BigInt(this.written) });
   }
 
   output(data: Uint8Array, endOffset: number): void {
-    this.send({ case: "output", value: { data, endOffset: BigInt(endOffset) } });
+    if (this.prepareToSend()) this.stream.link.send(encodeOutput(endOffset, data, this.written));
   }
 
   snapshot({ endOffset, ...part }: SnapshotPart): void {
@@ -156,5 +155,13 @@ class FrameSink implements ViewerSink {
 
   dismissed(error: NetclodeError): void {
     this.over.reject(error);
+  }
+
+  /** Every frame says how much input has been written. False when the viewer has to go instead. */
+  private prepareToSend(): boolean {
+    this.announced = this.written;
+    const isReading = this.stream.link.unsentBytes <= MAX_UNSENT_BYTES;
+    if (!isReading) this.dismissed(new NetclodeError("unavailable", "The viewer is not reading."));
+    return isReading;
   }
 }

@@ -44,6 +44,12 @@ test("the CLI draws the last line before it exits, even if its terminal was not 
   expect(shell.raw).toContain(numbers(20_000));
 });
 
+test("a program that closes the terminal before it exits keeps its own code", async () => {
+  const attachment = await host.client().terminals.attach(await host.session(), { onOutput() {} });
+  attachment.write("exec sh -c 'sleep .2; exit 6' </dev/null &>/dev/null\r");
+  expect(await attachment.done).toEqual({ kind: "exited", code: 6 });
+});
+
 test("a paste of 1 MiB arrives whole", async () => {
   const id = await host.session();
   const shell = await host.shell([id]);

@@ -1,5 +1,5 @@
 // A shell on a pseudo-terminal, with node-pty's traps covered.
-import { readSync, writeSync } from "node:fs";
+import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { type IPty, spawn } from "node-pty";
 import { hasCode } from "../../../proto/errors.js";
@@ -25,7 +25,7 @@ export interface PtyOptions {
 
 export class Pty {
   readonly pid: number;
-  private readonly process: IPty & { fd: number; _socket: Socket };
+  private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
   /** Once closed, the descriptor's number may belong to another terminal. */
   private isOpen = true;
   private isReading = true;
@@ -48,6 +48,12 @@ export class Pty {
       if (this.isOpen) this.drain(socket, onOutput);
       return destroy(error);
     };
+    // node-pty also closes the terminal as soon as no process has it open. That hangs up a program that closes its
+    // descriptors before it exits, as grep does, and turns its code into 129. So the agent keeps it open too.
+    const slave = openSlave(this.process.ptsName);
+    socket.once("close", () => slave === undefined || closeSync(slave));
+    // node-pty sets this field when the shell exits, and would then wait 200 ms for the terminal to close.
+    Object.defineProperty(this.process, "_boundClose", { set: () => setImmediate(() => socket.destroy()) });
     this.process.onExit(({ exitCode, signal }) => onExit(signal ? 128 + signal : exitCode));
   }
 
@@ -63,7 +69,7 @@ export class Pty {
     this.queuedBytes += data.length + WRITE_OVERHEAD_BYTES;
     if (this.writes.length === 1) this.flush();
     // What waits must not keep alive the larger buffer that it is a view into.
-    if (this.writes.at(-1) === write) write.data = Uint8Array.from(write.data);
+    if (this.writes.at(-1) === write) write.data = new Uint8Array(write.data);
   }
 
   resize({ cols, rows }: Size): void {
@@ -120,5 +126,14 @@ export class Pty {
       // EAGAIN or EIO: the terminal is empty.
     }
     if (length > 0) onOutput(buffer.subarray(0, length));
+  }
+}
+
+function openSlave(path: string): number | undefined {
+  try {
+    return openSync(path, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK);
+  } catch {
+    // The shell has ended already.
+    return undefined;
   }
 }

@@ -13,7 +13,7 @@ export async function tryInShell(client: Client, session: SessionRef, script: st
   const encoded = Buffer.from(script)
     .toString("base64")
     .replace(/.{1,512}/g, "$&\n");
-  attachment.write(` exec bash -ec "echo BEGIN''; $(base64 -d <<END\n${encoded}END\n)" 3<&0 </dev/null\r`);
+  attachment.write(` exec bash -ec "echo BEGIN''; $(base64 -d <<END\n${encoded}END\n)" </dev/null\r`);
   const end = await attachment.done;
   const text = Buffer.concat(chunks).toString().replaceAll("\r", "");
   const output = text.slice(text.indexOf("BEGIN\n") + 6).replace(/\x1b\]9999;.*/s, "");
