@@ -1,5 +1,6 @@
 // Gives a command its client, and closes it afterwards. The SDK is loaded only by commands that use it.
 import type { Command } from "commander";
+import { tuneHeapForStreams } from "../../proto/node/heap.js";
 import type { NodeClient } from "../sdk/node/index.js";
 import { interruptible } from "./interruption.js";
 
@@ -10,6 +11,7 @@ export function withClient<Result>(
   return interruptible(async (signal) => {
     const { connect } = await import("../sdk/node/index.js");
     const client = connect({ url: command.optsWithGlobals<{ url?: string }>().url });
+    tuneHeapForStreams();
     try {
       return await run(client, signal);
     } finally {

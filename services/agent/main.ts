@@ -2,6 +2,7 @@
 import { closeSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { messageOf } from "../../proto/errors.js";
+import { tuneHeapForStreams } from "../../proto/node/heap.js";
 import { createLogger } from "../../proto/node/logger.js";
 import { type AgentOptions, startAgent } from "./server.js";
 
@@ -48,6 +49,7 @@ try {
   // Exiting would take every shell along, which is worse than whatever one call has left undone.
   process.on("uncaughtException", (err) => log.error({ err }, "uncaught error"));
   const stop = await startAgent({ ...options, onStopped: () => setTimeout(() => process.exit(0), EXIT_DELAY_MS) }, log);
+  tuneHeapForStreams();
   process.on("SIGTERM", stop).on("SIGINT", stop);
 } catch (error) {
   createLogger("fatal").fatal(messageOf(error));

@@ -1,6 +1,7 @@
 // The control plane program: reads its settings, opens a backend, and serves until it is signalled.
 import { once } from "node:events";
 import { hasReason, messageOf } from "../../proto/errors.js";
+import { tuneHeapForStreams } from "../../proto/node/heap.js";
 import { ALREADY_RUNNING_EXIT_CODE } from "../../proto/node/local-files.js";
 import { createLogger, type Logger } from "../../proto/node/logger.js";
 import { startControlPlane } from "./server.js";
@@ -23,6 +24,7 @@ try {
   const log = createLogger(settings.NETCLODE_LOG_LEVEL);
   process.on("unhandledRejection", (error) => log.error({ err: error }, "unhandled rejection"));
   const running = await start(settings, log);
+  tuneHeapForStreams();
   await Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
   await running.stop();
   process.exit(0);

@@ -9,7 +9,7 @@ const FIRST_WINDOW_BYTES = 128 * KIB;
 const MIN_WINDOW_BYTES = 2 * ACKNOWLEDGE_BYTES;
 /** Half the log, so that what was in flight when a link broke can be replayed. */
 const MAX_WINDOW_BYTES = 2 * MIB;
-const MAX_FRAME_BYTES = 64 * KIB;
+const MAX_FRAME_BYTES = 128 * KIB;
 /** How long output may queue on the way. It covers a terminal that draws in bursts, and lets the window grow. */
 const MIN_SLACK_MS = 50;
 
@@ -38,7 +38,7 @@ export class CreditWindow {
 
   /** The most that the next frame may hold. Credit returns frame by frame, so a window needs several. */
   get frameRoom(): number {
-    return Math.min(this.room, MAX_FRAME_BYTES, Math.max(ACKNOWLEDGE_BYTES, this.size >> 3));
+    return Math.min(this.room, MAX_FRAME_BYTES, Math.max(ACKNOWLEDGE_BYTES, this.size >> 2));
   }
 
   sent(bytes: number): void {
@@ -61,7 +61,7 @@ export class CreditWindow {
     const wasAlone = this.size === MIN_WINDOW_BYTES && frame.owed <= MIN_WINDOW_BYTES;
     this.fastestMs = wasAlone ? roundTripMs : Math.min(this.fastestMs, roundTripMs);
     const goalMs = this.fastestMs + Math.max(MIN_SLACK_MS, this.fastestMs / 2);
-    const fitting = Math.round(frame.owed * Math.min(2, goalMs / roundTripMs));
+    const fitting = Math.round(frame.owed * Math.min(4, goalMs / roundTripMs));
     // A quick trip with little on the way shows only that the program had little to say.
     const size = roundTripMs > goalMs ? Math.min(this.size, fitting) : Math.max(this.size, fitting);
     this.size = Math.max(MIN_WINDOW_BYTES, Math.min(MAX_WINDOW_BYTES, size));

@@ -1,0 +1,12 @@
+// Tunes V8 for a program that passes many buffers through a small heap.
+
+/** Changing a flag makes Node recompile each module of its own that it loads afterwards, so start-up goes first. */
+const DELAY_MS = 300;
+
+/**
+ * V8 counts buffers against a limit that it derives from the heap's size, which means a full collection for
+ * every 8 MB relayed. A higher limit costs some tens of MiB during a flood.
+ */
+export function tuneHeapForStreams(): void {
+  setTimeout(async () => (await import("node:v8")).setFlagsFromString("--heap-growing-percent=300"), DELAY_MS).unref();
+}
