@@ -38,6 +38,24 @@ describe.concurrent("creating", () => {
     await expect.poll(() => objectsOf(place.namespace)).toHaveLength(6);
   });
 
+  test.for(["0", "2"])(
+    "with a pool of %s, requests to several replicas at once get no more than the owner's limit",
+    async (poolSize, { expect, onTestFinished }) => {
+      const place = await scratch(onTestFinished);
+      const settings = { ...NO_NODE, NETCLODE_POOL_SIZE: poolSize };
+      const replicas = [await place.open(settings), await place.open(settings), await place.open(settings)];
+      await expect.poll(() => poolOf(place.namespace)).toHaveLength(Number(poolSize));
+      await replicas[0].create(request("first"));
+      const results = await Promise.allSettled(
+        [0, 1, 2, 3, 4, 5].map((n) => replicas[n % 3].create(request(`racer-${n}`, { maxPerOwner: 3 }))),
+      );
+      const outcomes = results.map((result) => result.reason?.reason ?? "made").sort();
+      expect(outcomes).toEqual(["limit", "limit", "limit", "limit", "made", "made"]);
+      expect(await setsIn(place.namespace, "netclode.dev/phase!=pool")).toHaveLength(3);
+      await replicas[1].create(request("web", { owner: "grace", maxPerOwner: 1 }));
+    },
+  );
+
   // A create makes six writes from nothing, and four from the pool.
   const deaths = [
     ...[1, 2, 3, 4, 5, 6].map((writes) => ["0", writes] as const),

@@ -18,6 +18,7 @@ export function backendContract(open: () => Promise<Backend>) {
 
   const request = (changes = {}) => ({
     requestId: randomBytes(16).toString("hex"),
+    maxPerOwner: 0,
     owner: `${randomId()}@example.com`,
     name: "My_Session.1",
     size: { cpus: 0, memoryBytes: 0, diskBytes: 0 },

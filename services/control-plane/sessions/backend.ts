@@ -57,6 +57,8 @@ export interface NewSandbox {
   name: string;
   size: Size;
   setup: Setup;
+  /** The caller has checked this against memory. A backend with replicas makes it hold among them. Zero is no limit. */
+  maxPerOwner: number;
 }
 
 export interface PauseOptions {

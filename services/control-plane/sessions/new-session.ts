@@ -37,6 +37,13 @@ export function checkRequest({ requestId, name, size, setup }: SessionRequest, l
   checkEnv(setup.env);
 }
 
+export function tooManySessions(limit: number, owned: number): NetclodeError {
+  return new NetclodeError(
+    "limit",
+    `The limit is ${limit} sessions for each user, and you have ${owned}. Delete one with \`netclode sessions delete\`.`,
+  );
+}
+
 function checkSize(size: Size, limits: Limits): void {
   const kinds = [
     ["cpus", "CPUs", String],

@@ -7,7 +7,7 @@ import { abortable, Deferred } from "../../../proto/waiting.js";
 import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
 import type { Backend, Sandbox } from "./backend.js";
 import { findSandbox, mayReach, type User } from "./lookup.js";
-import { checkRequest, type Limits, type SessionRequest } from "./new-session.js";
+import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./new-session.js";
 import { Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
 import { Turns } from "./turns.js";
@@ -56,6 +56,7 @@ export class Sessions {
             requestId,
             owner,
             name: request.name || randomName(attempt),
+            maxPerOwner: this.limits.sessionsPerUser,
           });
           this.log.info({ session: sandbox.id, name: sandbox.name, user: owner }, "session created");
           return sandbox;
@@ -190,10 +191,7 @@ export class Sessions {
     if (limit === 0) return;
     const owned = this.backend.list().filter((sandbox) => sandbox.owner === owner);
     if (owned.length < limit || owned.some((sandbox) => sandbox.requestId === requestId)) return;
-    throw new NetclodeError(
-      "limit",
-      `The limit is ${limit} sessions for each user, and you have ${owned.length}. Delete one with \`netclode sessions delete\`.`,
-    );
+    throw tooManySessions(limit, owned.length);
   }
 
   private notify(id: string): void {

@@ -48,5 +48,6 @@ export const NO_NODE = { NETCLODE_NODE_SELECTOR: '{"netclode.dev/test": "nowhere
 
 export function request(name: string, more: Partial<NewSandbox> = {}): NewSandbox {
   const size = { cpus: 0, memoryBytes: 0, diskBytes: 0 };
-  return { requestId: `for-${name}`, owner: "ada", name, size, setup: { repos: [], env: {} }, ...more };
+  const setup = { repos: [], env: {} };
+  return { requestId: `for-${name}`, owner: "ada", name, size, setup, maxPerOwner: 0, ...more };
 }

@@ -1,7 +1,7 @@
 // Creates a session in steps that any replica may repeat, or abandon at any point:
 //   1. take a set, from the pool or new, and mark it "creating"
 //   2. store the setup under the request's name, which settles which set the request gets
-//   3. reserve the session's name
+//   3. reserve the session's name, and check that its owner has room
 //   4. mark the set "session"
 // Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
 import { hasReason, NetclodeError } from "../../../../proto/errors.js";
@@ -12,6 +12,7 @@ import { type Api, retryConflicts, type Stored, unless } from "./api.js";
 import type { Inventory } from "./inventory.js";
 import { isNewerFormat, labelOf, type Notes, newerFormatError, noteOf, reservationName, setupName } from "./labels.js";
 import { ownedBy, secretOf } from "./manifests.js";
+import { awaitRoom } from "./owner-limit.js";
 import type { SandboxSet, Sets } from "./sets.js";
 import { sandboxOf } from "./status.js";
 
@@ -118,7 +119,11 @@ export class Creation {
     }
 
     const reserving = this.api.ensure("configmaps", { metadata: ownedBy(set, reservationName(owner, name)) });
-    const [reservation] = await Promise.all([reserving, set.spec?.replicas === 0 && this.sets.equip(set)]);
+    const [reservation] = await Promise.all([
+      reserving,
+      awaitRoom(this.api, set, request.maxPerOwner),
+      set.spec?.replicas === 0 && this.sets.equip(set),
+    ]);
     if (await this.rivalHolding("configmaps", reservation, set)) throw nameTaken(name);
 
     const isEmpty =

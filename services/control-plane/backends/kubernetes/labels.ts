@@ -11,6 +11,8 @@ export const LABEL = {
   session: "netclode.dev/session",
   /** On a set: a `Phase`. */
   phase: "netclode.dev/phase",
+  /** On a set that has an owner: a digest of the owner's name. */
+  owner: "netclode.dev/owner-digest",
   /** On a token's Secret: its id. */
   token: "netclode.dev/token",
 } as const;
@@ -65,6 +67,11 @@ export function labelOf(object: Labelled, label: keyof typeof LABEL): string {
 
 export function labelsFor(more: Record<string, string> = {}): Record<string, string> {
   return { "app.kubernetes.io/managed-by": "netclode", [LABEL.format]: String(FORMAT), ...more };
+}
+
+/** The labels that repeat a note, so that sets can be selected by it. */
+export function labelsOfNotes({ owner }: Notes = {}): Record<string, string> {
+  return owner ? { [LABEL.owner]: digest(owner) } : {};
 }
 
 export function isNewerFormat(object: Labelled): boolean {

@@ -10,7 +10,7 @@ import type {
 import { MIB } from "../../../../proto/limits.js";
 import type { Size } from "../../sessions/backend.js";
 import type { Stored } from "./api.js";
-import { annotationsFor, digest, LABEL, labelsFor, type Notes, noteOf, type Phase } from "./labels.js";
+import { annotationsFor, digest, LABEL, labelsFor, labelsOfNotes, type Notes, noteOf, type Phase } from "./labels.js";
 import type { KubernetesSettings } from "./settings.js";
 
 export const AGENT_PORT = 7070;
@@ -42,7 +42,7 @@ export function newSet(
   return {
     metadata: {
       name: id,
-      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase }),
+      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase, ...labelsOfNotes(notes) }),
       annotations: annotationsFor({
         cpus: String(size.cpus),
         memoryBytes: String(size.memoryBytes),

@@ -4,7 +4,16 @@ import type { Size } from "../../sessions/backend.js";
 import { randomId } from "../../sessions/random-id.js";
 import type { Api, Stored } from "./api.js";
 import type { Informer } from "./informer.js";
-import { annotationsFor, isNewerFormat, LABEL, labelOf, type Notes, noteOf, type Phase } from "./labels.js";
+import {
+  annotationsFor,
+  isNewerFormat,
+  LABEL,
+  labelOf,
+  labelsOfNotes,
+  type Notes,
+  noteOf,
+  type Phase,
+} from "./labels.js";
 import {
   defaultSize,
   newSet,
@@ -57,7 +66,7 @@ export class Sets {
     const changed = structuredClone(set);
     const { metadata, spec } = changed;
     const started: Notes = {};
-    if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase };
+    if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase, ...labelsOfNotes(notes) };
     if (spec && run === false) spec.replicas = 0;
     if (spec && run && spec.replicas === 0) {
       spec.replicas = 1;

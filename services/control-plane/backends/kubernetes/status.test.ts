@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { tokenOf } from "./kubernetes-credentials.js";
-import { reservationName, setupName } from "./labels.js";
+import { labelsOfNotes, reservationName, setupName } from "./labels.js";
 import { deriveState, sandboxOf } from "./status.js";
 
 /** Objects as a cluster stored them. Later releases must go on reading these. */
@@ -36,6 +36,7 @@ describe("format 1", () => {
     });
     expect(setupName(sandbox.owner, sandbox.requestId)).toBe(names.setupName);
     expect(reservationName(sandbox.owner, "Calm-Robin")).toBe(names.reservationName);
+    expect(set.metadata.labels).toMatchObject(labelsOfNotes({ owner: sandbox.owner }));
   });
 
   test("a token is read back, unless it is damaged or of a newer format", () => {

@@ -1,0 +1,27 @@
+// Holds an owner to their number of sessions when several replicas create at once.
+import { backoffMs, sleep } from "../../../../proto/waiting.js";
+import { tooManySessions } from "../../sessions/new-session.js";
+import type { Api } from "./api.js";
+import { LABEL, labelOf, noteOf } from "./labels.js";
+import type { SandboxSet } from "./sets.js";
+
+/** About two seconds in all. A rival that takes longer has probably lost its replica. */
+const ATTEMPTS = 10;
+
+/**
+ * Resolves if `own`, which is being created, may become a session. Each contender has labelled its set before it
+ * counts, so of any two at least one sees the other. Where too many contend, the lower ids stay.
+ */
+export async function awaitRoom(api: Api, own: SandboxSet, limit: number): Promise<void> {
+  if (limit === 0) return;
+  for (let attempt = 0; ; attempt++) {
+    const { items } = await api.list("statefulsets", { labelSelector: `${LABEL.owner}=${labelOf(own, "owner")}` });
+    const others = items.filter(
+      (set) => !set.metadata.deletionTimestamp && noteOf(set, "requestId") !== noteOf(own, "requestId"),
+    );
+    if (others.length < limit) return;
+    const ahead = others.filter((set) => labelOf(set, "phase") === "session" || set.metadata.name < own.metadata.name);
+    if (ahead.length >= limit || attempt + 1 === ATTEMPTS) throw tooManySessions(limit, limit);
+    await sleep(backoffMs(attempt, 20, 500), api.signal);
+  }
+}
