@@ -25,12 +25,13 @@ const xtermWithoutInlineStyles = {
 
 export async function buildWeb(outdir) {
   await cp("clients/web/public", outdir, { recursive: true });
-  await build({
+  return build({
     entryPoints: ["clients/web/main.tsx", "clients/web/styles/main.css", "clients/web/service-worker.ts"],
     entryNames: "[name]",
     outdir,
     bundle: true,
     minify: true,
+    metafile: true,
     target: ["chrome120", "firefox125", "safari17"],
     plugins: [xtermWithoutInlineStyles],
     logLevel: "warning",

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { buildWeb } from "./build-web.js";
+import { licencesOf } from "./licences.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { version } = JSON.parse(await readFile("package.json", "utf8"));
@@ -17,6 +18,7 @@ const bundleForNode = (entry, outdir) =>
     outdir,
     bundle: true,
     splitting: true,
+    metafile: true,
     format: "esm",
     platform: "node",
     target: "node20.19",
@@ -30,13 +32,21 @@ const bundleForNode = (entry, outdir) =>
   });
 
 const bundleForBrowsers = (entry, outdir) =>
-  build({ entryPoints: [entry], outdir, bundle: true, format: "esm", target: "es2022", logLevel: "warning" });
+  build({
+    entryPoints: [entry],
+    outdir,
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    metafile: true,
+    logLevel: "warning",
+  });
 
 const emitTypes = (project) =>
   promisify(execFile)(process.execPath, ["node_modules/typescript/bin/tsc", "-p", project]);
 
 await rm("dist", { recursive: true, force: true });
-await Promise.all([
+const results = await Promise.all([
   bundleForNode("services/agent/main.ts", "dist/agent"),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
@@ -45,6 +55,7 @@ await Promise.all([
   emitTypes("clients/sdk/tsconfig.build.json"),
   buildWeb("dist/web"),
 ]);
+await writeFile("dist/THIRD-PARTY-LICENCES.txt", await licencesOf(results.flatMap(({ metafile }) => metafile ?? [])));
 // A sandbox sees only the agent's own folder.
 await writeFile("dist/agent/package.json", '{ "type": "module" }\n');
 await chmod("dist/cli/main.js", 0o755);

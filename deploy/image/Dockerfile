@@ -41,7 +41,7 @@ COPY . .
 RUN npm run build \
   && mkdir -p /control-plane/dist \
   && cp package.json /control-plane \
-  && cp -r dist/control-plane dist/web /control-plane/dist
+  && cp -r dist/control-plane dist/web dist/THIRD-PARTY-LICENCES.txt /control-plane/dist
 
 FROM node:24-trixie-slim AS control-plane
 COPY --from=build /control-plane /opt/netclode
@@ -54,4 +54,5 @@ FROM tools AS agent
 COPY --from=node-pty /out /opt/netclode/node_modules/node-pty
 COPY deploy/image/root /
 COPY --from=build /src/dist/agent /opt/netclode/dist/agent
+COPY --from=build /src/dist/THIRD-PARTY-LICENCES.txt /opt/netclode/dist/
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/lib/netclode/start"]

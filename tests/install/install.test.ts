@@ -1,6 +1,6 @@
 // Installs netclode as a stranger would, into empty folders outside the checkout. The Git URL gets what is committed.
 import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -51,6 +51,8 @@ test.each([
   const { netclode, project } = await installed();
   const options = { env: { ...env, NETCLODE_HOME: ownLocalHost().home }, cwd: project };
   expect(await run([netclode, "--version"], options)).toBe(manifest.version);
+  const licences = readFileSync(join(project, "node_modules/netclode/dist/THIRD-PARTY-LICENCES.txt"), "utf8");
+  expect(licences).toMatch(/^commander .+?Permission is hereby granted/ms);
 
   const shell = new PtyProgram([netclode, "shell", "--name", "installed"], options);
   await shell.waitFor(PROMPT);
