@@ -41,6 +41,12 @@ jobs:
             docker build -f deploy/image/Dockerfile --target "$target" -t "localhost/netclode-$target:dev" .
             kind load docker-image --name netclode "localhost/netclode-$target:dev"
           done
+      - name: Route Service and pod addresses to the node, and install grpcurl
+        run: |
+          node=$(docker inspect -f '{{.NetworkSettings.Networks.kind.IPAddress}}' netclode-control-plane)
+          for range in 10.96.0.0/16 10.244.0.0/16; do sudo ip route add "$range" via "$node"; done
+          go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
+          echo "$(go env GOPATH)/bin" >>"$GITHUB_PATH"
       - run: npm run test:cluster
         env:
           NETCLODE_TEST_CONTEXT: kind-netclode
