@@ -19,6 +19,9 @@ async function until(condition: () => Promise<unknown>, everyMs = 200) {
   }
 }
 
+/** The kubelet looks at its containers once a second. A fixed wait after a pause would always meet the same phase. */
+const offTheBeat = () => sleep(Math.random() * 1_000);
+
 /** A StatefulSet like a session's, whose pod is the least that Node can serve. Its result times a resume. */
 async function bareNodePod() {
   const labels = { app: "bare" };
@@ -81,6 +84,7 @@ async function bareNodePod() {
     await scale(0);
     await until(async () => (await getAll(BARE_NAMESPACE, "pods")).length === 0);
     await sleep(1_000);
+    await offTheBeat();
     return elapsedMs(() => scale(1).then(untilAnswering));
   };
 }
@@ -119,8 +123,9 @@ export async function measureCluster(rig: Rig) {
       client.sessions
         .pause(id)
         .then(settle)
+        .then(offTheBeat)
         .then(() => launch(shell(id), "\x1d"));
-    report("Resume to prompt", "ms", await inTurns(5, { netclode: resume, "a bare Node pod": await bareNodePod() }));
+    report("Resume to prompt", "ms", await inTurns(15, { netclode: resume, "a bare Node pod": await bareNodePod() }));
     await kubectl(["delete", "namespace", BARE_NAMESPACE]);
 
     const [lists, attaches] = [{}, {}];
