@@ -15,6 +15,9 @@ export const HEARTBEAT_INTERVAL_MS = 5_000;
 export const DEAD_LINK_MS = 15_000;
 
 export const DEFAULT_TERMINAL = "main";
+/** An emulator takes 12 bytes for each cell of the screen and of its scrollback. */
+export const MAX_COLS = 1000;
+export const MAX_ROWS = 500;
 export const MAX_SCROLLBACK_LINES = 10_000;
 /** Restoring more makes every attach slower, and is seldom read. */
 export const DEFAULT_SCROLLBACK_LINES = 1_000;

@@ -2,10 +2,9 @@
 import { signal } from "@preact/signals";
 import { FitAddon } from "@xterm/addon-fit";
 import type { Terminal } from "@xterm/xterm";
+import { MAX_COLS, MAX_ROWS } from "../../../proto/limits.js";
 import type { TerminalSize } from "../../sdk/index.js";
 
-/** The agent's limits. Asking for more would look like another viewer's size. */
-const MAX_SIZE: TerminalSize = { cols: 1000, rows: 500 };
 /** A larger terminal shrinks to this, and past it is panned. */
 const MIN_SHRUNK_FONT_PX = 6;
 /** A drag, a pinch or a sliding keyboard makes programs redraw once, and not at every step. */
@@ -89,8 +88,9 @@ export class Sizing {
   }
 }
 
+/** As the agent does. Asking for more would look like another viewer's size. */
 function clamp({ cols, rows }: TerminalSize): TerminalSize {
-  return { cols: Math.min(cols, MAX_SIZE.cols), rows: Math.min(rows, MAX_SIZE.rows) };
+  return { cols: Math.min(cols, MAX_COLS), rows: Math.min(rows, MAX_ROWS) };
 }
 
 function isSame(a: TerminalSize, b: TerminalSize): boolean {

@@ -1,13 +1,10 @@
 // Window sizes.
+import { MAX_COLS, MAX_ROWS } from "../../../proto/limits.js";
 
 export interface Size {
   cols: number;
   rows: number;
 }
-
-/** The emulator takes 12 bytes for each cell of the screen and of its scrollback. */
-const MAX_COLS = 1000;
-const MAX_ROWS = 500;
 
 /** A window of no size, as under some CI systems, gets the usual one. The emulator needs two columns. */
 export function clampSize(size: Size | undefined): Size {
