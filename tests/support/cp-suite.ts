@@ -13,7 +13,8 @@ const MAKE_TREE = String.raw`mkdir -p tree/{empty,sub/deep,locked}; cd tree
   ln -s ../run.sh sub/relative; ln -s nowhere dangling; ln -s loop loop; ln -s ../outside outward; ln -s /etc absolute
   for name in 'a b' -rf $'new\nline' 'é—😀' 'a:b' 'back\slash' '*' $'latin\xe9' $(printf 'x%.0s' {1..255}); do echo "$name" >"./$name"; done
   ln -s $'latin\xe9' $'link\xff'; echo kept >locked/file; chmod 555 locked
-  touch -h -d '2001-02-03 04:05:06.789' run.sh dangling empty sub; touch -d '1960-01-01' nothing`;
+  touch -h -d '2001-02-03 04:05:06.789' run.sh dangling empty sub; touch -d '1960-01-01' nothing
+  touch -d '2020-12-31 23:59:59.999999999' private`;
 /** Types, modes, link counts, times to the millisecond, targets and contents. */
 const DESCRIBE = String.raw`export LC_ALL=C TZ=UTC; { find . -printf '%p %y %m %l %TY-%Tj-%.12TT\n'
   find . -type f -printf '%p %n\n' -exec cksum {} +; } | sort | cat -v`;

@@ -1,5 +1,5 @@
 // Turns a file, a link or a tree into a tar stream, in bounded memory.
-import { constants, type Stats } from "node:fs";
+import { type BigIntStats, constants } from "node:fs";
 import { type FileHandle, open, readlink } from "node:fs/promises";
 import { basename } from "node:path";
 import tar from "tar-stream";
@@ -42,8 +42,10 @@ export async function packTree(source: string, listener: PackListener): Promise<
       continue;
     }
     const { stats, loaded } = found;
-    const entry = { name, target: "", size: 0, mode: stats.mode, mtimeSeconds: stats.mtimeMs / 1000 };
-    const inode = stats.nlink > 1 && Number.isSafeInteger(stats.ino) ? `${stats.dev}:${stats.ino}` : "";
+    // Cut to the microseconds that Node can set. Rounding could carry a time into the next second.
+    const mtimeSeconds = Number(stats.mtimeNs / 1000n) / 1e6;
+    const entry = { name, target: "", size: 0, mode: Number(stats.mode), mtimeSeconds };
+    const inode = stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : "";
     const firstName = firstNames.get(inode);
     if (stats.isDirectory()) await archive.add({ ...entry, type: "directory" });
     else if (typeof loaded === "string") await archive.add({ ...entry, type: "symlink", target: loaded });
@@ -59,8 +61,8 @@ export async function packTree(source: string, listener: PackListener): Promise<
       }
       if (Buffer.isBuffer(file)) await archive.add({ ...entry, type: "file", size: file.length }, [file]);
       else {
-        const parts = partsOf(file, stats.size, path);
-        await archive.add({ ...entry, type: "file", size: stats.size }, parts).finally(() => file.close());
+        const size = Number(stats.size);
+        await archive.add({ ...entry, type: "file", size }, partsOf(file, size, path)).finally(() => file.close());
       }
       if (inode && firstNames.size < MAX_HARD_LINKS) firstNames.set(inode, name);
     }
@@ -73,7 +75,7 @@ export async function measureTree(source: string, signal: AbortSignal): Promise<
   let bytes = 0;
   for await (const found of walk(rootOf(source), () => {})) {
     if (signal.aborted) return undefined;
-    if ("stats" in found && found.stats.isFile()) bytes += found.stats.size;
+    if ("stats" in found && found.stats.isFile()) bytes += Number(found.stats.size);
   }
   return bytes;
 }
@@ -83,11 +85,11 @@ function rootOf(source: string): Place {
 }
 
 /** What a link holds, or the contents of a small file. */
-async function load(path: BytePath, stats: Stats): Promise<BytePath | Buffer | undefined> {
+async function load(path: BytePath, stats: BigIntStats): Promise<BytePath | Buffer | undefined> {
   if (stats.isSymbolicLink()) return readlink(onDisk(path), "latin1");
   if (!stats.isFile() || stats.size > SMALL_FILE_BYTES) return undefined;
   const file = await open(onDisk(path), READ_FLAGS);
-  return readUpTo(file, stats.size).finally(() => file.close());
+  return readUpTo(file, Number(stats.size)).finally(() => file.close());
 }
 
 /** The header has promised `size`, so a file that grows meanwhile is cut there. */

@@ -1,5 +1,5 @@
 // Lists a tree depth first, without following links.
-import type { Stats } from "node:fs";
+import type { BigIntStats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { type BytePath, onDisk } from "./entry.js";
 
@@ -12,16 +12,16 @@ export interface Place {
   name: BytePath;
 }
 
-export type Found<Loaded> = Place & ({ stats: Stats; loaded: Loaded } | { error: unknown });
+export type Found<Loaded> = Place & ({ stats: BigIntStats; loaded: Loaded } | { error: unknown });
 
 /** `load` runs a few entries ahead. A folder that cannot be listed is followed by an entry with the error. */
 export async function* walk<Loaded>(
   root: Place,
-  load: (path: BytePath, stats: Stats) => Promise<Loaded> | Loaded,
+  load: (path: BytePath, stats: BigIntStats) => Promise<Loaded> | Loaded,
 ): AsyncGenerator<Found<Loaded>> {
   const look = async (place: Place): Promise<Found<Loaded>> => {
     try {
-      const stats = await lstat(onDisk(place.path));
+      const stats = await lstat(onDisk(place.path), { bigint: true });
       return { ...place, stats, loaded: await load(place.path, stats) };
     } catch (error) {
       return { ...place, error };
