@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../clients/sdk/node/index.js";
 import { adminToken, install } from "../cluster/support/installation.js";
 import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
+import { until } from "../cluster/support/until.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
@@ -12,12 +13,6 @@ import { launch } from "./terminal.js";
 
 const BARE_NAMESPACE = "netclode-bench";
 const SESSIONS = "netclode.dev/phase=session";
-
-async function until(condition: () => Promise<unknown>, everyMs = 200) {
-  for (const deadline = Date.now() + 600_000; !(await condition().catch(() => false)); await sleep(everyMs)) {
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${condition}`);
-  }
-}
 
 /** The kubelet looks at its containers once a second. A fixed wait after a pause would always meet the same phase. */
 const offTheBeat = () => sleep(Math.random() * 1_000);
@@ -70,13 +65,16 @@ async function bareNodePod() {
       "jsonpath={.status.podIP}",
     ];
     let host: string;
-    await until(async () => {
-      host = await kubectl(["-n", BARE_NAMESPACE, ...wait]);
-      return host;
-    }, 1);
+    await until(
+      async () => {
+        host = await kubectl(["-n", BARE_NAMESPACE, ...wait]);
+        return host;
+      },
+      { interval: 1 },
+    );
     await until(
       () => new Promise((resolve, reject) => connectTcp(80, host).once("data", resolve).once("error", reject)),
-      10,
+      { interval: 10 },
     );
   };
   await untilAnswering();
@@ -138,8 +136,10 @@ export async function measureCluster(rig: Rig) {
           await client.sessions.pause(await client.sessions.create({ disk: "1Mi", wait: false }));
         }
       };
-      await Promise.all(Array.from({ length: 16 }, addPaused));
-      await until(async () => (await getAll(SANDBOXES, "pvc")).every(({ status }) => status.phase === "Bound"), 2_000);
+      await Promise.all(Array.from({ length: 8 }, addPaused));
+      await until(async () => (await getAll(SANDBOXES, "pvc")).every(({ status }) => status.phase === "Bound"), {
+        interval: 2_000,
+      });
       await settle();
       const samples = await inTurns(11, {
         list: () => elapsedMs(() => user.ok("ls")),

@@ -3,10 +3,11 @@ import { mkdtempSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { afterAll, beforeAll, expect, vi } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import { type Client, connect } from "../../../clients/sdk/node/index.js";
 import { User } from "../../support/user.js";
 import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";
+import { until } from "./until.js";
 
 const PATIENTLY = { timeout: 90_000, interval: 250 };
 
@@ -38,7 +39,7 @@ export async function install(variant?: Variant) {
 /** Waits until the old replicas have gone too. */
 export async function rolledOut() {
   await kubectl(["-n", "netclode", "rollout", "status", "deployment/control-plane", "--timeout=180s"]);
-  await vi.waitFor(async () => expect(await replicas()).toHaveLength(2), PATIENTLY);
+  await until(async () => (await replicas()).length === 2, PATIENTLY);
 }
 
 export async function replicas() {
@@ -77,7 +78,7 @@ export function useInstallation(variant?: Variant) {
     installation.url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
     installation.token = await adminToken();
     installation.admin = installation.connect();
-    await vi.waitFor(() => installation.admin.sessions.list(), PATIENTLY);
+    await until(() => installation.admin.sessions.list(), PATIENTLY);
     installation.operator = new User({ NETCLODE_HOME: home });
     await installation.operator.ok("login", "--context", CONTEXT);
   });
