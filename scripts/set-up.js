@@ -57,12 +57,20 @@ function checkNode() {
   if (major < 20 || (major === 20 && minor < 19)) fail(`Node ${process.versions.node} is too old. Use 20.19 or later.`);
 }
 
+/** node-gyp downloads Node's headers even where they came with Node, which fails on a closed network. */
+function useNodesOwnHeaders() {
+  const prefix = join(process.execPath, "../..");
+  if (existsSync(join(prefix, "include/node/common.gypi"))) process.env.npm_config_nodedir ??= prefix;
+}
+
 function installPackages() {
   if (changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json")) return;
   say("installing npm packages");
+  useNodesOwnHeaders();
   if (!run(["npm", "ci", "--include=dev", "--no-audit", "--no-fund"])) fail("`npm ci` failed. Its output is above.");
   if (!existsSync(join(ROOT, "node_modules/node-pty"))) {
-    say("node-pty did not build, so local sessions will not work. Install g++, make and python3, then run `npm ci`.");
+    say("node-pty did not build, so local sessions will not work. `npm ci --foreground-scripts` shows why.");
+    say("it needs g++, make and python3. Once you have them, delete node_modules and run this again.");
   }
 }
 

@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
@@ -42,6 +43,29 @@ async function install(source: string, { isGlobal = true, variables = {} } = {})
     project: isGlobal ? join(prefix, "lib") : prefix,
   };
 }
+
+test("npm start in a fresh clone opens a shell, even where Node's headers cannot be downloaded", async () => {
+  const clone = join(scratch, "clone");
+  await run(["git", "clone", "--quiet", process.cwd(), clone]);
+  const settings = await run(["npm", "config", "get", "userconfig"]);
+  const ownSettings = join(scratch, "npmrc");
+  writeFileSync(ownSettings, existsSync(settings) ? readFileSync(settings, "utf8").replace(/^nodedir.*/gm, "") : "");
+  const { npm_config_nodedir: _, ...withoutHeaders } = env;
+  const shell = new PtyProgram(["npm", "start", "--prefix", clone], {
+    env: {
+      ...withoutHeaders,
+      NETCLODE_HOME: ownLocalHost().home,
+      npm_config_userconfig: ownSettings,
+      npm_config_devdir: join(scratch, "no-headers"),
+      NODEJS_ORG_MIRROR: pathToFileURL(join(scratch, "no-mirror")).href,
+    },
+  });
+  await expect.poll(() => shell.hasExited || shell.raw.includes("workspace"), { timeout: 600_000 }).toBe(true);
+  await shell.waitFor(PROMPT);
+  expect(await shell.run("pwd")).toBe("/agent/workspace");
+  shell.type("\x04");
+  expect(await shell.exited).toBe(0);
+});
 
 test.each([
   ["the tarball, globally", () => install(tarball)],
