@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../clients/sdk/node/index.js";
 import { adminToken, install } from "../cluster/support/installation.js";
 import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
-import { until } from "../cluster/support/until.js";
+import { until } from "../support/until.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
@@ -64,14 +64,7 @@ async function bareNodePod() {
       "-o",
       "jsonpath={.status.podIP}",
     ];
-    let host: string;
-    await until(
-      async () => {
-        host = await kubectl(["-n", BARE_NAMESPACE, ...wait]);
-        return host;
-      },
-      { interval: 1 },
-    );
+    const host = await until(() => kubectl(["-n", BARE_NAMESPACE, ...wait]), { interval: 1 });
     await until(
       () => new Promise((resolve, reject) => connectTcp(80, host).once("data", resolve).once("error", reject)),
       { interval: 10 },

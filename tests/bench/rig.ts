@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { LocalHost } from "../support/local-host.js";
+import { until } from "../support/until.js";
 import { NETCLODE, type User } from "../support/user.js";
 import { Driver, PROMPT } from "./driver.js";
 
@@ -20,17 +20,11 @@ export async function freePort() {
 }
 
 export async function untilListening(port: number) {
-  for (let tries = 0; ; tries++) {
+  const connects = () => {
     const socket = connect(port, "127.0.0.1");
-    try {
-      return void (await once(socket, "connect"));
-    } catch (error) {
-      if (tries > 500) throw error;
-      await sleep(20);
-    } finally {
-      socket.destroy();
-    }
-  }
+    return once(socket, "connect").finally(() => socket.destroy());
+  };
+  await until(connects, { timeout: 10_000, interval: 20 });
 }
 
 export class Rig {
