@@ -5,6 +5,9 @@ import type { WaitOptions } from "./sessions.js";
 export interface TerminalSize {
   cols: number;
   rows: number;
+  /** The text area in pixels, for programs that draw pictures. Default: unknown. */
+  pixelWidth?: number | undefined;
+  pixelHeight?: number | undefined;
 }
 
 export interface AttachOptions extends WaitOptions {

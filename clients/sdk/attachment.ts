@@ -266,7 +266,7 @@ export class Attachment {
 }
 
 /** The agent clamps a size; this only makes it fit the protocol's integers. */
-function wholeSize({ cols, rows }: TerminalSize): TerminalSize {
-  const whole = (cells: number): number => Math.max(0, Math.min(Math.floor(cells) || 0, 65_535));
-  return { cols: whole(cols), rows: whole(rows) };
+function wholeSize({ cols, rows, pixelWidth = 0, pixelHeight = 0 }: TerminalSize): TerminalSize {
+  const whole = (amount: number): number => Math.max(0, Math.min(Math.floor(amount) || 0, 65_535));
+  return { cols: whole(cols), rows: whole(rows), pixelWidth: whole(pixelWidth), pixelHeight: whole(pixelHeight) };
 }
