@@ -5,13 +5,14 @@ import { abortable, onAbort } from "../../proto/waiting.js";
 import { methodPath } from "../../proto/wire/stream.js";
 import { callUnary } from "../../proto/wire/unary.js";
 import { WebSocketLink } from "../../proto/wire/websocket-link.js";
-import type { Wire } from "./wire.js";
+import { ASK_OPERATOR_TO_UPGRADE, type Wire } from "./wire.js";
 
 export function browserWire(url: string, token: string): Wire {
   const baseUrl = url.replace(/\/+$/, "");
   const transport = createConnectTransport({ baseUrl, useBinaryFormat: true });
   const closed = new AbortController();
   return {
+    upgradeAdvice: ASK_OPERATOR_TO_UPGRADE,
     call: (method, request, signal) => callUnary(transport, method, request, { signal, token }),
     async open(method, _isBulk, signal) {
       if (closed.signal.aborted) throw new NetclodeError("canceled", "The client was closed.");

@@ -1,6 +1,8 @@
 // Typed calls on a wire, and the rule for trying one again.
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { hasReason } from "../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../proto/errors.js";
+import { FEATURES, type Feature } from "../../proto/features.js";
+import { TokenService } from "../../proto/netclode/v1/token_pb.js";
 import { backoffMs, onAbort, sleep } from "../../proto/waiting.js";
 import { type ClientStream, Stream } from "../../proto/wire/stream.js";
 import type { Wire } from "./wire.js";
@@ -30,6 +32,17 @@ export class Rpc {
     options: CallOptions = {},
   ): Promise<MessageShape<Out>> {
     return retrying(() => this.call(method, request, options), options.signal);
+  }
+
+  /** Fails with "unsupported" and the remedy, unless the control plane has `feature`. */
+  async require(feature: Feature, options?: CallOptions): Promise<void> {
+    // It asks each time, since the server may have been upgraded or rolled back meanwhile.
+    const { features } = await this.callRetrying(TokenService.method.getCaller, {}, options);
+    if (features.includes(feature)) return;
+    throw new NetclodeError(
+      "unsupported",
+      `The control plane is too old to ${FEATURES[feature]}. ${this.wire.upgradeAdvice}`,
+    );
   }
 
   /** The signal covers the whole stream. The caller must read it to its end, or abort its link. */

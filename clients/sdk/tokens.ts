@@ -41,10 +41,10 @@ export class Tokens {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** The token that this client uses. */
-  async current(options?: CallOptions): Promise<Token & { serverVersion: string }> {
-    const { token, serverVersion } = await this.rpc.callRetrying(method.getCaller, {}, options);
-    return { ...toToken(token), serverVersion };
+  /** The token that this client uses, and the server that answered: its version, and what it can do. */
+  async current(options?: CallOptions): Promise<Token & { serverVersion: string; serverFeatures: string[] }> {
+    const { token, serverVersion, features } = await this.rpc.callRetrying(method.getCaller, {}, options);
+    return { ...toToken(token), serverVersion, serverFeatures: features };
   }
 
   /** For admins. */

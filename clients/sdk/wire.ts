@@ -2,8 +2,12 @@
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { Link } from "../../proto/wire/link.js";
 
+export const ASK_OPERATOR_TO_UPGRADE = "Ask its operator to upgrade netclode.";
+
 /** Every failure is a NetclodeError. */
 export interface Wire {
+  /** The next step, for when the control plane is too old for a call. */
+  readonly upgradeAdvice: string;
   call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,

@@ -12,6 +12,8 @@ export interface Endpoint {
   readonly label: string;
   /** The next step, for when it cannot be reached. */
   readonly advice: string;
+  /** The next step, for when it is too old for a call. Default: to ask its operator. */
+  readonly upgradeAdvice?: string;
   /**
    * Called before the first call and after each failed connection, one call at a time. It starts or reopens
    * whatever is needed. Failing with "unavailable" lets a reconnect try again.

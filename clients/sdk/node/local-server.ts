@@ -40,6 +40,7 @@ export class LocalServer {
     return {
       label: "the local control plane",
       advice: "See `netclode server logs`.",
+      upgradeAdvice: "Run `netclode server stop`, and then try again. Sessions keep running.",
       locate: async () => {
         if (!isFirstUse && !existsSync(this.files.serverFile)) {
           throw new NetclodeError("unavailable", "The local control plane was stopped. Run `netclode server start`.");

@@ -9,7 +9,7 @@ import { abortable, onAbort } from "../../../proto/waiting.js";
 import type { Link } from "../../../proto/wire/link.js";
 import { isAnswer } from "../../../proto/wire/status.js";
 import { callUnary } from "../../../proto/wire/unary.js";
-import type { Wire } from "../wire.js";
+import { ASK_OPERATOR_TO_UPGRADE, type Wire } from "../wire.js";
 import type { Endpoint, Location } from "./endpoint.js";
 
 /** Room for a list of some 100,000 sessions. */
@@ -32,6 +32,10 @@ export class NodeWire implements Wire {
   private isClosed = false;
 
   constructor(private readonly endpoint: Endpoint) {}
+
+  get upgradeAdvice(): string {
+    return this.endpoint.upgradeAdvice ?? ASK_OPERATOR_TO_UPGRADE;
+  }
 
   call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,

@@ -1,6 +1,7 @@
 // TokenService: turns requests into use cases, and token records into messages.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { FEATURES } from "../../../proto/features.js";
 import { type TokenSchema, TokenService } from "../../../proto/netclode/v1/token_pb.js";
 import type { Router } from "../../../proto/node/router.js";
 import { VERSION } from "../../../proto/version.js";
@@ -11,7 +12,11 @@ import type { PageAddresses } from "./page-addresses.js";
 
 export function addTokenService(router: Router<Call>, tokens: Tokens, pageAddresses: () => PageAddresses): void {
   const { method } = TokenService;
-  router.unary(method.getCaller, async (_request, { caller }) => ({ token: describe(caller), serverVersion: VERSION }));
+  router.unary(method.getCaller, async (_request, { caller }) => ({
+    token: describe(caller),
+    serverVersion: VERSION,
+    features: Object.keys(FEATURES),
+  }));
   router.unary(method.createToken, async ({ user, admin, lifetimeSeconds }, { caller }) => {
     const { record, secret } = await tokens.create(caller, user, admin, lifetimeSeconds * 1000);
     return { token: describe(record), secret };

@@ -1,0 +1,11 @@
+// What a control plane can do that an older one cannot. GetCaller lists these words, and none is ever withdrawn.
+//
+// A server ignores the fields that it does not know. So before the SDK relies on a newer field or meaning, it calls
+// `Rpc.require` with the feature's word, and an old server is refused instead of doing something else.
+
+/** Each text completes "The control plane is too old to ...". */
+export const FEATURES = {
+  "owner-names": "find a session by OWNER/NAME",
+} as const;
+
+export type Feature = keyof typeof FEATURES;
