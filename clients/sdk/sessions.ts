@@ -1,7 +1,8 @@
 // Creating, finding, pausing and deleting sessions.
 import { hasReason, NetclodeError } from "../../proto/errors.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
-import { parseBytes, parseDurationMs } from "../../proto/units.js";
+import { parseBytes } from "../../proto/units.js";
+import { secondsOf } from "./duration.js";
 import { ReconnectLoop } from "./reconnect.js";
 import { type CallOptions, type Rpc, randomId } from "./rpc.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
@@ -155,12 +156,4 @@ function bytesOf(size: number | string | undefined): bigint {
   if (!Number.isSafeInteger(bytes) || bytes < 0)
     throw new NetclodeError("invalid", `${size} is not a number of bytes.`);
   return BigInt(bytes);
-}
-
-/** Rounds a duration up to the whole seconds of the protocol. */
-export function secondsOf(duration: number | string): number {
-  const seconds = Math.ceil((typeof duration === "string" ? parseDurationMs(duration) : duration) / 1000);
-  if (!(seconds >= 0 && seconds < 2 ** 32))
-    throw new NetclodeError("invalid", `${duration} is not a duration that can be used.`);
-  return seconds;
 }

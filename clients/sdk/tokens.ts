@@ -1,11 +1,12 @@
 // Bearer tokens, and signing a browser in.
 import { NetclodeError } from "../../proto/errors.js";
 import { type Token as TokenMessage, TokenService } from "../../proto/netclode/v1/token_pb.js";
+import { secondsOf } from "./duration.js";
 import type { CallOptions, Rpc } from "./rpc.js";
 import { isoTime } from "./session.js";
-import { secondsOf } from "./sessions.js";
 
 const { method } = TokenService;
+const FOR_EVER = "For a token that never expires, give no expiry.";
 
 export interface Token {
   id: string;
@@ -50,9 +51,9 @@ export class Tokens {
   /** For admins. */
   async create(user: string, options: CreateTokenOptions = {}): Promise<NewToken> {
     const { admin, expiresIn } = options;
-    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn);
+    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn, FOR_EVER);
     if (expiresIn !== undefined && lifetimeSeconds === 0) {
-      throw new NetclodeError("invalid", "A token cannot expire at once. For one that never does, give no expiry.");
+      throw new NetclodeError("invalid", `A token cannot expire at once. ${FOR_EVER}`);
     }
     const { token, secret } = await this.rpc.call(method.createToken, { user, admin, lifetimeSeconds }, options);
     return { ...toToken(token), secret };
