@@ -15,6 +15,7 @@ const FOR_TESTS = {
   tmux: {},
   vim: {},
   less: {},
+  lsof: {},
   rsync: {},
   curl: {},
   openssl: {},

@@ -11,6 +11,9 @@ const MAX_RUNTIME_DIR_BYTES = 72;
 /** How a control plane ends when another holds its state folder. */
 export const ALREADY_RUNNING_EXIT_CODE = 3;
 
+/** An agent takes this name once it has its key. */
+export const AGENT_TITLE = "netclode-agent";
+
 /** Written once the server answers, and removed when it is stopped on purpose. */
 export interface ServerFile extends ProcessIdentity {
   url: string;

@@ -3,6 +3,7 @@ import { closeSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { messageOf } from "../../proto/errors.js";
 import { tuneHeapForStreams } from "../../proto/node/heap.js";
+import { AGENT_TITLE } from "../../proto/node/local-files.js";
 import { createLogger } from "../../proto/node/logger.js";
 import { type AgentOptions, startAgent } from "./server.js";
 
@@ -43,8 +44,8 @@ function readOptions(): Omit<AgentOptions, "onStopped"> {
 
 try {
   const options = readOptions();
-  // Users end their own Node programs by name.
-  process.title = "netclode-agent";
+  // Users end their own Node programs by name. A local control plane also reads from this that the key has come.
+  process.title = AGENT_TITLE;
   const log = createLogger("info", { session: options.sessionId });
   // Exiting would take every shell along, which is worse than whatever one call has left undone.
   process.on("uncaughtException", (err) => log.error({ err }, "uncaught error"));

@@ -1,5 +1,5 @@
 // A real local control plane in a scratch folder, which takes its sessions with it when it goes.
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
@@ -36,6 +36,14 @@ export class LocalHost extends User {
   /** The first process of a session's sandbox. */
   sandboxProcess(id: string) {
     return JSON.parse(readFileSync(join(this.home, "sessions", id, "agent.json"), "utf8"));
+  }
+
+  /** The command lines of the agents, and of the bubblewraps around them, that run for this host's sessions. */
+  launched() {
+    return readdirSync("/proc")
+      .filter((pid) => attempt(() => readlinkSync(`/proc/${pid}/fd/1`))?.startsWith(`${this.home}/`))
+      .flatMap((pid) => attempt(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim()) ?? [])
+      .filter((command) => command === "netclode-agent" || command.includes(" --session "));
   }
 
   log() {

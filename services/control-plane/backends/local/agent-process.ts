@@ -1,8 +1,7 @@
-// Starts and ends the agent of a local session. It outlives the control plane that started it.
+// Starts the agent of a local session. It outlives the control plane that started it.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync, renameSync, rmSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { closeSync, renameSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createServer, type Server } from "node:net";
 import { dirname, join } from "node:path";
@@ -10,17 +9,18 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { NetclodeError } from "../../../../proto/errors.js";
 import { MIB } from "../../../../proto/limits.js";
+import { isDiskFull } from "../../../../proto/node/disk-full.js";
+import { openLog, readLogEnd } from "../../../../proto/node/log-file.js";
 import { packagePath } from "../../../../proto/node/package-path.js";
-import { identify, isAlive, signalProcess } from "../../../../proto/node/process-identity.js";
+import { identify } from "../../../../proto/node/process-identity.js";
 import { printable } from "../../../../proto/printable.js";
-import { sleep } from "../../../../proto/waiting.js";
+import { finishesWithin } from "../../../../proto/waiting.js";
 import { prepareJail } from "./bubblewrap.js";
 import type { AgentRecord, SessionFolder } from "./session-folder.js";
 
 const [LISTEN_FD, KEY_FD, INFO_FD] = [3, 4, 5];
 const MAX_LOG_BYTES = 4 * MIB;
-const EXIT_CHECK_MS = 10;
-const KILL_TIMEOUT_MS = 10_000;
+const SANDBOX_TIMEOUT_MS = 20_000;
 
 export interface AgentStart {
   folder: SessionFolder;
@@ -28,69 +28,57 @@ export interface AgentStart {
   socketPath: string;
   key: Buffer;
   isolated: boolean;
-  /** Called if the agent ends while this control plane runs. */
-  onExit(how: string): void;
 }
 
-export async function startAgent(start: AgentStart): Promise<AgentRecord> {
+export interface StartedAgent {
+  record: AgentRecord;
+  /** Resolves with how it ended, such as "exited with code 1". */
+  exited: Promise<string>;
+  /** The last error that it has logged. */
+  lastError(): string;
+}
+
+/** If this fails, it may leave processes behind, for the caller to end. */
+export async function startAgent(start: AgentStart): Promise<StartedAgent> {
   const { folder, isolated } = start;
   const { command, env } = await agentCommand(start);
+  const log = openLog(folder.logFile, MAX_LOG_BYTES);
   const child = await withListeningSocket(start.socketPath, (listenFd) => {
-    const logFd = openLog(folder.logFile);
-    try {
-      const [program = "", ...args] = command;
-      const pipes = isolated ? (["pipe", "pipe"] as const) : (["pipe"] as const);
-      return spawn(program, args, {
-        detached: true,
-        cwd: "/",
-        env,
-        stdio: ["ignore", logFd, logFd, listenFd, ...pipes],
-      });
-    } finally {
-      closeSync(logFd);
-    }
-  });
+    const [program = "", ...args] = command;
+    const pipes = isolated ? (["pipe", "pipe"] as const) : (["pipe"] as const);
+    return spawn(program, args, {
+      detached: true,
+      cwd: "/",
+      env,
+      stdio: ["ignore", log.fd, log.fd, listenFd, ...pipes],
+    });
+  }).finally(() => closeSync(log.fd));
   const pipes = child.stdio as unknown as Duplex[];
   const keyPipe = (pipes[KEY_FD] as Duplex).on("error", () => {});
-  const exited = new Promise<string>((resolve) =>
-    child.once("exit", (code, signal) => resolve(howItEnded(code, signal))),
-  );
+  const lastError = (): string => lastErrorIn(folder.logFile, log.start);
   try {
-    if (child.pid === undefined) await once(child, "spawn");
     const identity = identify(isolated ? await sandboxPid(pipes[INFO_FD] as Duplex) : (child.pid as number));
-    if (!identity) throw new NetclodeError("failed", `The agent did not start: ${await lastLogLine(folder)}`);
+    if (!identity) throw new NetclodeError("failed", `The agent did not start: ${lastError()}`);
     const record = { ...identity, isolated };
-    // An agent that never gets its key exits, so a crash before this line leaves no process unaccounted for.
-    await folder.writeAgent(record);
+    await folder.writeAgent(record).catch((error: unknown) => {
+      // The user must get in to free some space, and the agent can be found without its record.
+      if (!isDiskFull(error)) throw error;
+    });
     keyPipe.end(start.key.toString("hex"), () => keyPipe.destroy());
-    void exited.then(start.onExit);
     child.unref();
-    return record;
+    return { record, exited: exitOf(child), lastError };
   } catch (error) {
     keyPipe.destroy();
     throw error;
   }
 }
 
-/** Waits up to `graceMs` for the agent to end by itself, and then kills it. In a sandbox that ends everything. */
-export async function endAgent(agent: AgentRecord, graceMs: number): Promise<void> {
-  const hasEndedWithin = async (ms: number): Promise<boolean> => {
-    const deadline = Date.now() + ms;
-    while (isAlive(agent) && Date.now() < deadline) await sleep(EXIT_CHECK_MS);
-    return !isAlive(agent);
-  };
-  if (await hasEndedWithin(graceMs)) return;
-  signalProcess(agent, "SIGKILL");
-  if (await hasEndedWithin(KILL_TIMEOUT_MS)) return;
-  throw new NetclodeError(
-    "failed",
-    `The session's process ${agent.pid} does not end. It may be stuck on a disk; try again.`,
-  );
+export function removeAgentSocket(path: string): void {
+  for (const file of [path, draftOf(path)]) rmSync(file, { force: true });
 }
 
-export async function lastLogLine({ logFile }: SessionFolder): Promise<string> {
-  const isReadable = (statSync(logFile, { throwIfNoEntry: false })?.size ?? 0) <= 2 * MAX_LOG_BYTES;
-  const lines = (isReadable ? await readFile(logFile, "utf8").catch(() => "") : "").trim().split("\n").slice(-20);
+function lastErrorIn(logFile: string, from: number): string {
+  const lines = readLogEnd(logFile, from).trim().split("\n").slice(-20);
   const line = lines.findLast((line) => /error|fatal|bwrap/i.test(line)) ?? "it gave no reason";
   return `${printable(/"msg":"(.*)"/.exec(line)?.[1] ?? line, 300)} (see ${logFile})`;
 }
@@ -138,27 +126,37 @@ function findNodePty(): string {
 
 /** The host binds the socket, outside the sandbox's reach. A dial then waits in its backlog until the agent is up. */
 async function withListeningSocket(path: string, use: (fd: number) => ChildProcess): Promise<ChildProcess> {
-  const draft = `${path}~`;
+  const draft = draftOf(path);
   rmSync(draft, { force: true });
   const server = createServer().listen(draft);
   try {
     await once(server, "listening");
     // Closing a server removes the path that it was bound to, so the socket moves first.
     renameSync(draft, path);
-    return use((server as Server & { _handle: { fd: number } })._handle.fd);
+    const child = use((server as Server & { _handle: { fd: number } })._handle.fd);
+    if (child.pid === undefined) await once(child, "spawn");
+    return child;
   } finally {
     server.close();
   }
 }
 
-function openLog(path: string): number {
-  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) renameSync(path, `${path}.old`);
-  return openSync(path, "a", 0o600);
+function draftOf(socketPath: string): string {
+  return `${socketPath}~`;
 }
 
 /** The sandbox's first process. SIGKILL to it ends every process in the sandbox. */
 async function sandboxPid(info: Duplex): Promise<number> {
-  return Number(/"child-pid":\s*(\d+)/.exec(await text(info))?.[1] ?? 0);
+  const report = text(info);
+  if (!(await finishesWithin(report, SANDBOX_TIMEOUT_MS))) {
+    throw new NetclodeError("failed", `bubblewrap made no sandbox within ${SANDBOX_TIMEOUT_MS / 1000} seconds.`);
+  }
+  return Number(/"child-pid":\s*(\d+)/.exec(await report)?.[1] ?? 0);
+}
+
+async function exitOf(child: ChildProcess): Promise<string> {
+  if (child.exitCode === null && child.signalCode === null) await once(child, "exit");
+  return howItEnded(child.exitCode, child.signalCode);
 }
 
 function howItEnded(code: number | null, signal: NodeJS.Signals | null): string {

@@ -20,6 +20,9 @@ const ETC_RUNTIMES = /^(java-\d+-openjdk|python3[\d.]*|perl)$/;
 /** A Node from these package managers loads its libraries by absolute path. */
 const STORES = ["/nix/store", "/home/linuxbrew/.linuxbrew"];
 
+/** Starts the name of each file that is made for a sandbox in its session's folder. */
+export const SANDBOX_FILE_PREFIX = "etc-";
+
 export interface Jail {
   /** bubblewrap's options. */
   options: string[];
@@ -38,14 +41,19 @@ export interface JailParts {
   nodePtyDir: string;
 }
 
+export function isBubblewrapInstalled(): boolean {
+  return process.platform === "linux" && findProgram("bwrap") !== undefined;
+}
+
 /** Why bubblewrap cannot make a sandbox here, or undefined when it can. */
 export async function whyNoBubblewrap(): Promise<string | undefined> {
   if (process.platform !== "linux") return "bubblewrap runs only on Linux";
   try {
-    await promisify(execFile)("bwrap", [...systemOptions(), "true"], { timeout: 20_000 });
+    await promisify(execFile)("bwrap", [...systemOptions(), "true"], { timeout: 20_000, killSignal: "SIGKILL" });
     return undefined;
   } catch (error) {
     if (hasCode(error, "ENOENT")) return "bubblewrap is not installed";
+    if ((error as { killed?: boolean }).killed) return "bubblewrap does not finish starting";
     return (error as { stderr?: string }).stderr?.trim() || messageOf(error);
   }
 }
@@ -59,7 +67,7 @@ export async function prepareJail({ folder, home, hostname, agentDir, nodePtyDir
   };
   const options = [...systemOptions(), "--hostname", hostname];
   for (const [name, contents] of Object.entries(generated)) {
-    const file = join(folder, `etc-${name}`);
+    const file = join(folder, SANDBOX_FILE_PREFIX + name);
     // Written once, so that a session still starts on a full disk.
     if (!existsSync(file) || lstatSync(file).size !== contents.length) await writeFile(file, contents);
     options.push("--ro-bind", file, `/etc/${name}`);

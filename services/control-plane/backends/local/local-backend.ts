@@ -1,45 +1,57 @@
 // Sessions as folders and processes on this machine.
-import { hasCode, NetclodeError } from "../../../../proto/errors.js";
+import { setMaxListeners } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { messageOf, NetclodeError } from "../../../../proto/errors.js";
+import { explainFullDisk } from "../../../../proto/node/disk-full.js";
 import type { LocalFiles } from "../../../../proto/node/local-files.js";
 import type { Logger } from "../../../../proto/node/logger.js";
+import { finishesWithin } from "../../../../proto/waiting.js";
 import type { Backend, NewSandbox, PauseOptions, Sandbox, Setup } from "../../sessions/backend.js";
 import { randomId } from "../../sessions/random-id.js";
 import { Turns } from "../../sessions/turns.js";
-import { whyNoBubblewrap } from "./bubblewrap.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
+import { Isolation, type IsolationMode } from "./isolation.js";
 import { LocalCredentials } from "./local-credentials.js";
 import { LocalSession, type SessionHost } from "./local-session.js";
-import { SessionFolder, type SessionRecord } from "./session-folder.js";
+import { removeTree } from "./remove-tree.js";
+import { findScratchFolders, SessionFolder, type SessionRecord, sessionsFolder } from "./session-folder.js";
+import { listSettled } from "./session-processes.js";
+import { readStoredSessions } from "./stored-sessions.js";
 
-export type Isolation = "auto" | "required" | "off";
+/** How long a start waits for what a crash left to be cleared away. After that the clearing goes on behind it. */
+const RECOVERY_WAIT_MS = 1_000;
 
 export class LocalBackend implements Backend {
   private readonly sessions = new Map<string, LocalSession>();
   private readonly listeners = new Set<(id: string) => void>();
   /** By session id, and "" for making new ones. */
   private readonly turns = new Turns();
-  private readonly leadership = new AbortController();
-  private hasBubblewrap = false;
+  private readonly closing = new AbortController();
 
   private constructor(
     private readonly files: LocalFiles,
     readonly credentials: LocalCredentials,
     private readonly isolation: Isolation,
     private readonly log: Logger,
-  ) {}
+  ) {
+    // Each adopted session listens to it.
+    setMaxListeners(0, this.closing.signal);
+  }
 
-  static async open(files: LocalFiles, isolation: Isolation, log: Logger): Promise<LocalBackend> {
-    const backend = new LocalBackend(files, await LocalCredentials.open(files), isolation, log);
-    for (const folder of await SessionFolder.all(files.stateDir)) {
-      backend.sessions.set(folder.id, LocalSession.load(folder, backend.host()));
-    }
+  static async open(files: LocalFiles, mode: IsolationMode, log: Logger): Promise<LocalBackend> {
+    const backend = new LocalBackend(files, await LocalCredentials.open(files), new Isolation(mode, log), log);
+    await backend.load();
     return backend;
   }
 
   async create({ requestId, owner, name, setup }: NewSandbox): Promise<Sandbox> {
     const { id, started } = await this.turns.take("", async () => {
       const repeated = this.idOf((record) => record.owner === owner && record.requestId === requestId);
-      if (repeated) return { id: repeated };
+      if (repeated) {
+        // The control plane that made it may have been killed before it could start it.
+        const isUnused = this.require(repeated).folder.hasEmptyHome();
+        return { id: repeated, started: isUnused ? this.resume(repeated) : undefined };
+      }
       if (this.named(name, owner)) {
         throw new NetclodeError(
           "already-exists",
@@ -47,16 +59,19 @@ export class LocalBackend implements Backend {
         );
       }
       const folder = new SessionFolder(this.files.stateDir, randomId());
+      const isolated = await this.isolation.appliesToNewSession();
       const record = {
+        id: folder.id,
         name,
         owner,
         requestId,
         createdAt: new Date().toISOString(),
         env: Object.entries(setup.env),
         repos: setup.repos,
+        isolated,
       };
       await folder.create(record).catch((error: unknown) => this.explain(error));
-      this.sessions.set(folder.id, new LocalSession(folder, record, this.host()));
+      this.sessions.set(folder.id, new LocalSession({ folder, record, wasIsolated: isolated }, this.host()));
       return { id: folder.id, started: this.resume(folder.id) };
     });
     await started;
@@ -114,42 +129,64 @@ export class LocalBackend implements Backend {
 
   remove(id: string): Promise<void> {
     return this.change(id, async (session) => {
-      await session.remove();
+      await session.stop();
+      const discarded = await session.folder.discard();
       this.sessions.delete(id);
       this.notify(id);
+      await removeTree(discarded).catch((error: unknown) => {
+        throw new NetclodeError(
+          "failed",
+          `Session ${session.record.name} is deleted, but some of its files are left. ${messageOf(error)}`,
+        );
+      });
     });
   }
 
   lead(duty: (signal: AbortSignal) => void): void {
-    duty(this.leadership.signal);
+    duty(this.closing.signal);
   }
 
   async close(): Promise<void> {
-    this.leadership.abort();
+    this.closing.abort();
     this.listeners.clear();
     await this.turns.settled();
+  }
+
+  private async load(): Promise<void> {
+    const { stateDir } = this.files;
+    await mkdir(sessionsFolder(stateDir), { recursive: true, mode: 0o700 });
+    const stored = readStoredSessions(stateDir, this.log);
+    const launched = await listSettled(stored.map(({ folder }) => folder));
+    for (const found of stored) {
+      const session = new LocalSession(found, this.host());
+      this.sessions.set(found.folder.id, session);
+      session.adopt(found.agent, launched);
+    }
+    const removals = (await findScratchFolders(stateDir)).map((path) =>
+      removeTree(path).catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "files left behind")),
+    );
+    await finishesWithin(Promise.all([...removals, this.turns.settled()]), RECOVERY_WAIT_MS);
   }
 
   private host(): SessionHost {
     return {
       runtimeDir: this.files.runtimeDir,
       masterKey: this.credentials.masterKey,
+      isolation: this.isolation,
       log: this.log,
-      shouldIsolate: () => this.shouldIsolate(),
+      closed: this.closing.signal,
       changed: (id) => this.notify(id),
+      schedule: (id, task) => this.schedule(id, task),
     };
   }
 
-  /** Asks again after a failure, so that installing bubblewrap needs no restart. */
-  private async shouldIsolate(): Promise<boolean> {
-    if (this.isolation === "off") return false;
-    const obstacle = this.hasBubblewrap ? undefined : await whyNoBubblewrap();
-    this.hasBubblewrap = obstacle === undefined;
-    if (obstacle && this.isolation === "required") {
-      throw new NetclodeError("failed", `NETCLODE_ISOLATION is "required", but no sandbox can be made: ${obstacle}.`);
-    }
-    if (obstacle) this.log.warn({ reason: obstacle }, "session is not isolated");
-    return this.hasBubblewrap;
+  private schedule(id: string, task: () => Promise<void>): void {
+    this.turns
+      .take(id, async () => {
+        // After a close, the session may be in another control plane's hands.
+        if (this.sessions.has(id) && !this.closing.signal.aborted) await task();
+      })
+      .catch((error: unknown) => this.log.warn({ session: id, reason: messageOf(error) }, "cannot clear up"));
   }
 
   private change(id: string, change: (session: LocalSession) => Promise<void>): Promise<void> {
@@ -157,11 +194,7 @@ export class LocalBackend implements Backend {
   }
 
   private explain(error: unknown): never {
-    if (!hasCode(error, "ENOSPC", "EDQUOT")) throw error;
-    throw new NetclodeError(
-      "failed",
-      `The disk that holds ${this.files.stateDir} is full. Free some space and try again.`,
-    );
+    throw explainFullDisk(error, sessionsFolder(this.files.stateDir));
   }
 
   private require(id: string): LocalSession {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { hasCode, NetclodeError } from "../../../../proto/errors.js";
 import { replaceFile } from "../../../../proto/node/atomic-file.js";
+import { explainFullDisk } from "../../../../proto/node/disk-full.js";
 import type { LocalFiles } from "../../../../proto/node/local-files.js";
 import { readStoredJson } from "../../../../proto/node/stored-json.js";
 import type { CredentialStore, TokenRecord } from "../../sessions/backend.js";
@@ -45,7 +46,7 @@ export class LocalCredentials implements CredentialStore {
         return (await readFile(this.firstTokenPath, "utf8")).trim();
       } catch (error) {
         if (!hasCode(error, "ENOENT")) throw error;
-        await replaceFile(this.firstTokenPath, `${candidate}\n`);
+        await write(this.firstTokenPath, `${candidate}\n`);
         return candidate;
       }
     });
@@ -83,12 +84,16 @@ export class LocalCredentials implements CredentialStore {
   }
 
   private async save(tokens: TokenRecord[]): Promise<void> {
-    await replaceFile(
-      this.path,
-      JSON.stringify({ version: FORMAT, masterKey: this.masterKey.toString("hex"), tokens }, null, 2),
-    );
+    const stored = { version: FORMAT, masterKey: this.masterKey.toString("hex"), tokens };
+    await write(this.path, JSON.stringify(stored, null, 2));
     this.tokens = tokens;
   }
+}
+
+async function write(path: string, contents: string): Promise<void> {
+  await replaceFile(path, contents).catch((error: unknown) => {
+    throw explainFullDisk(error, path);
+  });
 }
 
 function read(path: string): v.InferOutput<typeof Stored> | undefined {

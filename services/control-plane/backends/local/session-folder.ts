@@ -3,19 +3,29 @@
 //   sessions/ID/record.json   what the session is
 //   sessions/ID/agent.json    the process that runs it, while one does
 //   sessions/ID/agent.log
+//   sessions/ID/etc-*         the sandbox's /etc/passwd and the like, if it last ran isolated
 //   sessions/ID/home/
-import { execFile } from "node:child_process";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import * as v from "valibot";
+import { hasCode, NetclodeError } from "../../../../proto/errors.js";
 import { replaceFile } from "../../../../proto/node/atomic-file.js";
 import { readStoredJson } from "../../../../proto/node/stored-json.js";
+import { SANDBOX_FILE_PREFIX } from "./bubblewrap.js";
+import { refuseMounts, removeTree } from "./remove-tree.js";
 
 const FORMAT = 1;
 
+/** The ids that netclode gives. */
+export const ID_FORM = /^[a-z0-9]{12}$/;
+/** A folder is built and deleted under this prefix, so that a crash never leaves half a session. */
+const SCRATCH_PREFIX = ".netclode-scratch-";
+
 const RecordFile = v.object({
   version: v.literal(FORMAT),
+  /** The folder's name, which tells the original from a copy. */
+  id: v.optional(v.string()),
   name: v.string(),
   owner: v.string(),
   requestId: v.string(),
@@ -25,6 +35,8 @@ const RecordFile = v.object({
   repos: v.array(v.string()),
   keepAwakeUntil: v.optional(v.pipe(v.string(), v.isoTimestamp())),
   pauseReason: v.optional(v.string()),
+  /** Whether its last agent ran under bubblewrap. */
+  isolated: v.optional(v.boolean()),
 });
 
 const AgentFile = v.object({
@@ -39,29 +51,49 @@ const AgentFile = v.object({
 export type SessionRecord = Omit<v.InferOutput<typeof RecordFile>, "version">;
 export type AgentRecord = Omit<v.InferOutput<typeof AgentFile>, "version">;
 
+export function sessionsFolder(stateDir: string): string {
+  return join(stateDir, "sessions");
+}
+
+/** The folders that a crash left half made or half deleted. */
+export async function findScratchFolders(stateDir: string): Promise<string[]> {
+  const sessions = sessionsFolder(stateDir);
+  const found = (await readdir(sessions)).filter((name) => name.startsWith(SCRATCH_PREFIX));
+  const paths = found.map((name) => join(sessions, name));
+  // Earlier versions used scratch/ID. A folder of that name may also be the user's, so the contents must fit.
+  const older = join(stateDir, "scratch");
+  for (const name of (await readdir(older).catch(() => [])).filter((name) => ID_FORM.test(name))) {
+    const inside = await readdir(join(older, name)).catch(() => []);
+    const isOurs = inside.every((entry) => /^(home$|record\.json|agent\.(json|log)|etc-)/.test(entry));
+    if (inside.length > 0 && isOurs) paths.push(join(older, name));
+  }
+  return paths;
+}
+
 export class SessionFolder {
   readonly path: string;
   readonly home: string;
   readonly logFile: string;
-  /** A folder is built and deleted under this name, so that a crash never leaves half a session. */
+  /** Beside `path`, since a rename cannot cross disks and `sessions` may be on one of its own. */
   private readonly scratch: string;
 
   constructor(
     stateDir: string,
     readonly id: string,
   ) {
-    this.path = join(stateDir, "sessions", id);
+    this.path = join(sessionsFolder(stateDir), id);
     this.home = join(this.path, "home");
     this.logFile = join(this.path, "agent.log");
-    this.scratch = join(stateDir, "scratch", id);
+    this.scratch = join(sessionsFolder(stateDir), SCRATCH_PREFIX + id);
   }
 
-  /** Every session in the state folder. It also clears what a crash left half made or half deleted. */
-  static async all(stateDir: string): Promise<SessionFolder[]> {
-    await removeTree(join(stateDir, "scratch")).catch(() => {});
-    for (const name of ["sessions", "scratch"]) await mkdir(join(stateDir, name), { recursive: true, mode: 0o700 });
-    const ids = (await readdir(join(stateDir, "sessions"))).filter((name) => /^[a-z0-9]+$/.test(name));
-    return ids.map((id) => new SessionFolder(stateDir, id));
+  /** `path` without links, as the system reports it. */
+  realPath(): string {
+    try {
+      return realpathSync.native(this.path);
+    } catch {
+      return this.path;
+    }
   }
 
   async create(record: SessionRecord): Promise<void> {
@@ -70,9 +102,39 @@ export class SessionFolder {
       await write(join(this.scratch, "record.json"), record);
       await rename(this.scratch, this.path);
     } catch (error) {
-      await removeTree(this.scratch);
+      await removeTree(this.scratch).catch(() => {});
       throw error;
     }
+  }
+
+  /** An agent would fill an empty home in its place, which would hide the loss. */
+  requireHome(): void {
+    if (statSync(this.home, { throwIfNoEntry: false })?.isDirectory()) return;
+    throw new NetclodeError(
+      "failed",
+      `Its home, the folder ${this.home}, is missing. Put it back, make an empty one there, or delete the session.`,
+    );
+  }
+
+  /** An agent furnishes the home as it starts, so an empty one has never been used. */
+  hasEmptyHome(): boolean {
+    return existsSync(this.home) && namesIn(this.home).length === 0;
+  }
+
+  hasRecord(): boolean {
+    return existsSync(join(this.path, "record.json"));
+  }
+
+  hasLog(): boolean {
+    return existsSync(this.logFile);
+  }
+
+  hasSandboxFiles(): boolean {
+    return this.sandboxFiles().length > 0;
+  }
+
+  async removeSandboxFiles(): Promise<void> {
+    for (const name of this.sandboxFiles()) await rm(join(this.path, name), { force: true });
   }
 
   /** Throws when the record is missing, damaged or of a newer format. */
@@ -96,10 +158,21 @@ export class SessionFolder {
     return agent ? write(path, agent) : rm(path, { force: true });
   }
 
-  /** Call only once the sandbox's processes have ended: until then they could swap a folder for a link. */
-  async remove(): Promise<void> {
-    await rename(this.path, this.scratch);
-    await removeTree(this.scratch);
+  /**
+   * Takes the folder out of the sessions, and returns where it now is, for `removeTree`. Call only once the
+   * sandbox's processes have ended: until then they could swap a folder for a link.
+   */
+  async discard(): Promise<string> {
+    await refuseMounts(this.path);
+    await rename(this.path, this.scratch).catch((error: unknown) => {
+      // Someone has removed it by hand.
+      if (!hasCode(error, "ENOENT")) throw error;
+    });
+    return this.scratch;
+  }
+
+  private sandboxFiles(): string[] {
+    return namesIn(this.path).filter((name) => name.startsWith(SANDBOX_FILE_PREFIX));
   }
 }
 
@@ -107,8 +180,10 @@ function write(path: string, fields: object): Promise<void> {
   return replaceFile(path, JSON.stringify({ version: FORMAT, ...fields }, null, 2));
 }
 
-async function removeTree(path: string): Promise<void> {
-  const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
-  // Go's module cache, for one, is made of read-only folders. chmod -R follows no links.
-  await remove().catch(() => promisify(execFile)("chmod", ["-R", "u+rwx", path]).then(remove, remove));
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }

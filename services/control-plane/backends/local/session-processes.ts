@@ -1,0 +1,147 @@
+// Finds and ends the processes of local sessions, whatever has become of the files that name them.
+//
+// An agent, and the bubblewrap around it, have the session's agent.log as their standard output. That ties each of
+// them to one folder from its first instant, and a copy of the folder does not share it.
+import { existsSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { hasCode, NetclodeError } from "../../../../proto/errors.js";
+import { type HostProcess, HostProcesses, withDescendants } from "../../../../proto/node/host-processes.js";
+import { AGENT_TITLE } from "../../../../proto/node/local-files.js";
+import { identify, isAlive, type ProcessIdentity, signalProcess } from "../../../../proto/node/process-identity.js";
+import { sleep } from "../../../../proto/waiting.js";
+import type { AgentRecord, SessionFolder } from "./session-folder.js";
+
+const CHECK_MS = 10;
+const KILL_TIMEOUT_MS = 10_000;
+const SETTLE_TIMEOUT_MS = 5_000;
+
+/** A process that a control plane started for a session. */
+export interface Launched extends HostProcess {
+  /** The real path of the session's folder. */
+  folder: string;
+  /** An agent is "starting" until it has read its key. If it never gets one, it exits. */
+  role: "bubblewrap" | "starting" | "agent";
+}
+
+/** An agent that an earlier control plane started. */
+export interface FoundAgent {
+  record: AgentRecord;
+  /** The agent itself. A sandbox's first process, which the record names, lives on while any other in it does. */
+  process: ProcessIdentity;
+}
+
+/** What an earlier control plane left running for one session. */
+export interface Survivors {
+  agent: FoundAgent | undefined;
+  /** Half-made sandboxes, and agents that can no longer be reached. */
+  strays: ProcessIdentity[];
+}
+
+export async function listLaunched(host = new HostProcesses()): Promise<Launched[]> {
+  const outputs = await host.standardOutputs();
+  return (await host.list()).flatMap((entry) => {
+    const output = outputs.get(entry.pid) ?? "";
+    const role = roleOf(entry.command);
+    // The name gains an ending when the log is rotated or removed.
+    return role && basename(output).startsWith("agent.log") ? [{ ...entry, folder: dirname(output), role }] : [];
+  });
+}
+
+/** Like `listLaunched`, once each agent of these folders that was starting has either got its key or exited. */
+export async function listSettled(folders: SessionFolder[]): Promise<Launched[]> {
+  const paths = new Set(folders.map((folder) => folder.realPath()));
+  const deadline = Date.now() + SETTLE_TIMEOUT_MS;
+  for (;;) {
+    const launched = paths.size > 0 ? await listLaunched() : [];
+    const isStarting = launched.some(({ role, folder }) => role === "starting" && paths.has(folder));
+    if (!isStarting || Date.now() > deadline) return launched;
+    await sleep(5 * CHECK_MS);
+  }
+}
+
+/** `recorded` is what agent.json says. It may be lost, out of date, or copied from another folder. */
+export function findSurvivors(
+  folder: SessionFolder,
+  recorded: AgentRecord | undefined,
+  launched: Launched[],
+): Survivors {
+  const path = folder.realPath();
+  const own = launched.filter((entry) => entry.folder === path);
+  const running = own.flatMap((entry) => asAgent(entry, own) ?? []);
+  let agent = running.length === 1 ? running[0] : undefined;
+  if (recorded && isAlive(recorded)) {
+    const confirmed = running.find(({ record }) => record.pid === recorded.pid);
+    const isAccountedFor = launched.some((entry) => entry.pid === recorded.pid && existsSync(entry.folder));
+    if (confirmed) agent = { ...confirmed, record: recorded };
+    // The system does not show where its output goes, so the record is all that there is to go by.
+    else if (!isAccountedFor) agent = { record: recorded, process: recorded };
+  }
+  const kept = withDescendants(own, agent ? [agent.record.pid] : []);
+  // bubblewrap keeps a second process outside the sandbox.
+  const outer = own.find(({ pid }) => pid === agent?.record.pid)?.parent;
+  const strays = own.filter(({ pid }) => !kept.has(pid) && pid !== outer);
+  return { agent, strays: strays.flatMap(({ pid }) => identify(pid) ?? []) };
+}
+
+/** Every process of the session. Where it is isolated, those inside end with the sandbox, and are not listed. */
+export async function findProcesses(
+  folder: SessionFolder,
+  isolated: boolean,
+  agent?: ProcessIdentity,
+): Promise<ProcessIdentity[]> {
+  const path = folder.realPath();
+  const pids = (await listLaunched()).filter((entry) => entry.folder === path).map(({ pid }) => pid);
+  if (!isolated) {
+    const agentPid = agent && isAlive(agent) ? agent.pid : undefined;
+    pids.push(...(await new HostProcesses().ofSession(folder.home, agentPid)));
+  }
+  return pids.filter(maySignal).flatMap((pid) => identify(pid) ?? []);
+}
+
+/** Kills `known`, and then whatever `findMore` finds, until nothing is left. */
+export async function killAll(
+  known: ProcessIdentity[],
+  findMore: () => Promise<ProcessIdentity[]> = async () => [],
+): Promise<void> {
+  const deadline = Date.now() + KILL_TIMEOUT_MS;
+  let left = known;
+  for (;;) {
+    left = left.filter(isAlive);
+    if (left.length === 0) left = await findMore();
+    const [first] = left;
+    if (!first) return;
+    if (Date.now() > deadline) {
+      throw new NetclodeError(
+        "failed",
+        `The session's process ${first.pid} does not end. It may be stuck on a disk; try again.`,
+      );
+    }
+    for (const identity of left) signalProcess(identity, "SIGKILL");
+    await sleep(CHECK_MS);
+  }
+}
+
+function roleOf(command: string): Launched["role"] | undefined {
+  if (command.startsWith(AGENT_TITLE)) return "agent";
+  if (!command.includes(" --session ")) return undefined;
+  return command.includes(" --info-fd ") ? "bubblewrap" : "starting";
+}
+
+function asAgent({ pid, parent, role }: Launched, own: Launched[]): FoundAgent | undefined {
+  const parentRole = own.find((entry) => entry.pid === parent)?.role;
+  // Between fork and exec, an agent's child looks just like it.
+  if (role !== "agent" || parentRole === "agent") return undefined;
+  const isolated = parentRole === "bubblewrap";
+  const first = identify(isolated ? parent : pid);
+  const itself = identify(pid);
+  return first && itself && { record: { ...first, isolated }, process: itself };
+}
+
+/** What the user started with sudo is beyond reach, and must not keep a session from being paused or deleted. */
+function maySignal(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, "EPERM");
+  }
+}

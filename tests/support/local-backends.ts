@@ -1,0 +1,63 @@
+// Local backends in the test's own process, on one state folder. Opening another stands for a restart of the server.
+import { randomBytes } from "node:crypto";
+import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, vi } from "vitest";
+import { createLogger } from "../../proto/node/logger.js";
+import type { IsolationMode } from "../../services/control-plane/backends/local/isolation.js";
+import { LocalBackend } from "../../services/control-plane/backends/local/local-backend.js";
+import { ownLocalHost } from "./local-host.js";
+
+export class LocalBackends {
+  readonly host = ownLocalHost();
+  private current: LocalBackend | undefined;
+
+  constructor(private readonly mode: IsolationMode = "auto") {
+    this.host.server.files.prepare();
+    onTestFinished(async () => {
+      vi.unstubAllEnvs();
+      const backend = await this.restart();
+      for (const { id } of backend.list()) await backend.remove(id);
+      await backend.close();
+    });
+  }
+
+  async restart(mode = this.mode) {
+    await this.current?.close();
+    this.current = await LocalBackend.open(this.host.server.files, mode, createLogger("silent"));
+    return this.current;
+  }
+
+  /** A path inside sessions/. */
+  path(...parts: string[]) {
+    return join(this.host.home, "sessions", ...parts);
+  }
+
+  /** Makes a session, and waits until its agent listens. */
+  async create(name = "api", requestId = randomBytes(16).toString("hex")) {
+    const backend = this.current ?? (await this.restart());
+    const size = { cpus: 0, memoryBytes: 0, diskBytes: 0 };
+    const setup = { repos: [], env: {} };
+    const { id } = await backend.create({ requestId, owner: "me", name, size, setup, maxPerOwner: 0 });
+    await expect.poll(() => readFileSync(this.path(id, "agent.log"), "utf8")).toContain("agent listening");
+    return id;
+  }
+
+  /** Takes out the fields that the first release did not write. */
+  storeAsFirstRelease(id: string) {
+    const path = this.path(id, "record.json");
+    const { id: _id, isolated: _isolated, ...record } = JSON.parse(readFileSync(path, "utf8"));
+    writeFileSync(path, JSON.stringify(record));
+  }
+
+  /** Until the test ends, `bwrap` is this shell script. Without one, there is no such program. */
+  replaceBubblewrap(script?: string) {
+    const folder = join(this.host.home, script ? "bin" : "empty");
+    mkdirSync(folder, { recursive: true });
+    if (script) {
+      writeFileSync(join(folder, "bwrap"), `#!/bin/sh\n${script}\n`);
+      chmodSync(join(folder, "bwrap"), 0o755);
+    }
+    vi.stubEnv("PATH", folder);
+  }
+}
