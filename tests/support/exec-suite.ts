@@ -108,6 +108,15 @@ export function execSuite(getUser: () => User) {
       expect(result).toMatchObject({ code: 0, stdout: "in\nprofile x\ny\n" });
     });
 
+    test("the command runs where it was asked to, although the profile changes folder and replaces its shell", async () => {
+      await session.sh(String.raw`mkdir -p app; printf 'export A=profile\ncd ~\nexec sh\n' >~/.bash_profile`);
+      const script = 'rm ~/.bash_profile; echo "$A $(pwd)"; exit 5';
+      expect(await getUser().run(["exec", session.id, "--cwd", "app", "--", "sh", "-c", script])).toMatchObject({
+        code: 5,
+        stdout: "profile /agent/workspace/app\n",
+      });
+    });
+
     test("leaves no zombies", async () => {
       await session.sh("for i in $(seq 50); do (sleep .1 &); done");
       await expect.poll(() => session.sh("ps -eo stat=,args=")).not.toMatch(/^Z|sleep \.1/m);

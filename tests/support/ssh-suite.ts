@@ -49,9 +49,10 @@ export function sshSuite(getUser: () => User) {
       await expect.poll(() => session.sh("pgrep -l sshd || true; ls /tmp")).not.toMatch(/ssh/);
     });
 
-    test("scp, rsync and git work both ways, even if the profile prints", async () => {
+    test("scp, rsync and git work both ways, even if the start-up files print, change folder and replace the shell", async () => {
       const { sh } = await setUp();
-      await session.sh("echo 'echo welcome' >>~/.profile");
+      await session.sh(`cp ~/.bashrc ~/.bashrc.kept; sed -i '1i echo welcome; cd /; exec sh' ~/.bashrc`);
+      onTestFinished(async () => void (await session.sh("mv ~/.bashrc.kept ~/.bashrc")));
       const result = await sh(`mkdir tree; head -c 5000000 /dev/urandom >tree/large
         scp -F config -r tree $HOST:workspace/; rsync -a $HOST:workspace/tree/ one; cmp tree/large one/large
         rsync -a tree/ $HOST:workspace/synced; scp -F config $HOST:workspace/synced/large two; cmp tree/large two

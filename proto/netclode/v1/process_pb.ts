@@ -85,7 +85,8 @@ export type ExecStart = Message<"netclode.v1.ExecStart"> & {
   argv: string[];
 
   /**
-   * Relative to the workspace, absolute, or starting with "~". Empty means the workspace.
+   * Relative to the workspace, absolute, or starting with "~". Empty means the workspace. A `cd` in the profile
+   * does not change it.
    *
    * @generated from field: string cwd = 2;
    */
@@ -157,7 +158,8 @@ export const ExecResponseSchema: GenMessage<ExecResponse> = /*@__PURE__*/
  */
 export type ExecExit = Message<"netclode.v1.ExecExit"> & {
   /**
-   * 128 + n for death by signal n, 127 for no such program, and 124 after a time-out.
+   * 128 + n for death by signal n, 127 for no such program, 124 after a time-out, and 255 if the profile kept the
+   * command from running.
    *
    * @generated from field: int32 code = 1;
    */

@@ -40,6 +40,8 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
     "StrictModes no",
     "LogLevel ERROR",
     "PrintMotd no",
+    // sshd starts the command through bash, which as a top-level shell would read ~/.bashrc on the client's streams.
+    "SetEnv SHLVL=1",
     `ForceCommand exec ${SHELL} --norc ${shellWord(file("login"))}`,
     sftp ? `Subsystem sftp ${sftp}` : "",
   ];
@@ -56,7 +58,7 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
 /** sshd builds its own environment. This gives its shells and commands the one that netclode's have. */
 function loginScript(environment: Environment): string {
   const variables = Object.entries(environment.variables()).map(([name, value]) => shellWord(`${name}=${value}`));
-  return `export ${variables.join(" ")}
+  return `export ${variables.join(" ")} SHLVL=1
 cd
 set -- "$SSH_ORIGINAL_COMMAND"
 unset SSH_ORIGINAL_COMMAND
