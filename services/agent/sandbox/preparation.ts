@@ -43,7 +43,7 @@ export class Preparation {
       `No repository was cloned: ${messageOf(error)}`,
     ]);
     this.progress = "";
-    warnings.push(restoreWarning, runOnStart(this.environment, this.log));
+    warnings.push(restoreWarning, await runOnStart(this.environment, this.log));
     this.log.info("agent ready");
     return warnings.filter(Boolean).join(" ");
   }
