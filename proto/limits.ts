@@ -33,4 +33,6 @@ export const STALE_INPUT_MS = 90_000;
 export const BULK_FRAME_BYTES = 256 * KIB;
 /** A timer holds at most 2³¹ milliseconds. */
 export const MAX_EXEC_TIMEOUT_MS = 24 * 86_400_000;
+/** The exit code of a command whose time has run out, as timeout(1) gives. */
+export const TIMED_OUT_CODE = 124;
 export const MAX_PORT = 65_535;

@@ -1,6 +1,6 @@
 // Runs a command in a session, without a terminal.
 import { hasReason, NetclodeError } from "../../proto/errors.js";
-import { MAX_EXEC_TIMEOUT_MS } from "../../proto/limits.js";
+import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "../../proto/limits.js";
 import { ProcessService } from "../../proto/netclode/v1/process_pb.js";
 import { parseDurationMs } from "../../proto/units.js";
 import { abortable, finishesWithin } from "../../proto/waiting.js";
@@ -12,6 +12,10 @@ import type { WaitOptions } from "./sessions.js";
 
 /** The agent allows a second between SIGTERM and SIGKILL. Breaking the call afterwards ends the command too. */
 const STOP_MS = 2_000;
+/** After the time-out, this much silence means that the agent is not going to report it. */
+const OVERDUE_MS = 3_000;
+/** A process that was stopped runs its timers before it reads what has arrived, so a wait ends with a second look. */
+const SECOND_LOOK_MS = 200;
 
 type ExecStream = ClientStream<typeof ProcessService.method.exec>;
 
@@ -21,7 +25,7 @@ export interface ExecOptions extends WaitOptions {
   env?: Record<string, string> | undefined;
   /** Default: empty. */
   stdin?: Content | undefined;
-  /** Milliseconds, or text such as "10m". Default: no limit. */
+  /** Milliseconds, or text such as "10m". It ends the call even if the session does not answer. Default: no limit. */
   timeout?: number | string | undefined;
   /** Takes the bytes as they come, in place of the result's `stdout`. Return a promise to pace the command. */
   onStdout?: ((data: Uint8Array) => unknown) | undefined;
@@ -47,13 +51,16 @@ export async function exec(rpc: Rpc, session: Session, argv: string[], options: 
   const timeoutMs = timeoutMsOf(options.timeout);
   // The call outlives the caller's signal by a moment, so that the command has gone when this rejects.
   const call = new AbortController();
+  const deadline = timeoutMs > 0 ? performance.now() + timeoutMs : undefined;
+  const output = new Output(options);
   try {
-    const stream = await abortable(rpc.open(ProcessService.method.exec, { isBulk: true, signal: call.signal }), signal);
+    const opening = rpc.open(ProcessService.method.exec, { isBulk: true, signal: call.signal });
+    const stream = await abortable(unlessOverdue(opening, deadline), signal);
     stream.send({ session: session.id, frame: { case: "start", value: { argv, cwd, env, timeoutMs } } });
     sendInput(stream, stdin).catch((error: unknown) => {
       if (!stream.signal.aborted) call.abort(NetclodeError.from(error, "failed"));
     });
-    const result = receive(stream, options);
+    const result = receive(stream, output, deadline);
     return await abortable(result, signal).catch(async (error: unknown) => {
       if (signal?.aborted) {
         stream.send({ frame: { case: "stop", value: true } });
@@ -62,6 +69,11 @@ export async function exec(rpc: Rpc, session: Session, argv: string[], options: 
       throw error;
     });
   } catch (error) {
+    if (error instanceof Overdue) {
+      const doubt = `Session ${session.name} does not answer, so the command may not have started, or may still run.`;
+      await output.add("stderr", new TextEncoder().encode(`netclode: ${doubt} A pause ends it.\n`));
+      return output.result(TIMED_OUT_CODE, true);
+    }
     if (!hasReason(error, "unavailable")) throw NetclodeError.from(error, "failed");
     const message = `The link to ${session.name} broke, so the command's result is unknown: ${error.message}`;
     throw new NetclodeError("unavailable", message, { cause: error });
@@ -75,18 +87,45 @@ async function sendInput(stream: ExecStream, stdin: Content): Promise<void> {
   stream.send({ frame: { case: "stdinEnd", value: true } });
 }
 
-async function receive(stream: ExecStream, { onStdout, onStderr, maxBytes }: ExecOptions): Promise<ExecResult> {
-  const stdout = new Gathered("The command's output", "Take it with onStdout, or raise maxBytes.", maxBytes);
-  const stderr = new Gathered("The command's error output", "Take it with onStderr, or raise maxBytes.", maxBytes);
-  for await (const { frame } of stream) {
-    if (frame.case === "stdout") await (onStdout ? onStdout(frame.value) : stdout.add(frame.value));
-    else if (frame.case === "stderr") await (onStderr ? onStderr(frame.value) : stderr.add(frame.value));
-    else if (frame.case === "exit") {
-      const { code, timedOut } = frame.value;
-      return { code, timedOut, stdout: stdout.text(), stderr: stderr.text() };
-    }
+async function receive(stream: ExecStream, output: Output, deadline: number | undefined): Promise<ExecResult> {
+  for (;;) {
+    const message = await unlessOverdue(stream.next(), deadline);
+    if (!message) throw new NetclodeError("unavailable", "The stream ended without an exit code.");
+    const { frame } = message;
+    if (frame.case === "stdout" || frame.case === "stderr") await output.add(frame.case, frame.value);
+    else if (frame.case === "exit") return output.result(frame.value.code, frame.value.timedOut);
   }
-  throw new NetclodeError("unavailable", "The stream ended without an exit code.");
+}
+
+class Overdue extends Error {}
+
+/** The agent enforces the time-out. Only its silence counts here, so a caller that reads slowly loses nothing. */
+async function unlessOverdue<Answer>(answer: Promise<Answer>, deadline: number | undefined): Promise<Answer> {
+  if (deadline === undefined) return answer;
+  const waitMs = Math.max(0, deadline - performance.now()) + OVERDUE_MS;
+  if ((await finishesWithin(answer, waitMs)) || (await finishesWithin(answer, SECOND_LOOK_MS))) return answer;
+  throw new Overdue();
+}
+
+/** Hands each stream to the caller's handler, or else gathers it for the result. */
+class Output {
+  private readonly stdout: Gathered;
+  private readonly stderr: Gathered;
+
+  constructor(private readonly options: ExecOptions) {
+    const { maxBytes } = options;
+    this.stdout = new Gathered("The command's output", "Take it with onStdout, or raise maxBytes.", maxBytes);
+    this.stderr = new Gathered("The command's error output", "Take it with onStderr, or raise maxBytes.", maxBytes);
+  }
+
+  add(name: "stdout" | "stderr", data: Uint8Array): unknown {
+    const handler = name === "stdout" ? this.options.onStdout : this.options.onStderr;
+    return handler ? handler(data) : this[name].add(data);
+  }
+
+  result(code: number, timedOut: boolean): ExecResult {
+    return { code, timedOut, stdout: this.stdout.text(), stderr: this.stderr.text() };
+  }
 }
 
 function timeoutMsOf(timeout: number | string | undefined): number {

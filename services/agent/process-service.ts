@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import type { Writable } from "node:stream";
 import { hasCode, messageOf, NetclodeError } from "../../proto/errors.js";
-import { MAX_EXEC_TIMEOUT_MS } from "../../proto/limits.js";
+import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "../../proto/limits.js";
 import { type ExecStart, ProcessService } from "../../proto/netclode/v1/process_pb.js";
 import { onAbort } from "../../proto/waiting.js";
 import type { ServerStream } from "../../proto/wire/stream.js";
@@ -13,9 +13,6 @@ import { type PipedProcess, spawnPiped } from "./processes/pipes.js";
 import { endProcessTree } from "./processes/process-tree.js";
 import type { Environment } from "./sandbox/environment.js";
 import type { AgentRouter } from "./server.js";
-
-/** As timeout(1) gives. */
-const TIMED_OUT_CODE = 124;
 
 type ExecStream = ServerStream<typeof ProcessService.method.exec>;
 
@@ -93,6 +90,8 @@ function receiveInput(stream: ExecStream, stdin: Writable, onStop: () => void): 
       else if (frame.case === "stdin" && stdin.writable && !stdin.write(frame.value)) stream.link.pause();
     },
     // After a break, the end of the input would pass a part for the whole.
-    end: (error) => void (error || stdin.end()),
+    end(error) {
+      if (!error) stdin.end();
+    },
   });
 }

@@ -1,5 +1,7 @@
 // exec on the local backend, with links that break.
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { execSuite } from "../support/exec-suite.js";
@@ -19,6 +21,17 @@ test("a cut link gives an error and 255, and ends the command without passing ha
   expect({ code, stderr }).toMatchObject({ code: 255, stderr: expect.stringContaining("result is unknown") });
   await expect.poll(async () => (await host.client().exec(id, ["pgrep", "-x", "cat"])).code).toBe(1);
   expect(await host.ok("exec", id, "--", "ls")).toBe("");
+});
+
+test("a time-out ends the wait for a profile that hangs", async () => {
+  const id = await host.session();
+  const client = host.client();
+  writeFileSync(join(host.workspace(id), "../.bash_profile"), '[ -z "$NETCLODE_SET_HANG" ] || sleep 600\n');
+  expect(await client.exec(id, ["touch", "ran"], { env: { HANG: "1" }, timeout: 1_000 })).toMatchObject({
+    code: 124,
+    stderr: expect.stringContaining("did not run, because the profile had not finished"),
+  });
+  expect((await client.exec(id, ["ls"])).stdout).toBe("");
 });
 
 test("resumes a paused session, and starts no terminal", async () => {
