@@ -5,7 +5,7 @@ export function isDiskFull(error: unknown): boolean {
   return hasCode(error, "ENOSPC", "EDQUOT");
 }
 
-function diskFullError(path: string): NetclodeError {
+export function diskFullError(path: string): NetclodeError {
   return new NetclodeError("failed", `The disk that holds ${path} is full. Free some space and try again.`);
 }
 

@@ -86,7 +86,7 @@ function procIds(): number[] {
 }
 
 /** Empty if the process has ended, or is another user's. */
-function readProc(pid: number, name: string): string {
+export function readProc(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, "utf8");
   } catch {

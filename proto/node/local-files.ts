@@ -1,8 +1,9 @@
 // Where the local control plane and the CLI that starts it meet on disk.
 import { createHash } from "node:crypto";
-import { lstatSync, mkdirSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { NetclodeError } from "../errors.js";
+import { MAX_PORT } from "../limits.js";
 import type { ProcessIdentity } from "./process-identity.js";
 
 /** macOS allows a socket's path 103 bytes and Linux 107, and Node 20 cuts a longer one silently. */
@@ -21,6 +22,10 @@ export interface ServerFile extends ProcessIdentity {
 
 export class LocalFiles {
   readonly serverFile: string;
+  readonly lockDir: string;
+  /** A link whose target is "PID URL". It stands in for `serverFile`, and can be made on a full disk. */
+  readonly addressLink: string;
+  readonly portFile: string;
   readonly logFile: string;
   readonly adminTokenFile: string;
   /** Holds only sockets. It depends on nothing but `stateDir`, so that every login finds the same one. */
@@ -29,6 +34,9 @@ export class LocalFiles {
 
   constructor(readonly stateDir: string) {
     this.serverFile = join(stateDir, "server.json");
+    this.lockDir = join(stateDir, "lock");
+    this.addressLink = join(this.lockDir, "address");
+    this.portFile = join(stateDir, "port");
     this.logFile = join(stateDir, "server.log");
     this.adminTokenFile = join(stateDir, "admin-token");
     const near = join(stateDir, "run");
@@ -36,6 +44,21 @@ export class LocalFiles {
     this.runtimeDir =
       Buffer.byteLength(near) <= MAX_RUNTIME_DIR_BYTES ? near : `/tmp/netclode-${process.getuid?.()}-${digest()}`;
     this.socket = join(this.runtimeDir, "server.sock");
+  }
+
+  /** The port on which a server last listened. */
+  lastPort(): number | undefined {
+    try {
+      const port = Number(readFileSync(this.portFile, "utf8"));
+      return Number.isInteger(port) && port > 0 && port <= MAX_PORT ? port : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Takes back what says where the server is, so that clients that reconnect do not start it again. */
+  markStopped(): void {
+    for (const path of [this.serverFile, this.addressLink]) rmSync(path, { force: true });
   }
 
   /** Makes the folders, and refuses a runtime folder that someone else could have planted a socket in. */

@@ -44,6 +44,8 @@ function readOptions(): Omit<AgentOptions, "onStopped"> {
 
 try {
   const options = readOptions();
+  // The control plane's own may be that of whichever command started it.
+  process.umask(0o022);
   // Users end their own Node programs by name. A local control plane also reads from this that the key has come.
   process.title = AGENT_TITLE;
   const log = createLogger("info", { session: options.sessionId });

@@ -1,7 +1,7 @@
 // The local control plane: starting it, what it stores, and what its sandboxes can reach.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -50,6 +50,55 @@ test("stopping the server leaves sessions running, and it returns on the same po
   await once(foreground, "exit");
   expect(host.server.status()).toBeUndefined();
   expect(await host.ok("server", "logs")).toContain("terminal attached");
+});
+
+test("a lost or damaged server.json does not hide a running server", async () => {
+  const { server } = ownLocalHost();
+  const running = await server.start();
+  const { serverFile, addressLink, socket } = server.files;
+  for (const contents of ["", "null", '{"pid": 1', JSON.stringify({ ...running, url: undefined })]) {
+    writeFileSync(serverFile, contents);
+    expect(await server.start()).toEqual(running);
+  }
+  // The first release made no such link.
+  for (const path of [serverFile, addressLink]) rmSync(path);
+  const endpoint = server.endpoint(undefined);
+  for (const _connection of ["first", "later"]) expect(await endpoint.locate()).toMatchObject({ socketPath: socket });
+  expect(server.status()).toEqual(running);
+  expect(await server.stop()).toBe(true);
+  expect(isAlive(running)).toBe(false);
+  await expect(endpoint.locate()).rejects.toThrow("was stopped");
+});
+
+test("a copy of the state folder gets a server of its own, and a stuck server is named and can be stopped", async () => {
+  const [original, copy] = [ownLocalHost(), ownLocalHost()];
+  const running = await original.server.start();
+  await promisify(execFile)("cp", ["-a", `${original.home}/.`, copy.home]);
+  expect(await copy.server.stop()).toBe(false);
+  expect((await copy.server.start()).pid).not.toBe(running.pid);
+  expect(isAlive(running)).toBe(true);
+
+  // This is how a server looks that has got stuck as it stops.
+  process.kill(running.pid, "SIGSTOP");
+  original.server.files.markStopped();
+  rmSync(original.server.files.socket);
+  const start = original.onTerminal(["server", "start"], { cols: 200 });
+  await start.waitFor(`Waiting for the local control plane, process ${running.pid}`);
+  process.kill(start.pid, "SIGINT");
+  expect(await start.exited).toBe(130);
+  expect(await original.server.stop()).toBe(true);
+  expect(isAlive(running)).toBe(false);
+});
+
+test("sessions inherit no umask, ignored signal, open file or folder from the command that starts the server", async () => {
+  const host = ownLocalHost();
+  const script = `umask 077; trap '' HUP INT QUIT; cd "$NETCLODE_HOME"; exec 200>held; exec "$@" server start`;
+  await promisify(execFile)("bash", ["-c", script, "bash", ...NETCLODE], { env: host.env });
+  const look = "umask; grep SigIgn /proc/self/status; ls /proc/*/fd/200 2>/dev/null; true";
+  expect((await host.client().exec(await host.session(), ["sh", "-c", look])).stdout).toMatch(/^0022\nSigIgn:\s+0+\n$/);
+  const { pid } = host.server.status();
+  expect(readlinkSync(`/proc/${pid}/cwd`)).toBe("/");
+  expect(existsSync(`/proc/${pid}/fd/200`)).toBe(false);
 });
 
 test("a bad setting and a taken port are named, and two homes work side by side", async () => {
@@ -159,12 +208,26 @@ test("newer credentials stop the server, and a newer record in the home only the
   expect(readFileSync(state, "utf8")).toBe('{"version": 2}');
 });
 
-test("on a full disk, creating says so, and a session can still be paused, resumed, entered and deleted", async () => {
+/** Runs `script` with NETCLODE_HOME on a disk of 1 MB, where it may mount things. `n` is the CLI. */
+async function onSmallDisk(script: string) {
   const { env, home } = ownLocalHost();
-  mkdirSync(join(home, "small"));
-  const script = `
-    trap 'n server stop' EXIT
-    n() { "$NODE" "$CLI" "$@" 2>&1; }
+  const disk = join(home, "small");
+  mkdirSync(disk);
+  // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
+  const namespaces = ["--unshare-user", "--uid", "0", "--cap-add", "ALL", "--unshare-pid", "--die-with-parent"];
+  const mounts = ["--dev-bind", "/", "/", "--proc", "/proc", "--size", "1000000", "--tmpfs", disk];
+  const options = {
+    env: { ...env, NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1] },
+    cwd: home,
+  };
+  const whole = `trap 'n server stop' EXIT; n() { "$NODE" "$CLI" "$@" 2>&1; }; ${script}`;
+  const command = [...namespaces, ...mounts, "sh", "-c", whole];
+  const { stdout } = await promisify(execFile)("bwrap", command, options).catch((error) => error);
+  return stdout.replaceAll(disk, "DISK");
+}
+
+test("on a full disk, creating says so, and a session can still be paused, resumed, entered and deleted", async () => {
+  const stdout = await onSmallDisk(`
     n sessions create --name one >/dev/null
     n exec one -- sh -c 'echo kept > file; cat /dev/zero > filler'
     n sessions create --name two
@@ -173,28 +236,23 @@ test("on a full disk, creating says so, and a session can still be paused, resum
     n server stop
     n terminals send one 'echo $((6*7)) $(cat file)' --enter
     for try in $(seq 100); do n terminals peek one | grep '^42' && break; done
-    n sessions delete one`;
-  // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
-  const small = [
-    "--unshare-user",
-    "--unshare-pid",
-    "--dev-bind",
-    "/",
-    "/",
-    "--proc",
-    "/proc",
-    "--size",
-    "1000000",
-    "--tmpfs",
-    join(home, "small"),
-  ];
-  const options = {
-    env: { ...env, NETCLODE_HOME: join(home, "small"), NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1] },
-  };
-  const { stdout } = await promisify(execFile)(
-    "bwrap",
-    ["--die-with-parent", ...small, "sh", "-c", script],
-    options,
-  ).catch((error) => error);
-  expect(stdout).toMatch(/No space left.*is full\. Free some space.*one is paused.*\n42 kept\n.*Deleted one/s);
+    n server stop
+    test -e "$NETCLODE_HOME/reserve" || echo The reserve is spent.
+    cat /dev/zero >> "$NETCLODE_HOME/rest"
+    n tokens create someone
+    n sessions delete one --yes`);
+  expect(stdout).toMatch(/No space left.*is full\. Free some space.*one is paused.*\n42 kept\n/s);
+  expect(stdout).toMatch(/reserve is spent.*DISK\/credentials\.json is full.*Deleted one/s);
+});
+
+test("sessions may be on a disk of their own, and a delete never empties what is mounted in a home", async () => {
+  const stdout = await onSmallDisk(`
+    mkdir sessions project; echo precious > project/file; ln -s "$PWD/sessions" "$NETCLODE_HOME/sessions"
+    inside="sessions/$(n sessions create --name one | tail -n 1)/home/my project"
+    mkdir "$inside"; mount --bind project "$inside"
+    n sessions delete one --yes
+    umount "$inside"
+    n sessions delete one --yes
+    cat project/file`);
+  expect(stdout).toMatch(/mounted at \S+\/home\/my project.*Unmount it.*Deleted one.*precious/s);
 });

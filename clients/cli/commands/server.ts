@@ -6,10 +6,11 @@ import type { Command } from "commander";
 import { NetclodeError } from "../../../proto/errors.js";
 import { parseListenAddress } from "../../../proto/listen-address.js";
 import { onAbort } from "../../../proto/waiting.js";
-import type { LocalServer } from "../../sdk/node/local-server.js";
+import type { LocalServer, ServerWait } from "../../sdk/node/local-server.js";
 import { interruptible } from "../interruption.js";
 import { examples, usage } from "../options.js";
 import { note, print, printJson } from "../output.js";
+import { withProgress } from "../progress.js";
 
 interface Flags {
   listen?: string;
@@ -49,20 +50,25 @@ export function addServer(program: Command): void {
   add("run", "run it in the foreground, with its log on stdout", "--listen 127.0.0.1:7000", run).option(...listen);
   add("status", "say whether it is running, and where", "--json", status).option("--json", "print {url, pid}");
   add("logs", "print its log", "--follow", logs).option("-f, --follow", "keep printing as it grows");
-  add("stop", "stop it; sessions keep running", "", async (local) => {
-    note(
-      (await local.stop())
-        ? "Stopped the local control plane. Sessions keep running."
-        : "The local control plane was not running.",
-    );
-  });
+  add("stop", "stop it; sessions keep running", "", stop);
+}
+
+function showingWait<Result>(run: (wait: ServerWait) => Promise<Result>): Promise<Result> {
+  return interruptible((signal) => withProgress("", (onProgress) => run({ signal, onProgress })));
+}
+
+async function stop(server: LocalServer): Promise<void> {
+  const wasRunning = await showingWait((wait) => server.stop(wait));
+  note(
+    wasRunning ? "Stopped the local control plane. Sessions keep running." : "The local control plane was not running.",
+  );
 }
 
 async function start(server: LocalServer, { listen }: Flags): Promise<void> {
   const running = server.status();
   const port = listen === undefined ? 0 : parseListenAddress(listen).port;
   if (running && port !== 0 && !running.url.endsWith(`:${port}`)) throw alreadyRunning(running.url);
-  const { url, pid } = await server.start(listen);
+  const { url, pid } = await showingWait((wait) => server.start(listen, wait));
   note(`The local control plane is ${running ? "already " : ""}running at ${url}, as process ${pid}.`);
 }
 
@@ -72,7 +78,8 @@ async function run(server: LocalServer, { listen }: Flags): Promise<void> {
   await interruptible(async (signal) => {
     const child = server.run(listen);
     onAbort(signal, () => child.kill("SIGTERM"));
-    const [code] = await once(child, "exit");
+    const [code, endedBy] = await once(child, "exit");
+    if (endedBy) throw new NetclodeError("failed", `The local control plane was ended by ${endedBy}.`);
     if (code !== 0)
       throw new NetclodeError("failed", "The local control plane has failed. The last line of its log says why.");
   });

@@ -1,22 +1,43 @@
 // Finds, starts and stops the control plane on this machine.
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
-import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
+import { closeSync, existsSync, statfsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { messageOf, NetclodeError } from "../../../proto/errors.js";
 import { MIB } from "../../../proto/limits.js";
+import { diskFullError, isDiskFull } from "../../../proto/node/disk-full.js";
+import { fileError } from "../../../proto/node/file-error.js";
 import { ALREADY_RUNNING_EXIT_CODE, LocalFiles, type ServerFile } from "../../../proto/node/local-files.js";
+import { type OpenLog, openLog, readLogEnd } from "../../../proto/node/log-file.js";
 import { packagePath } from "../../../proto/node/package-path.js";
-import { isAlive, signalProcess } from "../../../proto/node/process-identity.js";
+import { isAlive, type ProcessIdentity, signalProcess } from "../../../proto/node/process-identity.js";
+import { readLink, readLock } from "../../../proto/node/server-lock.js";
 import { printable } from "../../../proto/printable.js";
 import { sleep } from "../../../proto/waiting.js";
 import type { Endpoint } from "./endpoint.js";
 import { userFolders } from "./folders.js";
+import { findRunningServer } from "./running-server.js";
 
 const CHECK_MS = 5;
 const START_TIMEOUT_MS = 60_000;
-/** How long to wait for a server that another command is starting, before trying again oneself. */
+/** How long to wait after losing the race to start it, before trying again. */
 const RIVAL_MS = 1_000;
 const STOP_TIMEOUT_MS = 15_000;
+const KILL_TIMEOUT_MS = 10_000;
 const MAX_LOG_BYTES = 8 * MIB;
+
+export interface ServerWait {
+  /** Ends the wait. The server still starts, or stops. */
+  signal?: AbortSignal | undefined;
+  /** Called with what is being waited for. */
+  onProgress?: ((text: string) => void) | undefined;
+}
+
+/** A server that this process has started. */
+interface Attempt {
+  child: ChildProcess;
+  /** Where its part of the log begins. */
+  logStart: number;
+}
 
 export class LocalServer {
   readonly files: LocalFiles;
@@ -26,56 +47,73 @@ export class LocalServer {
   }
 
   status(): ServerFile | undefined {
-    try {
-      const server = JSON.parse(readFileSync(this.files.serverFile, "utf8")) as ServerFile;
-      return isAlive(server) ? server : undefined;
-    } catch {
-      return undefined;
-    }
+    return findRunningServer(this.files);
   }
 
   /** Starts it on first use. A reconnect restarts one that has died, but not one that was stopped on purpose. */
   endpoint(token: string | undefined): Endpoint {
+    const closed = new AbortController();
     let isFirstUse = true;
     return {
       label: "the local control plane",
-      advice: "See `netclode server logs`.",
+      advice: "See `netclode server logs`, or run `netclode server stop` and try again.",
       upgradeAdvice: "Run `netclode server stop`, and then try again. Sessions keep running.",
       locate: async () => {
-        if (!isFirstUse && !existsSync(this.files.serverFile)) {
+        if (!isFirstUse && this.wasStopped()) {
           throw new NetclodeError("unavailable", "The local control plane was stopped. Run `netclode server start`.");
         }
-        await this.start();
+        await this.start(undefined, { signal: closed.signal });
         isFirstUse = false;
-        const adminToken = (): string => readFileSync(this.files.adminTokenFile, "utf8").trim();
-        return { url: "http://localhost", socketPath: this.files.socket, token: token ?? adminToken() };
+        return { url: "http://localhost", socketPath: this.files.socket, token: token ?? (await this.adminToken()) };
       },
-      close: () => {},
+      close: () => closed.abort(),
     };
   }
 
   /** Starts it in the background unless it is running. Of several commands that do so at once, one wins. */
-  async start(listen?: string): Promise<ServerFile> {
+  async start(listen?: string, wait: ServerWait = {}): Promise<ServerFile> {
     this.prepare();
+    const running = this.status();
+    if (running && existsSync(this.files.socket)) return running;
     // A cleaner of /tmp can take the socket from under a running server.
-    if (this.status() && !existsSync(this.files.socket)) await this.stop();
+    if (running) await this.end(running, wait);
+
     const deadline = Date.now() + START_TIMEOUT_MS;
-    let child: ChildProcess | undefined;
+    let attempt: Attempt | undefined;
     let spawnAt = 0;
-    for (let server = this.status(); ; server = this.status()) {
+    for (;;) {
+      const server = this.status();
       if (server) {
         // One that lost the race must not outlive it, and then start after a `stop`.
-        if (child?.pid !== server.pid) child?.kill("SIGKILL");
+        if (attempt?.child.pid !== server.pid) attempt?.child.kill("SIGKILL");
         return server;
       }
-      if (child?.exitCode === ALREADY_RUNNING_EXIT_CODE) [child, spawnAt] = [undefined, Date.now() + RIVAL_MS];
-      const hasEnded = child && (child.exitCode !== null || child.signalCode !== null || child.pid === undefined);
-      if (hasEnded || Date.now() > deadline) {
-        child?.kill("SIGKILL");
-        throw new NetclodeError("failed", `The local control plane did not start. ${this.whyNotStarted()}`);
+      if (attempt?.child.exitCode === ALREADY_RUNNING_EXIT_CODE) {
+        attempt = undefined;
+        spawnAt = Date.now() + RIVAL_MS;
       }
-      if (Date.now() >= spawnAt) child ??= this.spawnInBackground(listen);
-      await sleep(CHECK_MS);
+      // Whatever killed it need not do so again, so a client that reconnects keeps trying.
+      if (attempt?.child.signalCode === "SIGKILL") {
+        throw new NetclodeError("unavailable", "The local control plane was killed as it started. Try again.");
+      }
+      if (attempt && hasEnded(attempt.child)) {
+        throw new NetclodeError("failed", `The local control plane did not start. ${this.whyNotStarted(attempt)}`);
+      }
+      const { holder } = readLock(this.files);
+      if (Date.now() > deadline) {
+        attempt?.child.kill("SIGKILL");
+        throw new NetclodeError(
+          "failed",
+          `The local control plane did not start within ${START_TIMEOUT_MS / 1000} seconds. See \`netclode server logs\`, or run \`netclode server stop\` and try again.`,
+        );
+      }
+      if (!holder && Date.now() >= spawnAt) attempt ??= this.spawnInBackground(listen);
+      wait.onProgress?.(
+        holder && !attempt
+          ? `Waiting for the local control plane, process ${holder.pid}, which is starting or stopping`
+          : "Starting the local control plane",
+      );
+      await sleep(CHECK_MS, wait.signal);
     }
   }
 
@@ -86,19 +124,49 @@ export class LocalServer {
   }
 
   /** Returns whether it was running. Sessions keep running. */
-  async stop(): Promise<boolean> {
-    const server = this.status();
-    if (!server) {
-      rmSync(this.files.serverFile, { force: true });
-      return false;
-    }
+  async stop(wait: ServerWait = {}): Promise<boolean> {
+    // One that is stuck in starting or stopping holds the lock, and says nothing else.
+    const server = this.status() ?? readLock(this.files).holder;
+    if (server) await this.end(server, wait);
+    // One that was killed has not done this, and a client that reconnects would start it again.
+    if (!this.status()) this.files.markStopped();
+    return server !== undefined;
+  }
+
+  private async end(server: ProcessIdentity, { signal, onProgress }: ServerWait): Promise<void> {
+    const endsWithin = async (ms: number): Promise<boolean> => {
+      const deadline = Date.now() + ms;
+      while (isAlive(server) && Date.now() < deadline) await sleep(CHECK_MS, signal);
+      return !isAlive(server);
+    };
+    onProgress?.(`Waiting for the local control plane, process ${server.pid}, to stop`);
     signalProcess(server, "SIGTERM");
-    for (const deadline = Date.now() + STOP_TIMEOUT_MS; isAlive(server); await sleep(CHECK_MS)) {
-      if (Date.now() < deadline) continue;
-      rmSync(this.files.serverFile, { force: true });
-      signalProcess(server, "SIGKILL");
+    // After Ctrl+Z in `server run`, it could not act on the signal.
+    signalProcess(server, "SIGCONT");
+    if (await endsWithin(STOP_TIMEOUT_MS)) return;
+    onProgress?.(`Killing the local control plane, process ${server.pid}, which has not stopped`);
+    this.files.markStopped();
+    signalProcess(server, "SIGKILL");
+    if (await endsWithin(KILL_TIMEOUT_MS)) return;
+    throw new NetclodeError(
+      "failed",
+      `The local control plane, process ${server.pid}, does not end. It may be stuck on a disk, or be another user's.`,
+    );
+  }
+
+  /** A server that is stopped on purpose takes back what says where it is. One that dies cannot. */
+  private wasStopped(): boolean {
+    return !existsSync(this.files.serverFile) && readLink(this.files.addressLink) === "" && !this.status();
+  }
+
+  private async adminToken(): Promise<string> {
+    const { adminTokenFile } = this.files;
+    try {
+      return (await readFile(adminTokenFile, "utf8")).trim();
+    } catch (error) {
+      const { message } = fileError("read", adminTokenFile, error);
+      throw new NetclodeError("failed", `${message} Run \`netclode server stop\`; the next start makes a new one.`);
     }
-    return true;
   }
 
   private prepare(): void {
@@ -111,19 +179,23 @@ export class LocalServer {
     try {
       this.files.prepare();
     } catch (error) {
+      if (isDiskFull(error)) throw diskFullError(this.files.stateDir);
       throw new NetclodeError("failed", `Cannot use ${this.files.stateDir} for local sessions: ${messageOf(error)}`);
     }
   }
 
-  private spawnInBackground(listen: string | undefined): ChildProcess {
-    const { logFile } = this.files;
-    if ((statSync(logFile, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
-      renameSync(logFile, `${logFile}.old`);
-    const log = openSync(logFile, "a", 0o600);
-    const child = this.spawn(listen, ["ignore", log, log], true).on("error", () => {});
-    closeSync(log);
+  private spawnInBackground(listen: string | undefined): Attempt {
+    let log: OpenLog | undefined;
+    try {
+      log = openLog(this.files.logFile, MAX_LOG_BYTES);
+    } catch (error) {
+      if (!isDiskFull(error)) throw fileError("write", this.files.logFile, error);
+    }
+    const output = log?.fd ?? "ignore";
+    const child = this.spawn(listen, ["ignore", output, output], true).on("error", () => {});
+    if (log) closeSync(log.fd);
     child.unref();
-    return child;
+    return { child, logStart: log?.start ?? 0 };
   }
 
   private spawn(listen: string | undefined, stdio: StdioOptions, detached: boolean): ChildProcess {
@@ -138,19 +210,22 @@ export class LocalServer {
     return spawn(process.execPath, [packagePath("dist/control-plane/main.js")], { env, stdio, detached });
   }
 
-  private whyNotStarted(): string {
+  private whyNotStarted({ child, logStart }: Attempt): string {
     const { stateDir, logFile } = this.files;
-    if (statfsSync(stateDir).bavail === 0)
-      return `The disk that holds ${stateDir} is full. Free some space and try again.`;
+    if (child.signalCode) return `It was ended by ${child.signalCode}. Try again.`;
     try {
-      const last = JSON.parse(readFileSync(logFile, "utf8").trim().split("\n").at(-1) ?? "") as {
-        level: string;
-        msg: string;
-      };
-      if (last.level === "fatal") return printable(last.msg);
+      const lastLine = readLogEnd(logFile, logStart).trim().split("\n").at(-1) ?? "";
+      const { level, msg } = JSON.parse(lastLine) as { level: string; msg: string };
+      if (level === "fatal") return printable(msg);
     } catch {
-      // It crashed without a word of its own.
+      // It crashed without a word of its own, or the log had no room for one.
     }
-    return "See `netclode server logs`.";
+    const disk = statfsSync(stateDir);
+    const hasNoInodes = disk.files > 0 && disk.ffree === 0;
+    return disk.bavail === 0 || hasNoInodes ? diskFullError(stateDir).message : "See `netclode server logs`.";
   }
+}
+
+function hasEnded(child: ChildProcess): boolean {
+  return child.exitCode !== null || child.signalCode !== null || child.pid === undefined;
 }

@@ -1,14 +1,16 @@
 // Runs a control plane for one user's machine: alone in its state folder, and findable by the CLI.
-import { readFile, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { rm, symlink } from "node:fs/promises";
+import { resolve } from "node:path";
 import * as v from "valibot";
 import type { ListenAddress } from "../../../../proto/listen-address.js";
 import { replaceFile } from "../../../../proto/node/atomic-file.js";
+import { explainFullDisk, isDiskFull } from "../../../../proto/node/disk-full.js";
 import { LocalFiles, type ServerFile } from "../../../../proto/node/local-files.js";
 import type { Logger } from "../../../../proto/node/logger.js";
 import type { ControlPlane, Host } from "../../server.js";
 import { oneOf, readSettings } from "../../settings.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
+import { dropInheritance } from "./inheritance.js";
 import { LocalBackend } from "./local-backend.js";
 import { lockStateDir } from "./state-lock.js";
 
@@ -25,31 +27,44 @@ export async function startLocalHost(
     NETCLODE_ISOLATION: v.optional(oneOf("auto", "required", "off"), "auto"),
   });
   const files = new LocalFiles(resolve(settings.NETCLODE_STATE_DIR));
-  files.prepare();
-  await balanceDiskReserve(files.stateDir);
-  const self = await lockStateDir(files.stateDir);
+  dropInheritance(env);
+  try {
+    files.prepare();
+    await balanceDiskReserve(files.stateDir);
+    const self = await lockStateDir(files);
+    await rm(files.addressLink, { force: true });
 
-  // Browsers keep their sign-in by origin, so the port stays the same from one start to the next if it can.
-  const portFile = join(files.stateDir, "port");
-  const lastPort = Number(await readFile(portFile, "utf8").catch(() => 0));
-  const ports = Number.isInteger(lastPort) && lastPort > 0 && lastPort < 65536 ? [lastPort, 0] : [0];
-  const controlPlane = await start({
-    backend: await LocalBackend.open(files, settings.NETCLODE_ISOLATION, log),
-    addresses: listen ? [listen] : ports.map((port) => ({ host: LOOPBACK, port })),
-    socketPath: files.socket,
-    // An idle session on one's own machine costs next to nothing.
-    defaultIdlePauseMs: 0,
-  });
-  const { url } = controlPlane;
-  const { port } = new URL(url);
-  if (Number(port) !== lastPort) await replaceFile(portFile, port);
-  await replaceFile(files.serverFile, JSON.stringify({ ...self, url } satisfies ServerFile));
+    // Browsers keep their sign-in by origin, so the port stays the same from one start to the next if it can.
+    const lastPort = files.lastPort();
+    const ports = lastPort === undefined ? [0] : [lastPort, 0];
+    const controlPlane = await start({
+      backend: await LocalBackend.open(files, settings.NETCLODE_ISOLATION, log),
+      addresses: listen ? [listen] : ports.map((port) => ({ host: LOOPBACK, port })),
+      socketPath: files.socket,
+      // An idle session on one's own machine costs next to nothing.
+      defaultIdlePauseMs: 0,
+    });
+    await announce(files, { ...self, url: controlPlane.url }, log);
+    return {
+      url: controlPlane.url,
+      async stop() {
+        files.markStopped();
+        await controlPlane.stop();
+      },
+    };
+  } catch (error) {
+    throw explainFullDisk(error, files.stateDir);
+  }
+}
 
-  return {
-    url,
-    async stop() {
-      await rm(files.serverFile, { force: true });
-      await controlPlane.stop();
-    },
+/** A full disk must not stop the server, through which the user deletes the session that has filled it. */
+async function announce(files: LocalFiles, server: ServerFile, log: Logger): Promise<void> {
+  const unlessFull = (error: unknown): void => {
+    if (!isDiskFull(error)) throw error;
+    log.warn({ folder: files.stateDir }, "the disk is full");
   };
+  const { port } = new URL(server.url);
+  if (Number(port) !== files.lastPort()) await replaceFile(files.portFile, port).catch(unlessFull);
+  await replaceFile(files.serverFile, JSON.stringify(server)).catch(unlessFull);
+  await symlink(`${server.pid} ${server.url}`, files.addressLink).catch(unlessFull);
 }
