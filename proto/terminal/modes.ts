@@ -1,6 +1,10 @@
 // Follows the settings that programs leave in a terminal, so that they can be set again or undone.
 // All strings here hold one character for each byte.
 
+export const FOCUS_REPORTS = 1004;
+export const BRACKETED_PASTE = 2004;
+export const SIZE_REPORTS = 2048;
+
 const CSI = "\x1b[";
 const ALTERNATE_SCREENS = [47, 1047, 1049];
 const MOUSE_TRACKING = [9, 1000, 1002, 1003];
@@ -9,8 +13,8 @@ const ORIGIN = 6;
 const SYNCHRONIZED_UPDATE = 2026;
 /** Modes with a lasting effect. Others, such as 3 and 1048, are actions, which must not be repeated. */
 const PRIVATE_MODES = new Set([
-  ...[1, 5, ORIGIN, 12, 45, 66, 67, 69, 1004, 1005, 1006, 1007, 1015, 1016, 1034, 1036, 1039],
-  ...[2004, SYNCHRONIZED_UPDATE, 2027, 2031, 2048, 9001, ...MOUSE_TRACKING, ...ON_BY_DEFAULT],
+  ...[1, 5, ORIGIN, 12, 45, 66, 67, 69, FOCUS_REPORTS, 1005, 1006, 1007, 1015, 1016, 1034, 1036, 1039],
+  ...[BRACKETED_PASTE, SYNCHRONIZED_UPDATE, 2027, 2031, SIZE_REPORTS, 9001, ...MOUSE_TRACKING, ...ON_BY_DEFAULT],
 ]);
 /** Insert, and automatic newline. */
 const ANSI_MODES = [4, 20];
@@ -32,6 +36,8 @@ interface State {
   hasScrollRegion?: boolean;
   hasOwnTabStops?: boolean;
   hasOpenLink?: boolean;
+  /** What OSC 9;4 shows in the tab or the task bar. */
+  progress?: { kind: string; percent: string } | undefined;
 }
 
 function initialState(): State {
@@ -46,7 +52,15 @@ function initialState(): State {
 export class TerminalModes {
   private state = initialState();
   private title: string | undefined;
+  /** Some terminals show this one on the tab, and the title on the window. */
+  private iconName: string | undefined;
+  /** The URL of the working folder, from OSC 7. */
+  private folder: string | undefined;
   private readonly savedTitles: (string | undefined)[] = [];
+  private readonly savedIconNames: (string | undefined)[] = [];
+
+  /** `onModeSet` hears of each private mode that a program turns on, also if it was on already. */
+  constructor(private readonly onModeSet?: (mode: number, wasOn: boolean) => void) {}
 
   get isOnAlternateScreen(): boolean {
     return this.state.alternateScreen !== undefined;
@@ -58,6 +72,11 @@ export class TerminalModes {
 
   get modifyOtherKeys(): number {
     return this.state.modifyOtherKeys ?? 0;
+  }
+
+  /** Whether a private mode, such as `BRACKETED_PASTE`, is on. */
+  isOn(mode: number): boolean {
+    return this.state.privateModes.get(mode) ?? ON_BY_DEFAULT.includes(mode);
   }
 
   /** What a program has set a colour to. `key` is "4;INDEX", "10", "11" or "12". */
@@ -79,11 +98,14 @@ export class TerminalModes {
 
   /** What a snapshot sends before it draws the main screen. */
   replayBeforeScreens(): string {
-    const setTitle = (title: string | undefined): string => (title === undefined ? "" : `\x1b]2;${title}\x07`);
+    const { progress } = this.state;
     return [
-      ...this.savedTitles.map((title) => `${setTitle(title)}${CSI}22;0t`),
-      setTitle(this.title),
-      ...[...this.state.colours].map(([key, value]) => `\x1b]${key};${value}\x07`),
+      ...this.savedTitles.map((title) => `${osc("2", title)}${CSI}22;0t`),
+      osc("1", this.iconName),
+      osc("2", this.title),
+      osc("7", this.folder),
+      osc("9;4", progress && `${progress.kind};${progress.percent}`),
+      ...[...this.state.colours].map(([key, value]) => osc(key, value)),
       replayKittyKeys(this.state.kittyKeys.main),
     ].join("");
   }
@@ -125,6 +147,7 @@ export class TerminalModes {
       state.cursorShape ? `${CSI}0 q` : "",
       ...[...state.colours.keys()].map((key) => `\x1b]${key.startsWith("4;") ? "10" : "1"}${key}\x07`),
       state.hasOpenLink ? "\x1b]8;;\x1b\\" : "",
+      state.progress ? osc("9;4", "0;0") : "",
       `${CSI}23;0t`.repeat(this.savedTitles.length),
       `${CSI}0m\x1b(B\x0f`,
     ].join("");
@@ -162,9 +185,8 @@ export class TerminalModes {
         state.hasOwnTabStops = true;
         break;
       case "t":
-        if (first === 22 && second !== 1 && this.savedTitles.length < MAX_STACK_DEPTH)
-          this.savedTitles.push(this.title);
-        if (first === 23 && second !== 1 && this.savedTitles.length > 0) this.title = this.savedTitles.pop();
+        if (first === 22) this.saveTitles(second);
+        if (first === 23) this.restoreTitles(second);
         break;
       case "!p":
         for (const mode of [1, ORIGIN, 7, 25, 66]) state.privateModes.delete(mode);
@@ -182,7 +204,10 @@ export class TerminalModes {
       if (value && /^[\w#:/. ]{1,40}$/.test(value) && (colours.has(key) || colours.size < MAX_COLOURS))
         colours.set(key, value);
     };
+    if (command === "0" || command === "1") this.iconName = values.join(";");
     if (command === "0" || command === "2") this.title = values.join(";");
+    else if (command === "7") this.folder = values.join(";");
+    else if (command === "9" && values[0] === "4") this.setProgress(values[1] || "0", values[2]);
     else if (command === "8") this.state.hasOpenLink = Boolean(values[1]);
     else if (/^1[012]$/.test(command)) setColour(command, values[0]);
     else if (/^11[012]$/.test(command)) colours.delete(command.slice(1));
@@ -194,6 +219,25 @@ export class TerminalModes {
     }
   }
 
+  /** `which` is 1 for the icon name, 2 for the title and 0 for both. */
+  private saveTitles(which: number): void {
+    if (which !== 2 && this.savedIconNames.length < MAX_STACK_DEPTH) this.savedIconNames.push(this.iconName);
+    if (which !== 1 && this.savedTitles.length < MAX_STACK_DEPTH) this.savedTitles.push(this.title);
+  }
+
+  private restoreTitles(which: number): void {
+    if (which !== 2 && this.savedIconNames.length > 0) this.iconName = this.savedIconNames.pop();
+    if (which !== 1 && this.savedTitles.length > 0) this.title = this.savedTitles.pop();
+  }
+
+  /** The kinds are 0 for none, 1 for running, 2 for failed, 3 for no known end and 4 for paused. */
+  private setProgress(kind: string, percent: string | undefined): void {
+    const { state } = this;
+    if (!/^[0-4]$/.test(kind)) return;
+    const kept = kind === "1" ? undefined : state.progress?.percent;
+    state.progress = kind === "0" ? undefined : { kind, percent: percent || kept || "0" };
+  }
+
   private setPrivateMode(mode: number, isOn: boolean): void {
     const { privateModes } = this.state;
     if (ALTERNATE_SCREENS.includes(mode)) {
@@ -201,10 +245,12 @@ export class TerminalModes {
       this.state.alternateScreen = isOn ? (this.state.alternateScreen ?? mode) : undefined;
     }
     if (!PRIVATE_MODES.has(mode)) return;
+    const wasOn = this.isOn(mode);
     if (MOUSE_TRACKING.includes(mode))
       for (const other of MOUSE_TRACKING) if (privateModes.has(other)) privateModes.set(other, false);
     privateModes.delete(mode);
     privateModes.set(mode, isOn);
+    if (isOn) this.onModeSet?.(mode, wasOn);
   }
 
   private changedPrivateModes(): [number, boolean][] {
@@ -214,6 +260,10 @@ export class TerminalModes {
   private kittyStack(): number[] {
     return this.state.kittyKeys[this.isOnAlternateScreen ? "alternate" : "main"];
   }
+}
+
+function osc(command: string, value: string | undefined): string {
+  return value === undefined ? "" : `\x1b]${command};${value}\x07`;
 }
 
 function changeKittyKeys(stack: number[], command: string, value: number, how: number): void {

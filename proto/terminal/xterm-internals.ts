@@ -1,4 +1,4 @@
-// The parts of xterm.js that its API does not expose. Its version is pinned, and the snapshot tests cover each.
+// The parts of xterm.js that its API does not expose. Its version is pinned, and the tests cover each.
 
 /** The attributes of a cell, or those that the next character will get. Each field is packed bits. */
 export interface Pen {
@@ -7,30 +7,110 @@ export interface Pen {
   extended: { _ext: number; urlId: number };
 }
 
+/** One row of cells. */
+export interface Row {
+  readonly length: number;
+  /** Set when printing ran over from the row above. Erasing or moving that row does not always clear it. */
+  isWrapped: boolean;
+  /** Not zero if something was printed in the cell. */
+  hasContent(x: number): number;
+  /** Two for a wide character, and zero for the cell that holds its right half. */
+  getWidth(x: number): number;
+  /** The number of cells up to the end of the last character. */
+  getTrimmedLength(): number;
+  loadCell(x: number, into: Pen): Pen;
+  setCell(x: number, cell: Pen): void;
+  setCellFromCodepoint(x: number, codePoint: number, width: number, pen: Pen): void;
+  resize(cols: number, filler: Pen): void;
+  clone(): Row;
+}
+
+/** The main screen with its scrollback, or the alternate screen. */
 export interface BufferState {
+  /** The cursor. `x` equals the number of columns while the cursor waits to wrap. */
   x: number;
   y: number;
+  /** The index in `lines` of the screen's first row. */
   ybase: number;
+  /** The same for the first row in view, which is smaller while the user has scrolled back. */
+  ydisp: number;
+  lines: { length: number; maxLength: number; get(index: number): Row | undefined; push(row: Row): void };
+  /** Each follows a row. Links and search results live as long as theirs. */
+  markers: { line: number; dispose(): void }[];
   scrollTop: number;
   scrollBottom: number;
   tabs: Record<number, boolean | undefined>;
   savedX: number;
-  /** Counted from the top of the scrollback. */
+  /** A row of the screen, once `correctXterm` has been applied. */
   savedY: number;
   savedCurAttrData: Pen;
+  /** Returns the same object each time, reset to the default pen. */
+  getNullCell(): Pen;
+  getBlankLine(pen: Pen | undefined, isWrapped: boolean): Row;
+}
+
+export interface Buffers {
+  active: BufferState;
+  normal: BufferState;
+  alt: BufferState;
+  resize(cols: number, rows: number): void;
+  activateAltBuffer(filler?: Pen): void;
+  activateNormalBuffer(): void;
+}
+
+/** The parameters of a control sequence. Those after a colon are the sub-parameters of the one before. */
+export interface SequenceParameters {
+  params: Int32Array;
+  length: number;
+  getSubParams(index: number): Int32Array | null;
+  clone(): SequenceParameters;
+  reset(): void;
+  addParam(value: number): void;
+}
+
+/** Carries out the sequences. The parser looks each method up when it needs it, so one can be replaced. */
+export interface InputHandler {
+  _curAttrData: Pen;
+  _dirtyRowTracker: { markAllDirty(): void };
+  /** The pen that erased cells get. */
+  _eraseAttrData(): Pen;
+  /** Returns how many parameters it has used after the one at `index`. */
+  _extractColor(parameters: SequenceParameters, index: number, pen: Pen): number;
+  _moveCursor(columns: number, rows: number): void;
+  _resetBufferLine(y: number, respectProtection: boolean): void;
+  _eraseInBufferLine(y: number, from: number, to: number, clearWrap: boolean, respectProtection: boolean): void;
+  /** Brings the cursor within the screen, or in origin mode within the scroll region. */
+  _restrictCursor(): void;
+  eraseInDisplay(parameters: SequenceParameters, respectProtection?: boolean): boolean;
+  saveCursor(): boolean;
+  restoreCursor(): boolean;
+  softReset(): boolean;
+  screenAlignmentPattern(): boolean;
 }
 
 export interface XtermCore {
-  buffers: { active: BufferState; normal: BufferState };
-  _inputHandler: { _curAttrData: Pen };
+  cols: number;
+  rows: number;
+  options: { scrollback: number };
+  buffers: Buffers;
+  coreService: { decPrivateModes: { bracketedPasteMode: boolean } };
+  /** `scroll` moves the scroll region up by a row, into the scrollback if the region starts at the top. */
+  _bufferService: { scroll(filler: Pen): void };
+  _inputHandler: InputHandler;
+  /** Only in a browser, once the terminal has been opened. */
+  _renderService?: { dimensions: { device: { cell: { width: number; height: number } } } };
   _charsetService: { glevel: number; _charsets: (Record<string, string | undefined> | undefined)[] };
   _oscLinkService: { getLinkData(id: number): { id?: string; uri: string } | undefined };
+  resize(cols: number, rows: number): void;
   /** The public `write` waits for a timer first, which caps a query's answers at 1,000 a second. */
   writeSync(text: string): void;
-  /** Unlike the public method, this hands over the parser's own parameters, which a handler may change. */
+  /**
+   * Unlike the public method, this hands over the parser's own parameters, which a handler may change. The newest
+   * handler runs first, and returns false to let the next one run too.
+   */
   registerCsiHandler(
-    id: { final: string; intermediates?: string },
-    handler: (parameters: { params: Int32Array }) => boolean,
+    id: { prefix?: string; final: string; intermediates?: string },
+    handler: (parameters: SequenceParameters) => boolean,
   ): void;
 }
 

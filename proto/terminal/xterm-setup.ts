@@ -1,6 +1,7 @@
 // What every xterm.js in netclode needs, in the agent, the CLI and the browser alike.
 import type { IUnicodeHandling } from "@xterm/headless";
 import { eastAsianWidth } from "get-east-asian-width";
+import { correctXterm } from "./xterm-corrections.js";
 import { coreOf } from "./xterm-internals.js";
 
 type Width = 0 | 1 | 2;
@@ -13,13 +14,14 @@ const VERSION = "netclode";
 /** The terminal must have been made with `allowProposedApi`. */
 export function setUpXterm(terminal: { rows: number; cols: number; unicode: IUnicodeHandling }): void {
   useCurrentWidths(terminal.unicode);
-  // xterm loops as often as a sequence says, so `CSI 2147483647 S` would hang it for an hour.
+  correctXterm(coreOf(terminal));
+  // xterm loops as often as a sequence says, so `CSI 2147483647 T` would hang it for an hour.
   const clamp = (final: string, limit: () => number): void =>
     coreOf(terminal).registerCsiHandler({ final }, ({ params }) => {
       params[0] = Math.min(params[0] ?? 0, limit());
       return false;
     });
-  for (const final of "STLM") clamp(final, () => terminal.rows);
+  for (const final of "TLM") clamp(final, () => terminal.rows);
   for (const final of "IZ") clamp(final, () => terminal.cols);
   clamp("b", () => Math.min(terminal.cols * terminal.rows, 65_535));
 }

@@ -25,6 +25,9 @@ const SCRIPTS = {
     read -s; printf 'mqj\e(B\ta\tb\e8saved DONE'; read`,
   "the alternate screen over a coloured main one": String.raw`seq 50; printf '\e[41mmain\e[?1049h\e[m\e[2J\e[3;5H\e[42mREADY'
     read -s; printf '\e[?1049l back DONE'; read`,
+  "colours with colons, a region set on the other screen, and a saved cursor that is scrolled past": String.raw`printf '\n\e7'; seq 30
+    printf '\e8\e[38:2:200:40:90mX\e[m\e[?1049h\e[1;10r\e[?1049l'; seq 4`,
+  "the alignment pattern": String.raw`printf '\e[44m\e#8\e[m'`,
   "a sequence that is half written": String.raw`printf 'READY \e[3'; read -s; printf '1mRED DONE'; read`,
   "a character that is half written": String.raw`printf 'READY A\342\200'; read -s; printf '\224B DONE'; read`,
 };
@@ -68,8 +71,10 @@ test.each(Object.entries(SCRIPTS))("%s", (_name, script) =>
   compare(script.includes("READY") ? script : `${script}; printf READY; read -s; seq 20; printf DONE; read`),
 );
 
-test("scrollback, with its colours and wrapped lines", async () => {
-  const { direct, second } = await compare("grep --color=always word text; printf READY; read -s; printf DONE; read");
+test("scrollback, with its colours, wrapped lines, and what was scrolled or cleared into it", async () => {
+  const { direct, second } =
+    await compare(String.raw`grep --color=always word text; printf '\e[8S'; seq 9; printf '\e[?3h'
+    printf READY; read -s; printf DONE; read`);
   const history = (tmux) => tmux.text("-e", "-J", "-S", "-");
   expect(await history(second)).toBe(await history(direct));
 });

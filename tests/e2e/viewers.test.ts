@@ -108,14 +108,15 @@ test("modes that tmux cannot show are restored by a reattach and undone by a det
   const id = await host.session();
   const first = await host.shell([id]);
   await first.run(
-    String.raw`printf '\033[>1u\033[>4;2m\033[5 q\033[?1004h\033]8;;http://example.com/\033\\link\033]8;;\033\\\n'`,
+    String.raw`printf '\033[>1u\033[>4;2m\033[5 q\033[?1004h\033]8;;http://example.com/\033\\link\033]8;;\033\\\n\033]7;file:///tmp\a\033]9;4;1;40\a\033]9;4;2\a\033]1;tab\a'`,
   );
   const second = await host.shell([id]);
   for (const mode of ["[>1u", "[>4;2m", "[5 q", "[?1004h", "[?2004h", "]8;;http://example.com/\x1b\\link"])
     expect(second.raw).toContain(`\x1b${mode}`);
+  for (const note of ["]7;file:///tmp\x07", "]9;4;2;40\x07", "]1;tab\x07"]) expect(second.raw).toContain(`\x1b${note}`);
   const attached = second.raw.length;
   await second.detach();
-  for (const mode of ["[<1u", "[>4m", "[0 q", "[?1004l", "[?2004l"])
+  for (const mode of ["[<1u", "[>4m", "[0 q", "[?1004l", "[?2004l", "]9;4;0;0\x07"])
     expect(second.raw.slice(attached)).toContain(`\x1b${mode}`);
 });
 
@@ -134,6 +135,28 @@ test.each([
   await expect.poll(() => second.emulator.buffer.active.type).toBe("alternate");
   second.type(keys);
   await second.waitFor(expected);
+});
+
+test("a glance from a narrow window destroys neither a question nor what is above a half-typed command", async () => {
+  const id = await host.session();
+  const { terminals } = host.client();
+  const glance = async (shown: RegExp) => {
+    const phone = await terminals.attach(id, { size: { cols: 40, rows: 20 }, onOutput() {} });
+    await expect.poll(() => terminals.peek(id)).toMatch(shown);
+    await phone.detach();
+  };
+  const desktop = await host.shell([id], { cols: 120, rows: 30 });
+  desktop.type(`PS1='$ '; clear; read -p "$(seq -s, 30) go on? " answer\r`);
+  await desktop.waitFor(/^1,2,.*go on\?$/);
+  await glance(/^1,2,.*,1\n7,.*,30\n go on\?\n$/);
+  await expect.poll(() => terminals.peek(id)).toMatch(/^1,2,.*,30 go on\?\n$/);
+
+  desktop.type(`yes\r`);
+  await desktop.waitFor(PROMPT);
+  desktop.type(`: ${"x".repeat(100)}`);
+  await desktop.waitFor(/x{100}$/);
+  await glance(/ go on\? yes\n\$ : x{36}\nx{40}\nx{24}\n$/);
+  await expect.poll(() => terminals.peek(id)).toMatch(/^1,2,.*,30 go on\? yes\n\$ : x{100}\n$/);
 });
 
 test("the size is that of the last viewer to attach, type or resize, and never a read-only one's", async () => {

@@ -52,3 +52,14 @@ export function splitAt(bytes: Uint8Array, cuts: number[]) {
   );
   return places.slice(1).map((end, index) => bytes.subarray(places[index], end));
 }
+
+/** A few steps of a program that draws on a small screen. */
+export function drawingOf(maxLength: number, ...more: string[]) {
+  const text = ["a", "word ", "elevenchars", "\r\n", "\n", "\r", "\t"];
+  const edits = ["K", "J", "1J", "A", "2;4H", "3C", "2X", "L", "2S", "2;4r", "r", "?1049h", "?1049l"];
+  const pens = ["m", "1m", "2m", "4;7m", "31m", "44m", "48;2;1;2;3m", "38:2:4:5:6m"];
+  const step = fc.constantFrom(...text, "\x1bM", ...[...edits, ...pens].map((body) => `\x1b[${body}`), ...more);
+  return fc.array(step, { maxLength, size: "max" }).map((parts) => parts.join(""));
+}
+
+export const smallSize = fc.record({ cols: fc.integer({ min: 2, max: 30 }), rows: fc.integer({ min: 1, max: 9 }) });

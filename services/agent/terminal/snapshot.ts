@@ -1,14 +1,17 @@
 // Redraws what an emulator holds, for a terminal that is blank and in its default modes.
 import { KIB, MIB } from "../../../proto/limits.js";
 import { Painter } from "../../../proto/terminal/painter.js";
-import { type BufferState, coreOf } from "../../../proto/terminal/xterm-internals.js";
+import { wrapsInto } from "../../../proto/terminal/rewrap.js";
+import { type BufferState, coreOf, type Pen } from "../../../proto/terminal/xterm-internals.js";
 import type { Emulator } from "./screen.js";
 
 type Lines = Emulator["buffer"]["active"];
+type Cell = ReturnType<Lines["getNullCell"]> & Pen;
 
 /** In UTF-16 units. Scrollback that would make a snapshot longer is left out, oldest first. */
 const MAX_SCROLLBACK_LENGTH = 4 * MIB;
 const MAX_PEEK_BYTES = 512 * KIB;
+const WIDE_SPACE = "\u3000";
 const CSI = "\x1b[";
 
 /** The scrollback, both screens, the cursors, the scroll region and the pen. `TerminalModes` has the rest. */
@@ -35,7 +38,7 @@ export function drawScreens(emulator: Emulator, scrollback: number): string {
 
   const { x, y, ybase, savedX, savedY, savedCurAttrData, scrollTop, scrollBottom } = buffers.active;
   if (savedX > 0 || savedY > 0 || savedCurAttrData.fg !== 0 || savedCurAttrData.bg !== 0) {
-    out += `${moveTo(Math.max(0, Math.min(lastRow, savedY - ybase)))}${CSI}${savedX + 1}G${painter.pen(savedCurAttrData)}\x1b7`;
+    out += `${moveTo(Math.min(lastRow, savedY))}${CSI}${savedX + 1}G${painter.pen(savedCurAttrData)}\x1b7`;
   }
   const { originMode } = emulator.modes;
   if (scrollTop > 0 || scrollBottom < lastRow || originMode) {
@@ -82,6 +85,9 @@ export function readText(emulator: Emulator, scrollback: number): string {
 function drawLines(emulator: Emulator, lines: Lines, scrollback: number): string {
   const painter = new Painter(emulator);
   const last = lines.baseY + emulator.rows - 1;
+  const rows = coreOf(emulator).buffers[lines.type === "normal" ? "normal" : "alt"].lines;
+  // Such a row is left to the terminal's own wrapping, so that it still reflows and copies as one line.
+  const isContinuation = (y: number): boolean => y > 0 && wrapsInto(rows.get(y - 1), rows.get(y));
   const newestFirst: string[] = [];
   let length = 0;
   for (let y = last; y >= Math.max(0, lines.baseY - scrollback); y--) {
@@ -89,26 +95,25 @@ function drawLines(emulator: Emulator, lines: Lines, scrollback: number): string
     const line = lines.getLine(y);
     // Each row ends in the default pen, so that rows can be drawn in any order and scrolling tints nothing.
     const cells = line ? painter.cells(line) + painter.pen() : "";
-    // A row that the terminal wraps onto by itself gets the background of its first character.
-    const isTinted = wrapsInto(emulator, lines, y) && !line?.getCell(0)?.isBgDefault();
-    const start = isTinted && line?.getCell(0)?.getWidth() === 1 ? ` \b${CSI}${emulator.cols}X` : "";
-    const text = start + cells + (y === last || wrapsInto(emulator, lines, y + 1) ? "" : "\r\n");
+    const start = isContinuation(y) ? wrapUntinted(emulator, lines, y) : "";
+    const text = start + cells + (y === last || isContinuation(y + 1) ? "" : "\r\n");
     newestFirst.push(text);
     length += text.length;
   }
   return newestFirst.reverse().join("");
 }
 
-/** Whether row `y` is left to the terminal's own wrapping, so that it still reflows and copies as one line. */
-function wrapsInto(emulator: Emulator, lines: Lines, y: number): boolean {
-  const line = lines.getLine(y);
-  const first = line?.isWrapped && y > 0 ? line.getCell(0) : undefined;
-  if (!first?.getChars()) return false;
-  const isFilled = (x: number): boolean => {
-    const cell = lines.getLine(y - 1)?.getCell(x);
-    return cell !== undefined && (cell.getChars() !== "" || cell.getWidth() === 0);
-  };
-  return isFilled(emulator.cols - 1) || (first.getWidth() === 2 && isFilled(emulator.cols - 2));
+/**
+ * A row that the terminal wraps onto by itself gets the background of its first character, and so does a last column
+ * that a wide character did not fit in. Where that would be wrong, a blank makes the wrap, and is then erased.
+ */
+function wrapUntinted(emulator: Emulator, lines: Lines, y: number): string {
+  const above = lines.getLine(y - 1)?.getCell(emulator.cols - 1) as Cell;
+  const isLeftEmpty = above.getChars() === "" && above.getWidth() === 1;
+  if (lines.getLine(y)?.getCell(0)?.isBgDefault() && (!isLeftEmpty || above.isBgDefault())) return "";
+  const painter = new Painter(emulator);
+  const blank = isLeftEmpty ? `${painter.pen(above)}${WIDE_SPACE}${painter.pen()}` : " ";
+  return `${blank}\r${CSI}${emulator.cols}X`;
 }
 
 function drawTabStops({ tabs }: BufferState, cols: number): string {

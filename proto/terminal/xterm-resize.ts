@@ -1,0 +1,114 @@
+// Resizes an xterm.js without losing text from the main screen.
+//
+// Left to itself it cuts the cursor's line short, drops rows below the cursor, mixes up combining marks, and with a
+// full scrollback can overwrite the last rows. It also leaves the alternate screen's rows too long.
+import { type Layout, type Place, rewrap } from "./rewrap.js";
+import type { BufferState, Row, XtermCore } from "./xterm-internals.js";
+
+export function correctResizing(core: XtermCore): void {
+  const { buffers } = core;
+  const resizeEmpty = buffers.resize.bind(buffers);
+  buffers.resize = (cols, rows) => {
+    const { normal, alt, active } = buffers;
+    const mainRows = rowsOf(normal);
+    const alternateRows = rowsOf(alt);
+    normal.lines.length = 0;
+    alt.lines.length = 0;
+    resizeEmpty(cols, rows);
+    normal.lines.maxLength = core.options.scrollback + rows;
+    alt.lines.maxLength = rows;
+
+    // Line editors have bracketed paste on while they read a line, and turn it off to run a command.
+    const isEditing = active === normal && core.coreService.decPrivateModes.bracketedPasteMode;
+    const cursor = { row: normal.ybase + normal.y, x: normal.x };
+    const isSameWidth = mainRows[0]?.length === cols;
+    const layout = isSameWidth ? unchanged(mainRows, cursor) : rewrap(normal, mainRows, cursor, cols, isEditing);
+    layOutMain(normal, layout, rows);
+    if (active === alt) layOutAlternate(alt, alternateRows, cols, rows);
+  };
+}
+
+/**
+ * Returns a function that undoes all later resizes exactly, which resizing back would not. Nothing may be written to
+ * the terminal in between.
+ */
+export function rememberLayout(core: XtermCore): () => void {
+  const { cols, rows } = core;
+  const remembered = [core.buffers.normal, core.buffers.alt].map((buffer) => {
+    const { x, y, ybase, savedX, savedY, scrollTop, scrollBottom, tabs } = buffer;
+    return {
+      buffer,
+      fields: { x, y, ybase, savedX, savedY, scrollTop, scrollBottom, tabs: { ...tabs } },
+      lines: rowsOf(buffer).map((row) => row.clone()),
+    };
+  });
+  return () => {
+    core.resize(cols, rows);
+    for (const { buffer, fields, lines } of remembered) {
+      const ydisp = Math.max(0, fields.ybase - (buffer.ybase - buffer.ydisp));
+      buffer.lines.length = 0;
+      putRows(buffer, lines, lines.length);
+      Object.assign(buffer, fields, { ydisp });
+    }
+  };
+}
+
+function rowsOf({ lines }: BufferState): Row[] {
+  return Array.from({ length: lines.length }, (_, index) => lines.get(index) as Row);
+}
+
+function unchanged(rows: Row[], cursor: Place): Layout {
+  return { rows, newRowOf: rows.map((_, index) => index), cursor };
+}
+
+/** Text that no longer fits on the screen moves up into the scrollback, even if the cursor cannot follow it. */
+function layOutMain(buffer: BufferState, { rows, newRowOf, cursor }: Layout, height: number): void {
+  let used = rows.length;
+  while (used > cursor.row + 1 && rows[used - 1]?.getTrimmedLength() === 0) used--;
+  // A screen that was full stays full. Any other keeps its first row, so that what was cleared does not return.
+  const firstRow = used === rows.length ? 0 : (newRowOf[buffer.ybase] ?? 0);
+  const top = Math.max(firstRow, used - height);
+  const dropped = Math.max(0, top + height - buffer.lines.maxLength);
+  const firstInView = buffer.ydisp < buffer.ybase ? Math.min(top, newRowOf[buffer.ydisp] ?? 0) : top;
+  // The cursor that was saved on the way to the alternate screen must come back to the same text.
+  const isCursorSaved = buffer.savedX === buffer.x && buffer.savedY === buffer.y;
+
+  putRows(buffer, rows.slice(dropped, top + height), top + height - dropped);
+  moveMarkers(buffer, (row) => (newRowOf[row] ?? -1) - dropped);
+  buffer.ybase = top - dropped;
+  buffer.ydisp = Math.max(0, firstInView - dropped);
+  buffer.x = cursor.x;
+  buffer.y = Math.max(0, cursor.row - top);
+  if (isCursorSaved) {
+    buffer.savedX = buffer.x;
+    buffer.savedY = buffer.y;
+  }
+}
+
+/** A full-screen program redraws after a resize, so its rows are only cut to size, with the cursor's kept. */
+function layOutAlternate(buffer: BufferState, rows: Row[], cols: number, height: number): void {
+  const dropped = Math.max(0, buffer.y + 1 - height);
+  const kept = rows.slice(dropped, dropped + height);
+  if (kept[0]?.length !== cols) buffer.x = Math.min(buffer.x, cols - 1);
+  for (const row of kept) {
+    row.resize(cols, buffer.getNullCell());
+    if (row.getWidth(cols - 1) === 2) row.setCell(cols - 1, buffer.getNullCell());
+  }
+  putRows(buffer, kept, height);
+  moveMarkers(buffer, (row) => row - dropped);
+  buffer.y -= dropped;
+}
+
+/** Adds blank rows after `rows`, up to `count` in all. A resize also resets the scroll region. */
+function putRows(buffer: BufferState, rows: Row[], count: number): void {
+  for (let y = 0; y < count; y++) buffer.lines.push(rows[y] ?? buffer.getBlankLine(undefined, false));
+  buffer.scrollTop = 0;
+}
+
+function moveMarkers(buffer: BufferState, newRowOf: (row: number) => number): void {
+  // Disposing of a marker takes it out of the list.
+  for (const marker of [...buffer.markers]) {
+    marker.line = newRowOf(marker.line);
+    if (marker.line < 0 || marker.line >= buffer.lines.length) marker.dispose();
+  }
+}
