@@ -9,6 +9,7 @@ import { refOf, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
 
 const { method } = TerminalService;
+const RETURN = 0x0d;
 
 export interface TerminalInfo {
   name: string;
@@ -68,12 +69,15 @@ export class Terminals {
     return (await this.rpc.callRetrying(method.peekTerminal, request, options)).text.replace(/[^\P{Cc}\n]/gu, "");
   }
 
-  /** Types `input`, starting the shell if need be. End it with "\r" to press Return. */
+  /**
+   * Types `input`, starting the shell and waiting for it if need be. End it with "\r" to press Return. It fails with
+   * the reason "limit" if the program in the terminal would get only the start of a long line.
+   */
   async send(session: SessionRef, input: string | Uint8Array, options: TerminalOptions = {}): Promise<void> {
     const bytes = typeof input === "string" ? new TextEncoder().encode(input) : input;
     let at = 0;
     do {
-      const data = bytes.subarray(at, at + INPUT_WINDOW_BYTES);
+      const data = firstPart(bytes.subarray(at));
       await this.rpc.call(
         method.sendToTerminal,
         { session: refOf(session), terminal: options.terminal, data },
@@ -91,4 +95,11 @@ export class Terminals {
       options,
     );
   }
+}
+
+/** As much as one call takes. The agent presses a final Return on its own, so only the last part ends with one. */
+function firstPart(input: Uint8Array): Uint8Array {
+  if (input.length <= INPUT_WINDOW_BYTES) return input;
+  const end = input.subarray(0, INPUT_WINDOW_BYTES).findLastIndex((byte) => byte !== RETURN) + 1;
+  return input.subarray(0, end || INPUT_WINDOW_BYTES);
 }

@@ -57,7 +57,8 @@ export async function serveAttach(
   );
   const fields = { terminal: open.terminal || DEFAULT_TERMINAL, reconnect: open.resume !== undefined };
   log.info(fields, "terminal attached");
-  const { instance, size } = terminal;
+  const { instance } = terminal;
+  const { size } = view;
   const inputReceived = BigInt(view.inputReceived);
   sink.send({
     case: "opened",

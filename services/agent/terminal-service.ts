@@ -23,7 +23,7 @@ export function addTerminalService(router: AgentRouter, terminals: Terminals, li
     if (data.length > INPUT_WINDOW_BYTES) {
       throw new NetclodeError("limit", `At most ${INPUT_WINDOW_BYTES} bytes can be sent at once. Send it in parts.`);
     }
-    terminals.open(terminal, clampSize(undefined)).terminal.send(data);
+    await terminals.open(terminal, clampSize(undefined)).terminal.send(data);
     return {};
   });
   router.unary(method.closeTerminal, async ({ terminal }) => {

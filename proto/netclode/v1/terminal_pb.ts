@@ -328,7 +328,7 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
     case: "heartbeat";
   } | {
     /**
-     * The terminal has another size from here on, because its active viewer has.
+     * The output from here on was printed at another size. A replay repeats each change in its place.
      *
      * @generated from field: netclode.v1.Size resized = 6;
      */
@@ -392,6 +392,8 @@ export type Opened = Message<"netclode.v1.Opened"> & {
   inputReceived: bigint;
 
   /**
+   * The size at which the first output is to be drawn. On a reconnect, `resized` frames lead on to the present one.
+   *
    * @generated from field: netclode.v1.Size size = 5;
    */
   size?: Size | undefined;
@@ -725,7 +727,7 @@ export const SendToTerminalRequestSchema: GenMessage<SendToTerminalRequest> = /*
   messageDesc(file_netclode_v1_terminal, 19);
 
 /**
- * The input is queued for the terminal.
+ * The input has been typed, or waits in order for a program that is slow to read.
  *
  * @generated from message netclode.v1.SendToTerminalResponse
  */
@@ -827,7 +829,8 @@ export const TerminalService: GenService<{
     output: typeof PeekTerminalResponseSchema;
   },
   /**
-   * Types into a terminal, starting its shell if need be.
+   * Types into a terminal, starting its shell and waiting for it if need be. A final Return reaches a program that
+   * has bracketed paste on in a read of its own. A line that the terminal would cut short is refused.
    *
    * @generated from rpc netclode.v1.TerminalService.SendToTerminal
    */

@@ -1,7 +1,7 @@
 // Who is attached to a terminal, and what is remembered of each client between its streams.
 import { NetclodeError } from "../../../proto/errors.js";
 import { OpenQueries } from "./open-queries.js";
-import type { Size } from "./size.js";
+import type { WindowSize } from "./size.js";
 import type { Viewer } from "./viewer.js";
 
 const MAX_VIEWERS = 32;
@@ -14,9 +14,13 @@ export interface Client {
   /** Input bytes taken from it, of which `inputWritten` have reached the PTY. */
   inputReceived: number;
   inputWritten: number;
-  size: Size;
+  size: WindowSize;
   isReadOnly: boolean;
   answersQueries: boolean;
+  /** True unless its terminal has reported otherwise. */
+  hasFocus: boolean;
+  /** The serial of the last size that it was sent. */
+  lastSizeSent: number;
   /** Orders clients by when they last attached, typed or resized. Zero for never. */
   turn: number;
   /** Unset while it is away. */
@@ -39,7 +43,7 @@ export class Clients {
   }
 
   /** Finds the client, or starts to remember it. Throws when it would be one viewer too many. */
-  admit(id: string, size: Size): Client {
+  admit(id: string, size: WindowSize): Client {
     const known = this.byId.get(id);
     if (!known?.viewer && this.attached.length >= MAX_VIEWERS) {
       throw new NetclodeError(
@@ -52,6 +56,8 @@ export class Clients {
       inputWritten: 0,
       isReadOnly: true,
       answersQueries: false,
+      hasFocus: true,
+      lastSizeSent: 0,
       turn: 0,
       viewer: undefined,
     };

@@ -13,6 +13,10 @@ export interface Query {
   offset: number;
   bytes: Uint8Array;
   replyKind: string;
+  /** What the program gets if the terminal passes over the query, or in place of a marker's reply. */
+  standIn?: string | undefined;
+  /** The agent has asked this, only to learn when the terminal has come so far. */
+  isMarker?: boolean;
   /** Types the agent's own answer, as of `offset`. */
   answerInstead(): void;
 }
@@ -24,6 +28,11 @@ export class OpenQueries {
   /** The first query that has yet to be sent. */
   get next(): Query | undefined {
     return this.unsent[0];
+  }
+
+  /** Whether a reply may still come. */
+  get hasOpen(): boolean {
+    return this.unsent.length + this.sent.length > 0;
   }
 
   /** False when too many are open already. */
@@ -38,11 +47,16 @@ export class OpenQueries {
     if (query) this.sent.push({ query, sentAt: Date.now(), isAnswered: false });
   }
 
-  /** Takes a reply from the terminal. False means that the agent has answered already, and it must be dropped. */
-  takeReply(kind: string): boolean {
+  /** Takes a reply from the terminal, and returns what the program gets. That is "" if the agent has answered. */
+  takeReply(kind: string, reply: string): string {
     const index = this.sent.findIndex(({ query }) => query.replyKind === kind);
+    if (index < 0) return reply;
     // Terminals reply in order, so they have passed over any earlier query.
-    return !this.sent.splice(0, index + 1).at(-1)?.isAnswered;
+    const answers = this.sent.splice(0, index + 1).map(({ query, isAnswered }, at) => {
+      if (isAnswered) return "";
+      return at === index && !query.isMarker ? reply : (query.standIn ?? "");
+    });
+    return answers.join("");
   }
 
   /** For a viewer that leaves, or skips ahead to a snapshot. */

@@ -9,7 +9,7 @@ const ST = Buffer.from("\x1b\\");
 
 export class OutputFilter {
   /** As of the log's end. */
-  readonly modes = new TerminalModes();
+  readonly modes: TerminalModes;
   private readonly scanner = new EscapeScanner();
   private isDroppingPieces = false;
 
@@ -17,7 +17,10 @@ export class OutputFilter {
   constructor(
     private readonly log: OutputLog,
     private readonly onQuery: (query: string, replyKind: string) => void,
-  ) {}
+    onModeSet?: (mode: number, wasOn: boolean) => void,
+  ) {
+    this.modes = new TerminalModes(onModeSet);
+  }
 
   /** Returns whether what was added is plain, as the scanner means it. */
   push(chunk: Uint8Array): boolean {

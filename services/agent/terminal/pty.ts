@@ -1,21 +1,22 @@
 // A shell on a pseudo-terminal, with node-pty's traps covered.
-import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { type IPty, spawn } from "node-pty";
 import { hasCode } from "../../../proto/errors.js";
 import { KIB, MIB } from "../../../proto/limits.js";
 import { shellCommand } from "../processes/launcher.js";
-import type { Size } from "./size.js";
+import { hasPixels, type WindowSize } from "./size.js";
+import { TtyDevice } from "./tty-device.js";
 
 const MAX_QUEUED_BYTES = 8 * MIB;
 /** What a queued write counts for besides its bytes. */
 const WRITE_OVERHEAD_BYTES = 32;
 const MAX_RETRY_MS = 100;
 /** More than the kernel buffers for a terminal, so only a background process that prints on is cut off. */
-const MAX_FINAL_BYTES = 256 * KIB;
+const MAX_WAITING_BYTES = 256 * KIB;
 
 export interface PtyOptions {
-  size: Size;
+  size: WindowSize;
   cwd: string;
   env: Record<string, string>;
   onOutput(data: Buffer): void;
@@ -25,18 +26,25 @@ export interface PtyOptions {
 
 export class Pty {
   readonly pid: number;
-  private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
+  readonly device: TtyDevice;
   /** Once closed, the descriptor's number may belong to another terminal. */
-  private isOpen = true;
+  isOpen = true;
+  private readonly onOutput: (data: Buffer) => void;
+  private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
   private isReading = true;
   private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
   private queuedBytes = 0;
   private retry: NodeJS.Timeout | undefined;
   private retryMs = 1;
+  /** Input waits meanwhile, so that a command never runs at the size from before it was typed. */
+  private isResizing = false;
+  private nextSize: WindowSize | undefined;
 
   constructor({ size, cwd, env, onOutput, onExit }: PtyOptions) {
+    const { cols, rows } = size;
     const [program, ...args] = shellCommand();
-    this.process = spawn(program, args, { ...size, cwd, env, encoding: null }) as Pty["process"];
+    this.process = spawn(program, args, { cols, rows, cwd, env, encoding: null }) as Pty["process"];
+    this.onOutput = onOutput;
     this.pid = this.process.pid;
     const socket = this.process._socket;
     socket.on("data", onOutput);
@@ -45,16 +53,22 @@ export class Pty {
     // node-pty destroys the socket soon after the shell exits, whether or not its last output has been read.
     const destroy = socket.destroy.bind(socket);
     socket.destroy = (error) => {
-      if (this.isOpen) this.drain(socket, onOutput);
+      if (this.isOpen) this.close();
       return destroy(error);
     };
     // node-pty also closes the terminal as soon as no process has it open. That hangs up a program that closes its
     // descriptors before it exits, as grep does, and turns its code into 129. So the agent keeps it open too.
-    const slave = openSlave(this.process.ptsName);
-    socket.once("close", () => slave === undefined || closeSync(slave));
+    this.device = new TtyDevice(this.process.ptsName);
+    socket.once("close", () => this.device.close());
     // node-pty sets this field when the shell exits, and would then wait 200 ms for the terminal to close.
     Object.defineProperty(this.process, "_boundClose", { set: () => setImmediate(() => socket.destroy()) });
     this.process.onExit(({ exitCode, signal }) => onExit(signal ? 128 + signal : exitCode));
+    if (hasPixels(size)) this.resize(size);
+  }
+
+  /** Whether there is input that the kernel has not taken yet. */
+  get hasQueuedInput(): boolean {
+    return this.writes.length > 0;
   }
 
   hasRoomFor(bytes: number): boolean {
@@ -72,8 +86,14 @@ export class Pty {
     if (this.writes.at(-1) === write) write.data = new Uint8Array(write.data);
   }
 
-  resize({ cols, rows }: Size): void {
-    if (this.isOpen) this.process.resize(cols, rows);
+  resize(size: WindowSize): void {
+    this.nextSize = size;
+    if (!this.isResizing) void this.applySizes();
+  }
+
+  /** Delivers what the program has printed so far, also while reading is paused. */
+  readWaiting(): void {
+    if (this.isOpen) this.readAll();
   }
 
   setReading(isReading: boolean): void {
@@ -83,7 +103,21 @@ export class Pty {
     else this.process.pause();
   }
 
+  /** node-pty can set only the cells. Of the sizes that arrive while one is being set, the last is set next. */
+  private async applySizes(): Promise<void> {
+    this.isResizing = true;
+    for (let size = this.nextSize; size; size = this.nextSize) {
+      this.nextSize = undefined;
+      const isSet = hasPixels(size) && (await this.device.setSize(size));
+      if (!isSet && this.isOpen) this.process.resize(size.cols, size.rows);
+    }
+    this.isResizing = false;
+    clearTimeout(this.retry);
+    this.flush();
+  }
+
   private flush(): void {
+    if (this.isResizing) return;
     for (let write = this.writes[0]; write; write = this.writes[0]) {
       const written = this.tryWrite(write.data);
       this.queuedBytes -= written;
@@ -109,14 +143,20 @@ export class Pty {
     }
   }
 
-  private drain(socket: Socket, onOutput: (data: Buffer) => void): void {
+  private close(): void {
     this.isOpen = false;
     clearTimeout(this.retry);
     this.writes.length = 0;
-    socket.pause();
-    // Each read emits what it returns as "data".
-    while (socket.read() !== null);
-    const buffer = Buffer.allocUnsafe(MAX_FINAL_BYTES);
+    this.process._socket.pause();
+    this.readAll();
+  }
+
+  private readAll(): void {
+    const socket = this.process._socket;
+    while (socket.read() !== null) {
+      // Each read emits what it returns as "data".
+    }
+    const buffer = Buffer.allocUnsafe(MAX_WAITING_BYTES);
     let length = 0;
     try {
       for (let read = 1; read > 0 && length < buffer.length; length += read) {
@@ -125,15 +165,6 @@ export class Pty {
     } catch {
       // EAGAIN or EIO: the terminal is empty.
     }
-    if (length > 0) onOutput(buffer.subarray(0, length));
-  }
-}
-
-function openSlave(path: string): number | undefined {
-  try {
-    return openSync(path, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK);
-  } catch {
-    // The shell has ended already.
-    return undefined;
+    if (length > 0) this.onOutput(buffer.subarray(0, length));
   }
 }

@@ -1,13 +1,14 @@
 // The questions that programs ask a terminal, the replies to them, and the agent's own answers.
 // All strings here hold one character for each byte.
-import type { TerminalModes } from "../../../proto/terminal/modes.js";
+import { SIZE_REPORTS, type TerminalModes } from "../../../proto/terminal/modes.js";
 import { VERSION } from "../../../proto/version.js";
-import type { Size } from "./size.js";
+import { hasPixels, type WindowSize } from "./size.js";
 
 const CSI = "\x1b[";
 const ST = "\x1b\\";
-/** The size in pixels that the agent claims for a cell. */
-const [CELL_WIDTH, CELL_HEIGHT] = [8, 16];
+/** The size in pixels that the agent claims for a cell, when no viewer has said. */
+const CELL_WIDTH = 8;
+const CELL_HEIGHT = 16;
 
 /** Each query, with the kind of its reply: a CSI's final character, or the character that opens a string. */
 const QUERIES: readonly (readonly [RegExp, string])[] = [
@@ -32,29 +33,26 @@ export function replyKindOf(sequence: string): string | undefined {
 }
 
 /**
- * Goes through what a terminal sent by itself in `input`: replies and focus reports. Those for which `keep`
- * returns false are taken out. `isTyped` tells whether there was anything else.
+ * Goes through what a terminal sent by itself in `input`, which is replies and reports, and puts what `replace`
+ * returns in the place of each. `isTyped` tells whether there was anything else.
  */
 export function siftReplies(
   input: Uint8Array,
-  keep: (kind: string) => boolean,
+  replace: (reply: string, kind: string, isTyped: boolean) => string,
 ): { input: Uint8Array; isTyped: boolean } {
   if (!input.includes(0x1b)) return { input, isTyped: input.length > 0 };
-  let replyBytes = 0;
-  const sifted = Buffer.from(input.buffer, input.byteOffset, input.length)
-    .toString("latin1")
-    .replace(REPLY, (reply) => {
-      replyBytes += reply.length;
-      return keep(reply.charAt(reply[1] === "[" ? reply.length - 1 : 1)) ? reply : "";
-    });
-  return {
-    input: sifted.length === input.length ? input : Buffer.from(sifted, "latin1"),
-    isTyped: replyBytes < input.length,
-  };
+  const text = Buffer.from(input.buffer, input.byteOffset, input.length).toString("latin1");
+  const keys = text.replace(REPLY, "");
+  const isTyped = keys !== "";
+  if (keys.length === text.length) return { input, isTyped };
+  const sifted = text.replace(REPLY, (reply) =>
+    replace(reply, reply.charAt(reply[1] === "[" ? reply.length - 1 : 1), isTyped),
+  );
+  return { input: Buffer.from(sifted, "latin1"), isTyped };
 }
 
 /** The agent's answer to a query that xterm has none for. Undefined leaves it to xterm. */
-export function ownAnswer(query: string, modes: TerminalModes, { cols, rows }: Size): string | undefined {
+export function ownAnswer(query: string, modes: TerminalModes, size: WindowSize): string | undefined {
   if (query.startsWith("\x1b]")) return answerOsc(query, modes);
   if (query.startsWith("\x1bP+q")) return `\x1bP0+r${ST}`;
   if (query === "\x1bZ") return `${CSI}?1;2c`;
@@ -62,16 +60,19 @@ export function ownAnswer(query: string, modes: TerminalModes, { cols, rows }: S
   if (/^>0?q$/.test(body)) return `\x1bP>|netclode ${VERSION}${ST}`;
   if (/^=0?c$/.test(body)) return `\x1bP!|00000000${ST}`;
   if (body.endsWith("S")) return `${CSI}${body.split(";")[0]};1;0S`;
-  const pixels = `${rows * CELL_HEIGHT};${cols * CELL_WIDTH}`;
+  const { cols, rows } = size;
+  const width = hasPixels(size) ? size.pixelWidth : cols * CELL_WIDTH;
+  const height = hasPixels(size) ? size.pixelHeight : rows * CELL_HEIGHT;
   const answers: Record<string, string> = {
     "?u": `?${modes.kittyFlags}u`,
     "?4m": `>4;${modes.modifyOtherKeys}m`,
+    [`?${SIZE_REPORTS}$p`]: `?${SIZE_REPORTS};${modes.isOn(SIZE_REPORTS) ? 1 : 2}$y`,
     "?996n": "?997;1n",
     "11t": "1t",
     "13t": "3;0;0t",
-    "14t": `4;${pixels}t`,
-    "15t": `5;${pixels}t`,
-    "16t": `6;${CELL_HEIGHT};${CELL_WIDTH}t`,
+    "14t": `4;${height};${width}t`,
+    "15t": `5;${height};${width}t`,
+    "16t": `6;${Math.max(1, Math.floor(height / rows))};${Math.max(1, Math.floor(width / cols))}t`,
     "18t": `8;${rows};${cols}t`,
     "19t": `9;${rows};${cols}t`,
   };

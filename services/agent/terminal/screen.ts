@@ -163,9 +163,10 @@ export class Screen {
   }
 }
 
-function createEmulator(size: Size): Emulator {
+function createEmulator({ cols, rows }: Size): Emulator {
   const emulator = new xterm.Terminal({
-    ...size,
+    cols,
+    rows,
     scrollback: MAX_SCROLLBACK_LINES,
     allowProposedApi: true,
     logLevel: "off",

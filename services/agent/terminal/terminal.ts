@@ -2,20 +2,25 @@
 import { randomUUID } from "node:crypto";
 import { NetclodeError } from "../../../proto/errors.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
+import { BRACKETED_PASTE, type TerminalModes } from "../../../proto/terminal/modes.js";
 import { Deferred } from "../../../proto/waiting.js";
+import { Answers } from "./answers.js";
 import { type Client, Clients } from "./clients.js";
 import { OutputFilter } from "./output-filter.js";
 import { OutputLog } from "./output-log.js";
 import { Pty, type PtyOptions } from "./pty.js";
-import { ownAnswer, siftReplies } from "./queries.js";
+import { siftReplies } from "./queries.js";
+import { type ReportSource, Reports } from "./reports.js";
 import { Screen } from "./screen.js";
-import { clampSize, isSameSize, type Size } from "./size.js";
+import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
+import { SizeLog } from "./size-log.js";
 import { drawScreens, readText } from "./snapshot.js";
+import { Typist } from "./typist.js";
 import { Viewer, type ViewerSink, type ViewerSource } from "./viewer.js";
 
 export interface ViewOptions {
   clientId: string;
-  size: Size;
+  size: WindowSize;
   isReadOnly: boolean;
   answersQueries: boolean;
   scrollback: number;
@@ -28,31 +33,42 @@ export interface ViewOptions {
 export interface View {
   /** How many of the client's input bytes the terminal has. */
   readonly inputReceived: number;
+  /** The size at which its first output is to be drawn. A replay may start at an earlier size than the present one. */
+  readonly size: Size;
   /** Starts the output. */
   start(): void;
   /** Says that the client's link is alive. */
   heard(): void;
   input(offset: number, data: Uint8Array): void;
-  resize(size: Size): void;
+  resize(size: WindowSize): void;
   credit(bytes: number): void;
   /** A client that has "lost" its link may come back. */
   leave(how: "detached" | "lost"): void;
 }
 
-export class Terminal implements ViewerSource {
+export class Terminal implements ViewerSource, ReportSource {
   readonly instance = randomUUID();
   readonly log = new OutputLog();
+  readonly sizes: SizeLog;
   readonly ended = new Deferred<number>();
   exitCode: number | undefined;
-  size: Size;
+  size: WindowSize;
   lastOutputAt = Date.now();
   private readonly clients = new Clients();
-  private readonly filter = new OutputFilter(this.log, (query, replyKind) => this.onQuery(query, replyKind));
+  private readonly filter = new OutputFilter(
+    this.log,
+    (query, replyKind) => this.onQuery(query, replyKind),
+    (mode, wasOn) => this.onModeSet(mode, wasOn),
+  );
   private readonly screen: Screen;
   private readonly pty: Pty;
+  private readonly answers: Answers;
+  private readonly reports: Reports;
+  private readonly typist: Typist;
 
   constructor({ size, cwd, env }: Pick<PtyOptions, "size" | "cwd" | "env">) {
     this.size = size;
+    this.sizes = new SizeLog(size);
     this.screen = new Screen(this.log, size, () => this.pace());
     this.pty = new Pty({
       size,
@@ -61,6 +77,14 @@ export class Terminal implements ViewerSource {
       onOutput: (data) => this.onOutput(data),
       onExit: (code) => this.onExit(code),
     });
+    this.answers = new Answers(this.screen, (text) => this.typeOwn(text));
+    this.reports = new Reports(this, this.clients, this.answers);
+    this.typist = new Typist(this.pty, this.modes);
+  }
+
+  /** As of the log's end. */
+  get modes(): TerminalModes {
+    return this.filter.modes;
   }
 
   get pid(): number {
@@ -85,8 +109,9 @@ export class Terminal implements ViewerSource {
     // The size changes before the viewer joins, since the first thing that it hears must be the size that it gets.
     if (!isReadOnly && client.turn >= (this.clients.active?.turn ?? 0)) this.resize(size);
 
-    const viewer = new Viewer(this, sink, client.queries, Math.min(options.scrollback, MAX_SCROLLBACK_LINES));
+    const viewer = new Viewer(this, sink, client, Math.min(options.scrollback, MAX_SCROLLBACK_LINES), outputOffset);
     this.clients.setViewer(client, viewer);
+    this.reports.noteViewers();
     const whileAttached =
       <Args extends unknown[]>(action: (...args: Args) => void) =>
       (...args: Args): void => {
@@ -94,9 +119,10 @@ export class Terminal implements ViewerSource {
       };
     return {
       inputReceived: client.inputReceived,
+      size: viewer.size,
       start: whileAttached(() => {
         sink.inputWritten(client.inputWritten);
-        viewer.start(outputOffset);
+        viewer.start();
         this.pace();
       }),
       heard: () => {
@@ -111,6 +137,7 @@ export class Terminal implements ViewerSource {
       credit: whileAttached((bytes) => viewer.credit(bytes)),
       leave: whileAttached((how) => {
         this.release(client, how);
+        this.reports.noteViewers();
         this.fit();
         this.pace();
       }),
@@ -118,9 +145,9 @@ export class Terminal implements ViewerSource {
   }
 
   /** Types for someone who is not attached. */
-  send(data: Uint8Array): void {
-    this.requireRoom(data.length);
-    this.pty.write(data);
+  async send(data: Uint8Array): Promise<void> {
+    this.requireRoom(data.length + this.typist.queuedBytes);
+    await this.typist.send(data);
   }
 
   peek(scrollback: number): Promise<string> {
@@ -128,8 +155,8 @@ export class Terminal implements ViewerSource {
   }
 
   async snapshot(scrollback: number): Promise<Uint8Array> {
-    const before = Buffer.from(this.filter.modes.replayBeforeScreens(), "latin1");
-    const after = Buffer.from(this.filter.modes.replayAfterScreens(), "latin1");
+    const before = Buffer.from(this.modes.replayBeforeScreens(), "latin1");
+    const after = Buffer.from(this.modes.replayAfterScreens(), "latin1");
     const screens = await this.screen.inspect((emulator) => drawScreens(emulator, scrollback));
     return Buffer.concat([before, Buffer.from(screens), after]);
   }
@@ -163,8 +190,13 @@ export class Terminal implements ViewerSource {
     }
     this.requireRoom(data.length);
     client.inputReceived = end;
-    const { input, isTyped } = siftReplies(data, (kind) => client.queries.takeReply(kind));
+    const { input, isTyped } = siftReplies(
+      data,
+      (reply, kind, isAmongKeys) =>
+        this.reports.take(client, reply, isAmongKeys) ?? client.queries.takeReply(kind, reply),
+    );
     if (isTyped) {
+      this.typist.noteReader();
       this.clients.activate(client);
       this.fit();
     }
@@ -187,17 +219,19 @@ export class Terminal implements ViewerSource {
     this.pace();
   }
 
-  /** A real terminal answers where it can, so that programs learn its features. */
   private onQuery(query: string, replyKind: string): void {
-    const own = ownAnswer(query, this.filter.modes, this.size);
-    // Even an answer that needs no emulator waits for it, so that answers keep the order of their queries.
-    const answer = own === undefined ? this.screen.ask(query) : this.screen.inspect(() => own);
-    const answerInstead = (): void =>
-      void answer.then((text) => this.pty.hasRoomFor(text.length) && this.pty.write(Buffer.from(text, "latin1")));
-    const { active } = this.clients;
-    const canAnswer = active?.answersQueries && !active.viewer.isStalled;
-    const bytes = Buffer.from(query, "latin1");
-    if (!canAnswer || !active.queries.add({ offset: this.log.end, bytes, replyKind, answerInstead })) answerInstead();
+    const { modes, size } = this;
+    this.answers.ask(query, replyKind, { offset: this.log.end, modes, size, active: this.clients.active });
+  }
+
+  private onModeSet(mode: number, wasOn: boolean): void {
+    if (mode === BRACKETED_PASTE) this.typist.noteReader();
+    this.reports.noteMode(mode, wasOn);
+  }
+
+  /** Types an answer or a report. A program that reads none of them loses the newest. */
+  private typeOwn(text: string): void {
+    if (this.pty.hasRoomFor(text.length)) this.pty.write(Buffer.from(text, "latin1"));
   }
 
   private onExit(code: number): void {
@@ -214,12 +248,18 @@ export class Terminal implements ViewerSource {
     if (active) this.resize(active.size);
   }
 
-  private resize(size: Size): void {
-    if (isSameSize(size, this.size) || this.exitCode !== undefined) return;
+  private resize(size: WindowSize): void {
+    if (isSameWindow(size, this.size) || this.exitCode !== undefined) return;
+    if (!isSameSize(size, this.size)) {
+      // What the program has printed already belongs before the change, even if a slow viewer has held it back.
+      if (!this.screen.isBehind) this.pty.readWaiting();
+      this.sizes.add(this.log.end, size);
+      this.screen.resize(size);
+    }
     this.size = size;
     this.pty.resize(size);
-    this.screen.resize(size);
-    for (const { viewer } of this.clients.attached) viewer.sink.resized(size);
+    this.reports.noteSize();
+    for (const { viewer } of this.clients.attached) viewer.pump();
   }
 
   private dismiss(client: Client, error: NetclodeError): void {

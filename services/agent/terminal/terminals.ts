@@ -6,7 +6,7 @@ import { printable } from "../../../proto/printable.js";
 import { finishesWithin } from "../../../proto/waiting.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
 import type { Environment } from "../sandbox/environment.js";
-import type { Size } from "./size.js";
+import type { WindowSize } from "./size.js";
 import { Terminal } from "./terminal.js";
 
 /** Ended terminals count too, but give way to new ones. */
@@ -56,7 +56,7 @@ export class Terminals {
   }
 
   /** The running terminal of that name, or else a new one, which replaces any that has ended. */
-  open(typedName: string, size: Size, cwd = ""): OpenedTerminal {
+  open(typedName: string, size: WindowSize, cwd = ""): OpenedTerminal {
     const name = checkName(typedName);
     const existing = this.find(name);
     if (existing && existing.exitCode === undefined) return { terminal: existing, isNew: false, notice: "" };
@@ -90,7 +90,7 @@ export class Terminals {
     await finishesWithin(Promise.all(running.map(({ ended }) => ended.promise)), HANG_UP_MS);
   }
 
-  private spawn(size: Size, cwd: string): Terminal {
+  private spawn(size: WindowSize, cwd: string): Terminal {
     try {
       return new Terminal({ size, cwd, env: this.environment.variables() });
     } catch (error) {

@@ -1,10 +1,11 @@
 // One attached stream: a cursor into a terminal's log, moving as fast as its credit allows.
 import type { NetclodeError } from "../../../proto/errors.js";
 import { KIB } from "../../../proto/limits.js";
+import type { Client } from "./clients.js";
 import { CreditWindow } from "./credit-window.js";
-import type { OpenQueries } from "./open-queries.js";
 import type { OutputLog, Span } from "./output-log.js";
 import type { Size } from "./size.js";
+import type { SizeChange, SizeLog } from "./size-log.js";
 
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
 const LARGE_FRAME_BYTES = 2 * KIB;
@@ -34,6 +35,7 @@ export interface ViewerSink {
 /** What a viewer needs of its terminal. */
 export interface ViewerSource {
   log: OutputLog;
+  sizes: SizeLog;
   /** Set once the log is complete. */
   exitCode: number | undefined;
   /** Redraws the terminal as of the log's end at the time of the call. */
@@ -52,29 +54,45 @@ export class Viewer {
   isStalled = false;
   lastHeardAt = Date.now();
   private phase: Phase = { kind: "live" };
-  private offset = 0;
-  /** The long sequence that a snapshot fell into, whose rest would show as text. */
+  private offset: number;
+  /** The last size that the viewer has been given. */
+  private sizeChange: SizeChange;
+  /** Set if it cannot start with a replay. */
+  private readonly firstSnapshot: { missedOutput: boolean } | undefined;
+  /** If a snapshot was taken in the middle of a long sequence, the rest is skipped. Otherwise it would print as text. */
   private skipped: Span | undefined;
   private readonly window = new CreditWindow();
   private batching: NodeJS.Timeout | undefined;
   private stalling: NodeJS.Timeout | undefined;
 
+  /** It replays from `offset`, or without one starts with a snapshot. */
   constructor(
     private readonly source: ViewerSource,
     readonly sink: ViewerSink,
-    private readonly queries: OpenQueries,
+    private readonly client: Pick<Client, "queries" | "lastSizeSent">,
     private readonly scrollback: number,
-  ) {}
+    offset: number | undefined,
+  ) {
+    const { log, sizes } = source;
+    const replayFrom = offset !== undefined && offset >= log.start ? sizes.at(offset, client.lastSizeSent) : undefined;
+    this.offset = offset ?? log.end;
+    this.sizeChange = replayFrom ?? sizes.latest;
+    this.firstSnapshot = replayFrom ? undefined : { missedOutput: offset !== undefined };
+  }
+
+  /** The size at which the viewer is to draw what it is sent next. */
+  get size(): Size {
+    return this.sizeChange.size;
+  }
 
   /** Whether it could take more output right now. */
   get wantsOutput(): boolean {
     return this.source.log.end - this.offset < this.window.room && this.phase.kind !== "snapshot";
   }
 
-  /** Replays from `offset`, or without one starts with a snapshot. */
-  start(offset: number | undefined): void {
-    if (offset === undefined) this.takeSnapshot(false);
-    else this.offset = offset;
+  start(): void {
+    this.client.lastSizeSent = this.sizeChange.serial;
+    if (this.firstSnapshot) this.takeSnapshot(this.firstSnapshot.missedOutput);
     this.pump();
   }
 
@@ -90,11 +108,13 @@ export class Viewer {
 
   /** Sends what it can. Call it whenever there is something new. */
   pump(): void {
-    while (this.window.room > 0 && this.sendNext());
+    while (this.window.room > 0) {
+      if (!this.sendNext()) break;
+    }
     if (this.window.room > 0 || this.isStalled || this.phase.kind === "over") return;
     this.stalling ??= setTimeout(() => {
       this.isStalled = true;
-      this.queries.answerAll(0);
+      this.client.queries.answerAll(0);
       this.source.pace();
     }, STALL_MS);
   }
@@ -110,18 +130,21 @@ export class Viewer {
     const { phase } = this;
     if (phase.kind === "snapshot") return this.sendSnapshotPart(phase);
     if (phase.kind !== "live") return false;
-    const { log, exitCode } = this.source;
+    const { log, sizes, exitCode } = this.source;
     if (this.skipped) {
       this.offset = Math.min(this.skipped.to, log.end);
       if (this.skipped.to <= log.end) this.skipped = undefined;
     }
-    if (this.offset < log.start) {
+    const isResized = this.sizeChange !== sizes.latest;
+    const resize = isResized ? sizes.after(this.sizeChange) : undefined;
+    if (this.offset < log.start || (isResized && !resize)) {
       this.takeSnapshot(true);
       return false;
     }
-    const query = this.queries.next;
+    if (resize && resize.offset <= this.offset) return this.sendSize(resize);
+    const query = this.client.queries.next;
     if (query && query.offset <= this.offset) {
-      this.queries.markNextSent();
+      this.client.queries.markNextSent();
       return this.sendOutput(query.bytes);
     }
     if (this.offset === log.end) {
@@ -132,9 +155,17 @@ export class Viewer {
     }
     const most = this.window.frameRoom;
     if (this.batching && !query && log.end - this.offset < most) return false;
-    const data = log.read(this.offset, Math.min(this.offset + most, query?.offset ?? log.end));
+    const until = Math.min(this.offset + most, query?.offset ?? log.end, resize?.offset ?? log.end);
+    const data = log.read(this.offset, until);
     this.offset += data.length;
     return this.sendOutput(data);
+  }
+
+  private sendSize(change: SizeChange): true {
+    this.sizeChange = change;
+    this.client.lastSizeSent = change.serial;
+    this.sink.resized(change.size);
+    return true;
   }
 
   private sendOutput(data: Uint8Array): true {
@@ -162,12 +193,13 @@ export class Viewer {
   }
 
   private takeSnapshot(missedOutput: boolean): void {
-    const { log } = this.source;
+    const { log, sizes } = this.source;
     const long = log.longSequenceAfter(log.end);
     this.skipped = long && long.from < log.end ? long : undefined;
     this.offset = log.end;
     this.phase = { kind: "awaiting-snapshot" };
-    this.queries.answerUnsent();
+    this.client.queries.answerUnsent();
+    if (this.sizeChange !== sizes.latest) this.sendSize(sizes.latest);
     void this.source.snapshot(this.scrollback).then((data) => {
       if (this.phase.kind === "over") return;
       this.phase = { kind: "snapshot", data, sent: 0, missedOutput };
