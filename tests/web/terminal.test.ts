@@ -48,6 +48,30 @@ test("the page and the CLI share one terminal, at the size of whoever is active"
   await web.button(/Fit here/).waitFor({ state: "detached" });
 });
 
+test("a page that was hidden draws what it missed at the size that it was printed at", async () => {
+  const { id, web, page } = await browser.atPrompt(host);
+  const [own] = await terminalsOf(id);
+  const { terminals } = host.client();
+  const bar = String.raw`for i in $(seq 100); do printf '\rbar %0100d' $i; done`;
+  await web.enter(String.raw`clear; printf '\e[?1004hgo\n'; read -sdO; ${bar}; printf '\e[?1004l\ndone\n'`);
+  await web.waitFor(/^go$/);
+  await web.setHidden(true);
+  await expect.poll(() => terminals.peek(id)).toContain("done");
+  await page.setViewportSize({ width: 600, height: 500 });
+  await web.setHidden(false);
+  await expect.poll(async () => (await terminalsOf(id))[0].cols).toBeLessThan(own.cols);
+  await web.waitFor(/^go\nbar 0+\n0+100\ndone\n[^\n]*\$$/);
+});
+
+test("programs learn the page's size in pixels", async () => {
+  const { web, page } = await browser.atPrompt(host);
+  await web.enter(String.raw`perl -le 'ioctl STDIN, 0x5413, $s = "\0" x 8; print join "x", unpack "x4SS", $s'`);
+  await web.enter(String.raw`printf '\e[14t'; IFS=';' read -sdt _ height width; echo "asked $width by $height"`);
+  const { width, height } = await page.locator(".xterm-screen").boundingBox();
+  await web.waitFor(`\n${width}x${height}\n`);
+  await web.waitFor(`asked ${width} by ${height}`);
+});
+
 test("a full-screen program survives a reload, and gives the screen back", async () => {
   const { web, page } = await browser.atPrompt(host);
   await web.enter(String.raw`printf '\e[6n\e[c'; read -sdc; echo before; seq 500 | less`);

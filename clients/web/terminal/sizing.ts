@@ -3,6 +3,8 @@ import { signal } from "@preact/signals";
 import { FitAddon } from "@xterm/addon-fit";
 import type { Terminal } from "@xterm/xterm";
 import { MAX_COLS, MAX_ROWS } from "../../../proto/limits.js";
+import { coreOf } from "../../../proto/terminal/xterm-internals.js";
+import { rememberLayout } from "../../../proto/terminal/xterm-resize.js";
 import type { TerminalSize } from "../../sdk/index.js";
 
 /** A larger terminal shrinks to this, and past it is panned. */
@@ -20,8 +22,10 @@ export class Sizing {
   /** Sizes that this page has asked for since the agent last caught up. Their echoes are not foreign. */
   private asked: TerminalSize[] = [];
   private timer: ReturnType<typeof setTimeout> | undefined;
+  /** Set once the page has resized the emulator on its own. The output that it has missed needs the layout before. */
+  private undoOwnResizes: (() => void) | undefined;
 
-  /** `ask` returns false when there is no shell to ask. */
+  /** `ask` returns false when the agent cannot be asked now. */
   constructor(
     private readonly terminal: Terminal,
     host: HTMLElement,
@@ -45,17 +49,27 @@ export class Sizing {
     this.foreign.value = undefined;
     this.own = this.measure();
     this.asked = [...this.asked.slice(-16), this.own];
-    if (!this.ask(this.own)) this.terminal.resize(this.own.cols, this.own.rows);
+    if (this.ask(this.own)) return;
+    this.inTurn(() => {
+      this.undoOwnResizes ??= rememberLayout(coreOf(this.terminal));
+      this.resize(this.own);
+    });
   }
 
-  /** Takes the size that the agent reports. Call it between the output before and the output after. */
+  /** Takes the size that the agent reports, between the output before and the output after. */
   follow(reported: TerminalSize): void {
-    const size = clamp(reported);
-    this.terminal.resize(size.cols, size.rows);
-    if (isSame(size, this.own)) this.asked = [];
-    const isOurs = [this.own, ...this.asked].some((ours) => isSame(ours, size));
-    this.foreign.value = isOurs ? undefined : size;
-    this.scaleFont(this.own);
+    this.inTurn(() => {
+      this.undoOwnResizes?.();
+      this.undoOwnResizes = undefined;
+      this.resize(clamp(reported));
+    });
+  }
+
+  /** Call it when the emulator is reset for another shell. */
+  forgetLayout(): void {
+    this.inTurn(() => {
+      this.undoOwnResizes = undefined;
+    });
   }
 
   dispose(): void {
@@ -63,13 +77,27 @@ export class Sizing {
     clearTimeout(this.timer);
   }
 
+  /** xterm.js parses later what is written to it, and a new size must not overtake that. */
+  private inTurn(action: () => void): void {
+    this.terminal.write("", action);
+  }
+
+  private resize(size: TerminalSize): void {
+    this.terminal.resize(size.cols, size.rows);
+    if (isSame(size, this.own)) this.asked = [];
+    const isOurs = [this.own, ...this.asked].some((ours) => isSame(ours, size));
+    this.foreign.value = isOurs ? undefined : size;
+    this.scaleFont(this.own);
+  }
+
   private refit(): void {
     this.scaleFont(this.measure());
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
       const fitting = this.measure();
-      if (isSame(fitting, this.own)) this.scaleFont(fitting);
-      else this.claim();
+      const hasOtherPixels = fitting.pixelWidth !== this.own.pixelWidth || fitting.pixelHeight !== this.own.pixelHeight;
+      if (!isSame(fitting, this.own) || (hasOtherPixels && !this.foreign.peek())) this.claim();
+      else this.scaleFont(fitting);
     }, SETTLE_MS);
   }
 
@@ -77,7 +105,13 @@ export class Sizing {
   private measure(): TerminalSize {
     this.terminal.options.fontSize = this.fontSize;
     const size = this.fit.proposeDimensions();
-    return size && size.cols > 2 && size.rows > 1 ? clamp(size) : this.own;
+    const cell = coreOf(this.terminal)._renderService?.dimensions.device.cell;
+    if (!size || !cell || !(size.cols > 2 && size.rows > 1)) return this.own;
+    const { cols, rows } = clamp(size);
+    // In CSS pixels, as xterm.js's mouse reports are.
+    const pixelWidth = Math.round((cols * cell.width) / devicePixelRatio);
+    const pixelHeight = Math.round((rows * cell.height) / devicePixelRatio);
+    return { cols, rows, pixelWidth, pixelHeight };
   }
 
   private scaleFont(fitting: TerminalSize): void {

@@ -87,6 +87,7 @@ export class TerminalView {
   /** After the shell has ended or gone: attaches to the terminal's present shell, or starts one. */
   restart(): void {
     this.terminal.write(RESET);
+    this.sizing.forgetLayout();
     void this.attach();
   }
 
@@ -206,8 +207,7 @@ export class TerminalView {
     const { toasts } = this.app;
     // Given bytes, xterm.js drops some characters that are split between writes.
     let decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-    // Writes are parsed later, and a new size must not overtake them.
-    const onResize = (size: TerminalSize): void => terminal.write("", () => sizing.follow(size));
+    const onResize = (size: TerminalSize): void => sizing.follow(size);
     return {
       onOutput: (data) => new Promise<void>((drawn) => terminal.write(decoder.decode(data, { stream: true }), drawn)),
       onReset({ missedOutput }) {
