@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatBytes, formatDuration, parseBytes, parseDurationMs } from "./units.js";
+import { formatBytes, formatBytesBeside, formatDuration, parseBytes, parseDurationMs } from "./units.js";
 
 test.each(["4G", "4GB", "4Gi", "4 GiB", " 4gb ", "4096M", "4.0g"])("%j is 4 GiB", (text) => {
   expect(formatBytes(parseBytes(text))).toBe("4 GiB");
@@ -24,4 +24,9 @@ test.each([
 
 test.each(["", "h", "-5m", "1h30", "1 5m", "1:30", "5 months"])("%j is no duration", (text) => {
   expect(() => parseDurationMs(text)).toThrow("is not a duration");
+});
+
+test("an amount never reads the same as the limit that it is over", () => {
+  expect(formatBytesBeside(65_537, 65_536)).toBe("1 B more than 64 KiB");
+  expect(formatBytesBeside(70 * 1024, 65_536)).toBe("70 KiB");
 });

@@ -18,6 +18,13 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${unit}`;
 }
 
+/** For a message that shows `bytes` beside a limit, where rounding could make the two look equal. */
+export function formatBytesBeside(bytes: number, limit: number): string {
+  const rounded = formatBytes(bytes);
+  if (rounded !== formatBytes(limit)) return rounded;
+  return `${formatBytes(bytes - limit)} more than ${rounded}`;
+}
+
 /** `90s`, `15m`, `1h30m` or `2d`. A bare number is seconds. */
 export function parseDurationMs(text: string): number {
   const compact = text.toLowerCase().replace(/(?<=[a-z])\s+|\s+(?=[a-z])|^\s+|\s+$/g, "");

@@ -52,16 +52,19 @@ test("delete asks first on a terminal", async () => {
   }
 });
 
-test.each([
-  [["shel"], 2, "Did you mean shell?"],
-  [["shell"], 255, "needs a terminal on stdin"],
-  [["shell", "a", "--rm"], 2, "--rm is for a new session"],
-  [["shell", "--detach-key", "q"], 2, "like ctrl-a"],
-  [["sessions", "create", "--memory", "4"], 2, "like 512Mi or 4G"],
-  [["sessions", "create", "--name", "a b;c"], 1, "cannot be a session's name"],
-  [["sessions", "keep-awake", "a", "soon"], 2, "like 90s, 15m or 1h30m"],
-  [["ls", "--url", "ftp://example.com"], 1, "is not a URL"],
-])("%j is refused with code %d, and makes nothing", async (args, code, cause) => {
+test.each(
+  [
+    [["shel"], 2, "Did you mean shell?"],
+    [["shell"], 255, "needs a terminal on stdin"],
+    [["shell", "a", "--rm"], 2, "--rm is for a new session"],
+    [["shell", "--detach-key", "q"], 2, "like ctrl-a"],
+    [["sessions", "create", "--memory", "4"], 2, "like 512Mi or 4G"],
+    [["sessions", "create", "--name", "a b;c"], 1, "cannot be a session's name"],
+    [["sessions", "create", "--env", `A=${"x".repeat(65_535)}`], 1, "take 1 B more than 64 KiB"],
+    [["sessions", "keep-awake", "a", "soon"], 2, "like 90s, 15m or 1h30m"],
+    [["ls", "--url", "ftp://example.com"], 1, "is not a URL"],
+  ].map(([args, code, cause]) => [args.join(" ").slice(0, 60), code, args, cause]),
+)("%s is refused with code %d, and makes nothing", async (_shown, code, args, cause) => {
   expectRefusal(await host.run(args), code, cause);
   expect(await host.client().sessions.list()).toEqual([]);
 });

@@ -2,7 +2,7 @@
 import { NetclodeError } from "../../../proto/errors.js";
 import { KIB } from "../../../proto/limits.js";
 import { printable } from "../../../proto/printable.js";
-import { formatBytes } from "../../../proto/units.js";
+import { formatBytes, formatBytesBeside } from "../../../proto/units.js";
 import type { Setup, Size } from "./backend.js";
 
 /** A name also serves as a host name for ssh and before the colon in `cp`. */
@@ -53,9 +53,10 @@ function checkSize(size: Size, limits: Limits): void {
   for (const [key, what, format] of kinds) {
     if (!(size[key] >= 0 && size[key] <= Number.MAX_SAFE_INTEGER)) refuse(`${size[key]} is no amount of ${what}.`);
     if (limits[key] > 0 && size[key] > limits[key]) {
+      const asked = key === "cpus" ? size[key] : formatBytesBeside(size[key], limits[key]);
       throw new NetclodeError(
         "limit",
-        `The limit on a session's ${what} is ${format(limits[key])}, and you asked for ${format(size[key])}. Ask for less, or have an admin raise it.`,
+        `The limit on a session's ${what} is ${format(limits[key])}, and you asked for ${asked}. Ask for less, or have an admin raise it.`,
       );
     }
   }
@@ -82,7 +83,7 @@ function checkEnv(env: Record<string, string>): void {
   if (bytes > MAX_ENV_BYTES) {
     throw new NetclodeError(
       "limit",
-      `The variables take ${formatBytes(bytes)}, and the limit is ${formatBytes(MAX_ENV_BYTES)}. Put large values in files.`,
+      `The variables take ${formatBytesBeside(bytes, MAX_ENV_BYTES)}, and the limit is ${formatBytes(MAX_ENV_BYTES)}. Put large values in files.`,
     );
   }
 }
