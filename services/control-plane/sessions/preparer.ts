@@ -1,6 +1,6 @@
 // Gives each agent that has just started its setup, which is what makes a session ready.
 // Every replica does this for every session: the agent does the work once, and each replica sees its progress.
-import { messageOf, NetclodeError } from "../../../proto/errors.js";
+import { hasReason, messageOf, NetclodeError } from "../../../proto/errors.js";
 import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
 import type { Logger } from "../../../proto/node/logger.js";
 import { printable } from "../../../proto/printable.js";
@@ -12,7 +12,7 @@ import type { Backend, Setup } from "./backend.js";
 /** An agent listens within a second of its start, and the user is waiting, so the first retries are close. */
 const MIN_RETRY_MS = 15;
 const MAX_RETRY_MS = 5_000;
-/** After this long without an answer, the session's status is an error. The retries go on. */
+/** After this long without a sign of life, the session's status is an error. The retries go on. */
 const PATIENCE_MS = 45_000;
 const MAX_PROGRESS_LENGTH = 200;
 
@@ -67,25 +67,35 @@ export class Preparer {
       attempt.progress = { text, hasFailed };
       this.onProgress(id);
     };
-    const startedAt = Date.now();
+    let aliveAt = Date.now();
     let setup: Setup | undefined;
+    let warning: string | undefined;
     for (;;) {
+      let hasAnswered = false;
       try {
         setup ??= await this.backend.readSetup(id);
         signal.throwIfAborted();
-        const warning = await this.prepare(sandbox, setup, signal, report);
+        if (warning === undefined) {
+          warning = await this.prepare(sandbox, setup, signal, (text) => {
+            hasAnswered = true;
+            report(text);
+          });
+          aliveAt = Date.now();
+        }
         await this.backend.markPrepared(id, attempt.boot, warning);
         this.log.info({ session: id }, "session ready");
         return;
       } catch (error) {
         signal.throwIfAborted();
-        const waitedMs = Date.now() - startedAt;
+        // A clone can be quiet for a long time. The link is pinged meanwhile, so the agent lived until it broke.
+        if (hasAnswered && hasReason(error, "unavailable")) aliveAt = Date.now();
+        const waitedMs = Date.now() - aliveAt;
         if (waitedMs > PATIENCE_MS && !attempt.progress.hasFailed) {
-          this.log.warn({ session: id, reason: messageOf(error) }, "agent does not answer");
-          report(
-            `The agent does not answer (${messageOf(error)}). Pause and resume the session, or read the agent's log.`,
-            true,
-          );
+          const isAgentsFault = setup !== undefined && warning === undefined;
+          const reason = messageOf(error);
+          this.log.warn({ session: id, reason }, isAgentsFault ? "agent does not answer" : "session not prepared");
+          const advice = "Pause and resume the session, or read the agent's log.";
+          report(isAgentsFault ? `The agent does not answer (${reason}). ${advice}` : reason, true);
         }
         await sleep(Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, waitedMs / 20)), signal);
       }
