@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, test } from "vitest";
 import { getAll, getOne, kubectl, objectsOf } from "./support/kubectl.js";
-import { request, scratch } from "./support/scratch-backend.js";
+import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
 
 const IMPATIENT = { NETCLODE_START_PATIENCE: "4s" };
 const failed = (reason: RegExp) => ({ kind: "failed", reason: expect.stringMatching(reason) });
@@ -40,7 +40,10 @@ describe.concurrent("a sandbox that cannot start", () => {
     await once(registry.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => void registry.close());
     const place = await scratch(onTestFinished);
-    const broken = await place.open({ NETCLODE_AGENT_IMAGE: `127.0.0.1:${registry.address().port}/absent:1` });
+    const broken = await place.open({
+      ...IMPATIENT,
+      NETCLODE_AGENT_IMAGE: `127.0.0.1:${registry.address().port}/absent:1`,
+    });
     const { id } = await broken.create(request("web"));
     await expect.poll(() => broken.get(id).state).toEqual(failed(/ImagePull.*absent:1/));
     const volume = await getOne(place.namespace, "pvc", id);
@@ -113,5 +116,41 @@ describe.concurrent("a sandbox that cannot start", () => {
     );
     expect(backend.list()).toEqual([]);
     await expect.poll(() => objectsOf(place.namespace)).toEqual([]);
+  });
+});
+
+describe.concurrent("a volume claim that someone has deleted", () => {
+  test("stops a resume, which makes nothing", async ({ expect, onTestFinished }) => {
+    const place = await scratch(onTestFinished);
+    const backend = await place.open(NO_NODE);
+    const { id } = await backend.create(request("web"));
+    await backend.pause(id);
+    await expect.poll(() => backend.get(id).state.kind).toBe("paused");
+    await kubectl(["-n", place.namespace, "delete", "pvc", id]);
+    const before = await objectsOf(place.namespace);
+    await expect(backend.resume(id)).rejects.toMatchObject({
+      reason: "session-failed",
+      message: expect.stringContaining(`the volume claim ${place.namespace}/${id} was deleted`),
+    });
+    expect(await objectsOf(place.namespace)).toEqual(before);
+    expect(backend.get(id).state.kind).toBe("paused");
+    await backend.remove(id);
+  });
+
+  test("stops a pause, and keeps a member of the pool from becoming a home", async ({ expect, onTestFinished }) => {
+    const place = await scratch(onTestFinished);
+    const backend = await place.open({ NETCLODE_POOL_SIZE: "1" });
+    const deleteClaim = (id) => kubectl(["-n", place.namespace, "delete", "pvc", id, "--wait=false"]);
+    const pool = () => getAll(place.namespace, "statefulsets", "netclode.dev/phase=pool");
+    await expect.poll(pool).toMatchObject([{ status: { readyReplicas: 1 } }]);
+    const member = (await pool())[0].metadata.name;
+    await deleteClaim(member);
+    const { id } = await backend.create(request("web"));
+    expect(id).not.toBe(member);
+
+    await expect.poll(() => backend.get(id).state.kind).toBe("running");
+    await deleteClaim(id);
+    await expect(backend.pause(id)).rejects.toThrow(/would lose its files/);
+    expect(backend.get(id).state.kind).toBe("running");
   });
 });

@@ -29,7 +29,7 @@ export type SandboxState =
       /** The warning given to `markPrepared`, or why the previous agent died. */
       reason: string;
     }
-  | { kind: "pausing" }
+  | { kind: "pausing"; reason?: string }
   | { kind: "paused"; reason: string }
   | { kind: "failed"; reason: string };
 

@@ -76,13 +76,18 @@ export class Sessions {
     return this.backend.get(id);
   }
 
+  /** Brings this replica's memory of the session up to date. Its watchers hear of any change. */
+  refresh({ id, owner }: Sandbox): Promise<Sandbox | undefined> {
+    return this.backend.refresh(id, owner);
+  }
+
   list(caller: User): Sandbox[] {
     const visible = this.backend.list().filter((sandbox) => mayReach(caller, sandbox));
     return visible.sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime() || a.id.localeCompare(b.id));
   }
 
   statusOf({ id, state }: Sandbox): { status: Status; reason: string } {
-    if (state.kind === "pausing") return { status: "pausing", reason: "" };
+    if (state.kind === "pausing") return { status: "pausing", reason: state.reason ?? "" };
     if (state.kind !== "running")
       return { status: state.kind === "failed" ? "error" : state.kind, reason: state.reason };
     if (state.isPrepared) return { status: "ready", reason: state.reason };
@@ -128,7 +133,7 @@ export class Sessions {
   async reach(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
     if (isRunning(found) && found.state.isPrepared) return found;
     // Memory may lag behind another replica, and a refusal here is final for a client that reconnects.
-    const fresh = await this.backend.refresh(found.id, found.owner);
+    const fresh = await this.refresh(found);
     if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")
       await this.resume(fresh);
     let changed = new Deferred();
@@ -160,7 +165,7 @@ export class Sessions {
       );
     }
     if (error.reason !== "unavailable") return error;
-    const now = await this.backend.refresh(was.id, was.owner).catch(() => was);
+    const now = await this.refresh(was).catch(() => was);
     return (
       this.obstacle(was, now) ??
       new NetclodeError("unavailable", `Lost the agent of session ${was.name}: ${error.message}`)
@@ -180,7 +185,7 @@ export class Sessions {
     if (status !== "paused" && status !== "pausing") return undefined;
     const parts = [
       `Session ${name} was paused.`,
-      reason,
+      status === "paused" ? reason : "",
       `Its files are kept, and \`netclode shell ${name}\` resumes it.`,
     ];
     return new NetclodeError("session-paused", parts.filter(Boolean).join(" "));

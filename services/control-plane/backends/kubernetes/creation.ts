@@ -122,13 +122,20 @@ export class Creation {
     const [reservation] = await Promise.all([
       reserving,
       awaitRoom(this.api, set, request.maxPerOwner),
-      set.spec?.replicas === 0 && this.sets.equip(set),
+      set.spec?.replicas === 0 ? this.sets.equip(set) : this.requireVolume(set),
     ]);
     if (await this.rivalHolding("configmaps", reservation, set)) throw nameTaken(name);
 
     const isEmpty =
       stored.data?.setup === secret.data?.setup && setup.repos.length + Object.keys(setup.env).length === 0;
     return this.sets.change(set, { phase: "session", run: true, notes: { emptySetup: isEmpty ? "true" : undefined } });
+  }
+
+  /** A member of the pool whose claim has been deleted would run well, and lose its home at the first pause. */
+  private async requireVolume(member: SandboxSet): Promise<void> {
+    if ((await this.sets.volumeOf(member)) === "present") return;
+    await this.abandon(member);
+    throw startAgain();
   }
 
   /** The other set that `lock` belongs to. A lock that has outlived its set is cleared, and the attempt starts again. */

@@ -107,10 +107,12 @@ class KubernetesBackend implements Backend {
 
   resume(id: string): Promise<void> {
     return this.update(id, true, async (found) => {
+      const hasFailed = this.inventory.stateOf(found).kind === "failed";
+      if (!hasFailed && found.spec?.replicas !== 0) return;
+      if ((await this.sets.volumeOf(found)) !== "present") throw await this.homeIsGone(found);
       // A failed pod would go on with the image and settings that it has, after an ever longer back-off.
-      const set = this.inventory.stateOf(found).kind === "failed" ? await this.stop(found, undefined) : found;
-      if (set.spec?.replicas !== 0) return;
-      await Promise.all([this.sets.equip(set), this.endPod(set)]);
+      const set = hasFailed ? await this.stop(found, undefined) : found;
+      await Promise.all([this.sets.ensureKey(set), this.endPod(set)]);
       await this.sets.change(set, { run: true, notes: { reason: undefined, preparedBoot: undefined } });
     });
   }
@@ -118,7 +120,10 @@ class KubernetesBackend implements Backend {
   async pause(id: string, { reason, ifVersion }: PauseOptions = {}): Promise<void> {
     const isStale = await this.update(id, true, async (set) => {
       if (ifVersion !== undefined && ifVersion !== set.metadata.resourceVersion) return true;
-      if (set.spec?.replicas !== 0) await this.stop(set, reason);
+      if (set.spec?.replicas === 0) return false;
+      const isRunning = this.inventory.stateOf(set).kind === "running";
+      if (isRunning && (await this.sets.volumeOf(set)) === "going") throw await this.homeIsGoing(set);
+      await this.stop(set, reason);
       return false;
     });
     if (isStale) throw new NetclodeError("conflict", "The session changed meanwhile, so it was not paused.");
@@ -146,7 +151,25 @@ class KubernetesBackend implements Backend {
   }
 
   private stop(set: SandboxSet, reason: string | undefined): Promise<SandboxSet> {
-    return this.sets.change(set, { run: false, notes: { reason, preparedBoot: undefined } });
+    const notes = { reason, preparedBoot: undefined, pausedAt: new Date().toISOString() };
+    return this.sets.change(set, { run: false, notes });
+  }
+
+  private async homeIsGone(set: SandboxSet): Promise<NetclodeError> {
+    // Deleting the session deletes its claim too, and then that is the thing to say.
+    const { metadata } = await this.find(set.metadata.name, true);
+    return new NetclodeError(
+      "session-failed",
+      `Session ${noteOf(set, "name")} has lost its home: the volume claim ${this.api.namespace}/${metadata.name} was deleted. Ask the operator to restore it, or delete the session.`,
+    );
+  }
+
+  private async homeIsGoing(set: SandboxSet): Promise<NetclodeError> {
+    const { metadata } = await this.find(set.metadata.name, true);
+    return new NetclodeError(
+      "failed",
+      `Session ${noteOf(set, "name")} was not paused, since that would lose its files: someone has deleted the volume claim ${this.api.namespace}/${metadata.name}, which lasts only while the session runs. Copy them out with \`netclode cp\`.`,
+    );
   }
 
   /** A resume may overtake the controller, which would then keep the pod that the pause was meant to end. */

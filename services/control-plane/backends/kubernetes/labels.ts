@@ -38,6 +38,8 @@ export const NOTE = {
   template: "netclode.dev/template",
   /** When the set was last asked to run. */
   startedAt: "netclode.dev/started-at",
+  /** When it was last asked to stop. */
+  pausedAt: "netclode.dev/paused-at",
   /** The boot that has its setup. */
   preparedBoot: "netclode.dev/prepared-boot",
   /** That boot's warning, or why the session was paused. */

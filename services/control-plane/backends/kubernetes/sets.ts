@@ -87,19 +87,28 @@ export class Sets {
     this.memory.forget(metadata);
   }
 
-  /** Makes sure that the set has its volume claim, and a key that fits the master key. */
+  /** For a set that has never run. Any other has a home already, which a new volume claim must not stand in for. */
   async equip(set: SandboxSet): Promise<void> {
+    // It looks first because a full quota refuses even a claim that exists.
+    const ensureVolume = async (): Promise<unknown> =>
+      (await this.api.get("persistentvolumeclaims", set.metadata.name)) ??
+      this.api.ensure("persistentvolumeclaims", volumeClaim(this.settings, set));
+    await Promise.all([this.ensureKey(set), ensureVolume()]);
+  }
+
+  /** Makes sure that the set has a key that fits the master key. */
+  async ensureKey(set: SandboxSet): Promise<void> {
     const id = set.metadata.name;
     const key = sessionKey(this.masterKey, id).toString("hex");
     const wanted = secretOf(ownedBy(set, id), "key", key);
-    const ensureKey = async (): Promise<void> => {
-      const stored = (await this.api.get("secrets", id)) ?? (await this.api.ensure("secrets", wanted));
-      if (readSecret(stored, "key") !== key) await this.api.replace("secrets", { ...stored, data: wanted.data });
-    };
-    // It looks first because a full quota refuses even a claim that exists.
-    const ensureVolume = async (): Promise<unknown> =>
-      (await this.api.get("persistentvolumeclaims", id)) ??
-      this.api.ensure("persistentvolumeclaims", volumeClaim(this.settings, set));
-    await Promise.all([ensureKey(), ensureVolume()]);
+    const stored = (await this.api.get("secrets", id)) ?? (await this.api.ensure("secrets", wanted));
+    if (readSecret(stored, "key") !== key) await this.api.replace("secrets", { ...stored, data: wanted.data });
+  }
+
+  /** A claim that someone has deleted is "going" for as long as a pod uses it. */
+  async volumeOf({ metadata }: SandboxSet): Promise<"present" | "going" | "gone"> {
+    const claim = await this.api.get("persistentvolumeclaims", metadata.name);
+    if (!claim) return "gone";
+    return claim.metadata.deletionTimestamp ? "going" : "present";
   }
 }

@@ -87,6 +87,87 @@ describe("a wait", () => {
     expect(stateAfter(day + 1_000, { set: stored().set, podWentAt: STARTED_AT + day }).kind).toBe("starting");
   });
 
+  const at = (ms: number) => new Date(STARTED_AT + ms).toISOString();
+
+  /** A pod on its node, with the Events `[type, reason, first seen, last seen]`. */
+  function scheduled(waitingFor: string, ...happenings) {
+    const { set, pod } = stored();
+    pod.spec = { nodeName: "node" };
+    pod.status = { containerStatuses: [{ name: "agent", state: { waiting: { reason: waitingFor } } }] };
+    const events = happenings.map(([type, reason, first, last = first]) => ({
+      type,
+      reason,
+      firstTimestamp: at(first),
+      lastTimestamp: at(last),
+      involvedObject: { kind: "Pod", uid: pod.metadata.uid },
+    }));
+    return { set, pod, events };
+  }
+
+  test.each([
+    ["a volume that is attached elsewhere", "ContainerCreating", "FailedAttachVolume"],
+    ["a failed pull", "ErrImagePull", "Failed"],
+    ["a Secret that the node has yet to see", "CreateContainerConfigError", "Failed"],
+  ])("gets all its patience from when %s began, and no more when that repeats", (_what, waitingFor, reason) => {
+    const began = 4 * PATIENCE_MS;
+    const observed = scheduled(
+      waitingFor,
+      ["Normal", "Scheduled", 0],
+      ["Warning", reason, began, began + 30_000],
+      ["Warning", reason, began + 40_000],
+    );
+    expect(stateAfter(began + PATIENCE_MS - 1, observed).kind).toBe("starting");
+    expect(stateAfter(began + PATIENCE_MS, observed).kind).toBe("failed");
+  });
+
+  test("is not ended by a failed pull whose Event has yet to arrive", () => {
+    expect(stateAfter(4 * PATIENCE_MS, scheduled("ErrImagePull", ["Normal", "Pulling", 0])).kind).toBe("starting");
+  });
+
+  test("is not ended in the moment between a slow volume's arrival and the pod's scheduling", () => {
+    const { set, pod } = unscheduled();
+    pod.status.conditions[0].message = "pod has unbound immediate PersistentVolumeClaims";
+    const [time, involvedObject] = [at(90_000), { kind: "PersistentVolumeClaim" }];
+    const events = [{ reason: "ProvisioningSucceeded", firstTimestamp: time, lastTimestamp: time, involvedObject }];
+    expect(stateAfter(91_000, { set, pod, events }).kind).toBe("starting");
+  });
+
+  test("for a member of the pool starts when someone takes it", () => {
+    const observed = unscheduled();
+    observed.set.metadata.annotations["netclode.dev/created-at"] = at(600_000);
+    expect(stateAfter(601_000, observed).kind).toBe("starting");
+  });
+
+  test("ends at once for a quota's refusal, but not for a webhook's time-out", () => {
+    const refused = (message: string) => ({
+      set: stored().set,
+      events: [{ reason: "FailedCreate", message, firstTimestamp: at(0), lastTimestamp: at(0), involvedObject: {} }],
+    });
+    expect(stateAfter(1_000, refused('pods "x-0" is forbidden: exceeded quota')).kind).toBe("failed");
+    expect(stateAfter(1_000, refused("failed calling webhook: context deadline exceeded")).kind).toBe("starting");
+  });
+
+  test("ends when an agent that once worked dies twice more as it starts", () => {
+    const afterDeath = (restartCount: number) => {
+      const { set, pod } = stored();
+      const terminated = { exitCode: 1, finishedAt: at(0) };
+      pod.status.containerStatuses = [{ name: "agent", restartCount, state: { terminated } }];
+      return stateAfter(1_000, { set, pod }).kind;
+    };
+    expect([0, 1, 2].map(afterDeath)).toEqual(["starting", "starting", "failed"]);
+  });
+
+  test("for a pause says what it waits for, and ends when the pod never does", () => {
+    const { set, pod } = stored();
+    set.spec.replicas = 0;
+    pod.metadata.deletionTimestamp = at(20_000);
+    expect(stateAfter(PATIENCE_MS, { set, pod })).toEqual({ kind: "pausing", reason: "Waiting for the pod to end" });
+    expect(stateAfter(20_000 + PATIENCE_MS, { set, pod })).toEqual({
+      kind: "failed",
+      reason: expect.stringContaining("does not end"),
+    });
+  });
+
   test("is not ended by a refusal from before the resume", () => {
     const events = [
       { reason: "FailedCreate", message: "exceeded quota", lastTimestamp: "2026-12-25T07:00:00Z", involvedObject: {} },

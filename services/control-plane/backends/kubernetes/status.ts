@@ -8,7 +8,10 @@ import { AGENT_PORT, sizeOf } from "./manifests.js";
 
 /** For work that Kubernetes says is under way, such as pulling an image or adding a node. */
 const SLOW_WORK_MS = 10 * 60_000;
-const HOPELESS = /^(ErrImage|ImagePullBackOff|InvalidImageName|CreateContainer|RunContainerError)/;
+/** Why a container waits, where the kubelet's next try may well work: a registry can be down for a moment. */
+const CONTAINER_TROUBLE = /^(ErrImage|ImagePullBackOff|CreateContainer|RunContainerError)/;
+/** And where no try can. */
+const HOPELESS = /^(InvalidImageName|ErrImageNeverPull)$/;
 const SLOW_WORK = new Set(["Pulling", "TriggeredScaleUp", "Nominated", "Provisioning"]);
 const MAX_MESSAGE_LENGTH = 400;
 
@@ -48,8 +51,7 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
 export function deriveState(observed: Observed, patienceMs: number, now: number): Derived {
   const { set, pod } = observed;
   if (isNewerFormat(set)) return { state: { kind: "failed", reason: newerFormatError("The session", set).message } };
-  if (set.spec?.replicas === 0)
-    return { state: pod ? { kind: "pausing" } : { kind: "paused", reason: noteOf(set, "reason") } };
+  if (set.spec?.replicas === 0) return derivePause(observed, patienceMs, now);
 
   const container = pod?.status?.containerStatuses?.find(({ name }) => name === "agent");
   const host = pod?.status?.podIP;
@@ -61,7 +63,10 @@ export function deriveState(observed: Observed, patienceMs: number, now: number)
   }
 
   const since = Math.max(
+    // A member of the pool may have been starting since long before anyone waited for it.
+    timeOf(noteOf(set, "createdAt")),
     timeOf(noteOf(set, "startedAt")),
+    latestStepAt(observed),
     timeOf(pod?.metadata?.creationTimestamp),
     timeOf(pod?.metadata?.deletionTimestamp),
     timeOf((container?.state?.terminated ?? container?.lastState?.terminated)?.finishedAt),
@@ -72,6 +77,32 @@ export function deriveState(observed: Observed, patienceMs: number, now: number)
   if (now < expiresAt) return { state: { kind: "starting", reason }, expiresAt };
   const next = "Kubernetes keeps trying; ask the operator, or delete the session.";
   return { state: { kind: "failed", reason: `${reason.replace(/\.?$/, ".")} ${next}` } };
+}
+
+function derivePause({ set, pod }: Observed, patienceMs: number, now: number): Derived {
+  if (!pod) return { state: { kind: "paused", reason: noteOf(set, "reason") } };
+  // A pod's deletion time is the end of its grace period.
+  const since = Math.max(timeOf(noteOf(set, "pausedAt")), timeOf(pod.metadata?.deletionTimestamp));
+  const state = { kind: "pausing", reason: "Waiting for the pod to end" } as const;
+  if (since === 0) return { state };
+  if (now < since + patienceMs) return { state, expiresAt: since + patienceMs };
+  const reason = "Its pod does not end, perhaps because its node is down. The files are kept; ask the operator.";
+  return { state: { kind: "failed", reason } };
+}
+
+/**
+ * When something last happened to the pod or its volume that had not happened before. Patience counts from then, so
+ * a new trouble gets all of it, and one that only repeats gets no more.
+ */
+function latestStepAt({ pod, events }: Observed): number {
+  const beganAt = new Map<string | undefined, number>();
+  for (const event of events) {
+    const { kind, uid } = event.involvedObject;
+    if (kind === "Pod" && uid !== pod?.metadata?.uid) continue;
+    const time = timeOf(event.firstTimestamp ?? event.eventTime);
+    beganAt.set(event.reason, Math.min(time, beganAt.get(event.reason) ?? time));
+  }
+  return Math.max(0, ...beganAt.values());
 }
 
 interface Wait {
@@ -94,21 +125,31 @@ function explainWait({ set, pod, events }: Observed, container: V1ContainerStatu
       return { reason: "Creating the pod", outlook: "slow" };
     const reason = quote("The pod cannot be created", refusal.message?.replace(/^.*? failed error: /, ""));
     // Kubernetes stops repeating an Event after a while, so an old one is the best guess but no proof.
-    return { reason, outlook: lastSeen(refusal) >= startedAt ? "hopeless" : "stuck" };
+    const isCurrent = lastSeen(refusal) >= startedAt;
+    // A quota or a policy has decided. An admission webhook that timed out has not.
+    const isVerdict = /is (forbidden|invalid)|denied the request/.test(refusal.message ?? "");
+    return { reason, outlook: isCurrent && isVerdict ? "hopeless" : "stuck" };
   }
   if (pod.metadata?.deletionTimestamp) return { reason: "Waiting for the previous pod to end", outlook: "slow" };
 
-  const waiting = container?.state?.waiting;
-  if (HOPELESS.test(waiting?.reason ?? "")) {
-    return { reason: quote(`The sandbox cannot start (${waiting?.reason})`, waiting?.message), outlook: "hopeless" };
+  const ofPod = newestFirst.filter(({ involvedObject }) => involvedObject.uid === pod.metadata?.uid);
+  const { reason: waitingFor = "", message } = container?.state?.waiting ?? {};
+  if (HOPELESS.test(waitingFor)) {
+    return { reason: quote(`The sandbox cannot start (${waitingFor})`, message), outlook: "hopeless" };
+  }
+  if (CONTAINER_TROUBLE.test(waitingFor)) {
+    // The pod's status can arrive before the Event that says when the trouble began.
+    const outlook = ofPod.some(({ reason }) => reason === "Failed") ? "stuck" : "slow";
+    return { reason: quote(`The sandbox has not started (${waitingFor})`, message), outlook };
   }
   const death = container?.state?.terminated ?? container?.lastState?.terminated;
   if (death) {
-    const hasNeverWorked = !noteOf(set, "preparedBoot") && (container?.restartCount ?? 0) > 0;
-    return { reason: `${describeDeath(death)} Restarting it`, outlook: hasNeverWorked ? "hopeless" : "slow" };
+    const [preparedPod, preparedCount] = noteOf(set, "preparedBoot").split(".");
+    const firstUnpreparedCount = preparedPod === pod.metadata?.uid ? Number(preparedCount) + 1 : 0;
+    const hasFailedTwice = (container?.restartCount ?? 0) > firstUnpreparedCount;
+    return { reason: `${describeDeath(death)} Restarting it`, outlook: hasFailedTwice ? "hopeless" : "slow" };
   }
 
-  const ofPod = newestFirst.filter(({ involvedObject }) => involvedObject.uid === pod.metadata?.uid);
   const ofVolume = newestFirst.filter(({ involvedObject }) => involvedObject.kind === "PersistentVolumeClaim");
   const unscheduled = pod.status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
   if (unscheduled) {
