@@ -13,6 +13,8 @@ export const MAX_MESSAGE_BYTES = 1024 * KIB;
 export const HEARTBEAT_INTERVAL_MS = 5_000;
 /** Three missed heartbeats. */
 export const DEAD_LINK_MS = 15_000;
+/** After this long without an answer, the user is told what the wait is for. */
+export const SLOW_ANSWER_MS = 2_000;
 
 export const DEFAULT_TERMINAL = "main";
 /** An emulator takes 12 bytes for each cell of the screen and of its scrollback. */

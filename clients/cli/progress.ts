@@ -48,3 +48,15 @@ export function withSessionProgress<Result>(
     run(({ name, statusReason }) => update(`${doing} ${name}${statusReason && `: ${statusReason}`}`)),
   );
 }
+
+/** For the SDK's `onWait`. It writes a line of its own above any spinner, and does not repeat itself. */
+export function waitReporter(): (text: string) => void {
+  let lastText = "";
+  return (text) => {
+    // An attached shell has the screen, and shows its own notices.
+    if (text === lastText || (process.stdin.isTTY && process.stdin.isRaw)) return;
+    lastText = text;
+    if (isFancy(process.stderr)) process.stderr.write("\r\x1b[K");
+    note(`${text}...`);
+  };
+}

@@ -1,10 +1,11 @@
 // Questions for the person at the terminal.
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import { KIB } from "../../proto/limits.js";
+import { KIB, SLOW_ANSWER_MS } from "../../proto/limits.js";
 import { decodeText } from "../../proto/node/stored-json.js";
 import { abortable } from "../../proto/waiting.js";
 import { Interrupted } from "./interruption.js";
+import { note } from "./output.js";
 
 const MAX_SECRET_BYTES = 4 * KIB;
 
@@ -14,7 +15,13 @@ export async function confirm(question: string, signal: AbortSignal): Promise<bo
 
 /** From a prompt that shows nothing, or else from stdin. */
 export async function readSecret(prompt: string, signal: AbortSignal): Promise<string> {
-  if (!process.stdin.isTTY) return abortable(readStdin(), signal).finally(() => process.stdin.destroy());
+  if (!process.stdin.isTTY) {
+    const notice = setTimeout(() => note("Waiting for the end of stdin..."), SLOW_ANSWER_MS);
+    return abortable(readStdin(), signal).finally(() => {
+      clearTimeout(notice);
+      process.stdin.destroy();
+    });
+  }
   const silence = new Writable({ write: (_chunk, _encoding, done) => done() });
   const answer = ask("", silence, signal);
   process.stderr.write(prompt);

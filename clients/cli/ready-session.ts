@@ -2,6 +2,15 @@
 import type { Client, Session } from "../sdk/api.js";
 import { withSessionProgress } from "./progress.js";
 
-export function readySession(client: Client, session: string, signal: AbortSignal): Promise<Session> {
-  return withSessionProgress("Resuming", (onProgress) => client.sessions.resume(session, { signal, onProgress }));
+/** Most commands are over by then, and are spared the extra call. */
+const PROBE_AFTER_MS = 500;
+
+export async function readySession(client: Client, ref: string, signal: AbortSignal): Promise<Session> {
+  const session = await withSessionProgress("Resuming", (onProgress) =>
+    client.sessions.resume(ref, { signal, onProgress }),
+  );
+  // A quiet command and an agent that has stopped answering look the same on a stream. A call that expects an
+  // answer tells them apart: if none comes, the client's `onWait` says what the wait is for.
+  setTimeout(() => client.terminals.list(session, { signal }).catch(() => {}), PROBE_AFTER_MS).unref();
+  return session;
 }

@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { tuneHeapForStreams } from "../../proto/node/heap.js";
 import type { NodeClient } from "../sdk/node/index.js";
 import { interruptible } from "./interruption.js";
+import { waitReporter } from "./progress.js";
 
 export function withClient<Result>(
   command: Command,
@@ -10,7 +11,7 @@ export function withClient<Result>(
 ): Promise<Result> {
   return interruptible(async (signal) => {
     const { connect } = await import("../sdk/node/index.js");
-    const client = connect({ url: command.optsWithGlobals<{ url?: string }>().url });
+    const client = connect({ url: command.optsWithGlobals<{ url?: string }>().url, onWait: waitReporter() });
     tuneHeapForStreams();
     try {
       return await run(client, signal);

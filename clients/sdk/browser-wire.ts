@@ -12,6 +12,7 @@ export function browserWire(url: string, token: string): Wire {
   const transport = createConnectTransport({ baseUrl, useBinaryFormat: true });
   const closed = new AbortController();
   return {
+    label: "the control plane",
     upgradeAdvice: ASK_OPERATOR_TO_UPGRADE,
     call: (method, request, signal) => callUnary(transport, method, request, { signal, token }),
     async open(method, _isBulk, signal) {

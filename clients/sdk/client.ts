@@ -2,7 +2,7 @@
 
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Files } from "./files.js";
-import { Rpc } from "./rpc.js";
+import { Rpc, type WaitListener } from "./rpc.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Terminals } from "./terminals.js";
@@ -21,8 +21,11 @@ export class Client {
   protected readonly rpc: Rpc;
 
   /** @internal */
-  constructor(private readonly wire: Wire) {
-    const rpc = new Rpc(wire);
+  constructor(
+    private readonly wire: Wire,
+    onWait?: WaitListener,
+  ) {
+    const rpc = new Rpc(wire, onWait);
     this.rpc = rpc;
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);

@@ -2,27 +2,68 @@
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { hasReason, NetclodeError } from "../../proto/errors.js";
 import { FEATURES, type Feature } from "../../proto/features.js";
+import { SLOW_ANSWER_MS } from "../../proto/limits.js";
 import { TokenService } from "../../proto/netclode/v1/token_pb.js";
+import type { SandboxRequest } from "../../proto/sandbox-services.js";
+import { isOwnerAndName } from "../../proto/session-names.js";
+import { formatDuration } from "../../proto/units.js";
 import { backoffMs, onAbort, sleep } from "../../proto/waiting.js";
 import { type ClientStream, Stream } from "../../proto/wire/stream.js";
 import type { Wire } from "./wire.js";
 
 /** Long enough to get past a replica that is stopping, and short enough to report a wrong address promptly. */
 const RETRY_FOR_MS = 1_500;
+/** A proxy can hold a call for good. The control plane gives up on its own backend well before this. */
+const ANSWER_TIMEOUT_MS = 2 * 60_000;
+/** For a call that first resumes its session, which can mean a new node, or that deletes a large home. */
+const LONG_ANSWER_TIMEOUT_MS = 30 * 60_000;
 
 export interface CallOptions {
   signal?: AbortSignal | undefined;
 }
 
-export class Rpc {
-  constructor(private readonly wire: Wire) {}
+/** Takes a sentence such as "Waiting for the local control plane to answer". */
+export type WaitListener = (text: string) => void;
 
-  call<In extends DescMessage, Out extends DescMessage>(
+export class Rpc {
+  constructor(
+    private readonly wire: Wire,
+    private readonly onWait: WaitListener = () => {},
+  ) {}
+
+  async call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
     { signal }: CallOptions = {},
   ): Promise<MessageShape<Out>> {
-    return this.wire.call(method, request, signal);
+    const { session = "", keepPaused = false } = request as Partial<SandboxRequest>;
+    const isRelayed = "keepPaused" in method.input.field;
+    const isLong = (isRelayed && !keepPaused) || method.name === "DeleteSession";
+    const timeoutMs = isLong ? LONG_ANSWER_TIMEOUT_MS : ANSWER_TIMEOUT_MS;
+    const peer = isRelayed ? "the session's agent" : this.wire.label;
+
+    const call = new AbortController();
+    const stopListening = onAbort(signal, (error) => call.abort(error));
+    const notice = setTimeout(() => this.reportWait(peer), SLOW_ANSWER_MS);
+    const deadline = setTimeout(() => {
+      call.abort(new NetclodeError("timeout", `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`));
+    }, timeoutMs);
+    try {
+      return await this.wire.call(method, request, call.signal);
+    } catch (error) {
+      // An older server takes OWNER/NAME for a name that nobody has.
+      if (hasReason(error, "session-not-found") && isOwnerAndName(session))
+        await this.require("owner-names", { signal });
+      throw error;
+    } finally {
+      clearTimeout(notice);
+      clearTimeout(deadline);
+      stopListening();
+    }
+  }
+
+  reportWait(peer = this.wire.label): void {
+    this.onWait(`Waiting for ${peer} to answer`);
   }
 
   /** For calls that are safe to repeat. */

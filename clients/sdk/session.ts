@@ -25,7 +25,7 @@ export interface Session {
   keepAwakeUntil: string | null;
 }
 
-/** A session, or its name, its id or a unique prefix of its id. */
+/** A session, or its name, OWNER/NAME, its id or a unique prefix of its id. */
 export type SessionRef = string | Session;
 
 const STATUSES: Readonly<Partial<Record<Status, SessionStatus>>> = {

@@ -1,20 +1,23 @@
 // Creating, finding, pausing and deleting sessions.
 import { hasReason, NetclodeError } from "../../proto/errors.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
+import { TokenService } from "../../proto/netclode/v1/token_pb.js";
+import { requireExactName } from "../../proto/session-names.js";
 import { parseBytes } from "../../proto/units.js";
 import { secondsOf } from "./duration.js";
 import { ReconnectLoop } from "./reconnect.js";
-import { type CallOptions, type Rpc, randomId } from "./rpc.js";
+import { type CallOptions, type Rpc, randomId, retrying } from "./rpc.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
+import { type WaitOptions, waitForStatus } from "./session-wait.js";
 import { followSessions } from "./session-watch.js";
 
 const { method } = SessionService;
-/** A wait outlasts a restart of the control plane, but not its absence. */
-const MAX_OUTAGE_MS = 60_000;
 
-export interface WaitOptions extends CallOptions {
-  /** Called with each state that the session passes through. Its `statusReason` says what it waits for. */
-  onProgress?: ((session: Session) => void) | undefined;
+export type { WaitOptions };
+
+export interface GetOptions extends CallOptions {
+  /** Takes only what `delete` does: your own session's name, OWNER/NAME, or at least four characters of an id. */
+  exact?: boolean | undefined;
 }
 
 export interface CreateOptions extends WaitOptions {
@@ -58,7 +61,7 @@ export class Sessions {
     // The caller's own request id may have found an older session, which could hold work.
     if (requestId !== undefined) return this.resume(session, options);
     try {
-      return await this.waitUntil("ready", session, options);
+      return await waitForStatus(this.rpc, "ready", session, options);
     } catch (error) {
       if (!hasReason(error, "session-failed")) throw error;
       await this.delete(session).catch(() => Promise.reject(error));
@@ -66,8 +69,14 @@ export class Sessions {
     }
   }
 
-  async get(session: SessionRef, options?: CallOptions): Promise<Session> {
-    return toSession((await this.rpc.callRetrying(method.getSession, { session: refOf(session) }, options)).session);
+  async get(session: SessionRef, options: GetOptions = {}): Promise<Session> {
+    const ref = refOf(session);
+    const found = toSession((await this.rpc.callRetrying(method.getSession, { session: ref }, options)).session);
+    if (options.exact && ref !== found.id) {
+      const { token } = await this.rpc.callRetrying(TokenService.method.getCaller, {}, options);
+      requireExactName(ref, found, token?.user ?? "");
+    }
+    return found;
   }
 
   /** Oldest first. */
@@ -78,13 +87,13 @@ export class Sessions {
   /** Ends the session's processes, keeps its home, and waits until that is done. */
   async pause(session: SessionRef, options: WaitOptions = {}): Promise<Session> {
     const answer = await this.rpc.callRetrying(method.pauseSession, { session: refOf(session) }, options);
-    return this.waitUntil("paused", toSession(answer.session), options);
+    return waitForStatus(this.rpc, "paused", toSession(answer.session), options);
   }
 
   /** Starts the session if it is paused, and waits until it is ready. */
   async resume(session: SessionRef, options: WaitOptions = {}): Promise<Session> {
     const answer = await this.rpc.callRetrying(method.resumeSession, { session: refOf(session) }, options);
-    return this.waitUntil("ready", toSession(answer.session), options);
+    return waitForStatus(this.rpc, "ready", toSession(answer.session), options);
   }
 
   /** Like `resume`, but takes a session that was last seen ready at its word, which saves a round trip. */
@@ -98,9 +107,20 @@ export class Sessions {
     return toSession((await this.rpc.callRetrying(method.keepAwake, request, options)).session);
   }
 
-  /** Ends the session and deletes its home. */
-  async delete(session: SessionRef, options?: CallOptions): Promise<void> {
-    await this.rpc.call(method.deleteSession, { session: refOf(session) }, options);
+  /** Ends the session and deletes its home. It takes your own name, OWNER/NAME, or four characters of an id. */
+  async delete(session: SessionRef, { signal }: CallOptions = {}): Promise<void> {
+    const { id } = typeof session === "string" ? await this.get(session, { exact: true, signal }) : session;
+    let tries = 0;
+    try {
+      await retrying(() => {
+        tries++;
+        return this.rpc.call(method.deleteSession, { session: id }, { signal });
+      }, signal);
+    } catch (error) {
+      // An earlier try did the work, and its answer was lost.
+      if (tries > 1 && hasReason(error, "session-not-found")) return;
+      throw error;
+    }
   }
 
   /** Follows the caller's sessions. It resolves when `signal` aborts, and rejects if the token stops working. */
@@ -109,45 +129,6 @@ export class Sessions {
     await new ReconnectLoop()
       .run((attempt) => followSessions(this.rpc, "", attempt, follow), onDisconnect, signal)
       .catch((error: unknown) => (signal?.aborted ? undefined : Promise.reject(error)));
-  }
-
-  private async waitUntil(
-    goal: "ready" | "paused",
-    first: Session,
-    { onProgress, signal }: WaitOptions,
-  ): Promise<Session> {
-    let hasBegun = false;
-    let brokenAt: number | undefined;
-    const judge = ([session]: Session[]): Session | undefined => {
-      brokenAt = undefined;
-      if (!session) throw new NetclodeError("session-not-found", `Session ${first.name} was deleted.`);
-      if (session.status === goal) return session;
-      if (session.status === "error") {
-        throw new NetclodeError("session-failed", `Session ${session.name} has failed: ${session.statusReason}`);
-      }
-      const isUnderWay = session.status === (goal === "ready" ? "starting" : "pausing");
-      if (hasBegun && !isUnderWay) {
-        const what = goal === "ready" ? "paused" : "resumed";
-        throw new NetclodeError(
-          "conflict",
-          `Session ${session.name} was ${what} meanwhile. ${session.statusReason}`.trim(),
-        );
-      }
-      hasBegun ||= isUnderWay;
-      onProgress?.(session);
-      return undefined;
-    };
-    const giveUpLater = (error: NetclodeError): void => {
-      brokenAt ??= Date.now();
-      if (Date.now() - brokenAt > MAX_OUTAGE_MS) throw error;
-    };
-    const reached = judge([first]);
-    // The watch may be served by a replica that has yet to hear of the change, so its first word proves nothing.
-    hasBegun = false;
-    return (
-      reached ??
-      new ReconnectLoop().run((attempt) => followSessions(this.rpc, first.id, attempt, judge), giveUpLater, signal)
-    );
   }
 }
 

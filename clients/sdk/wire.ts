@@ -6,6 +6,8 @@ export const ASK_OPERATOR_TO_UPGRADE = "Ask its operator to upgrade netclode.";
 
 /** Every failure is a NetclodeError. */
 export interface Wire {
+  /** Such as "the local control plane". */
+  readonly label: string;
   /** The next step, for when the control plane is too old for a call. */
   readonly upgradeAdvice: string;
   call<In extends DescMessage, Out extends DescMessage>(

@@ -3,12 +3,16 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { accessSuite } from "../support/access-suite.js";
+import { namingSuite } from "../support/naming-suite.js";
 import { replicas, useInstallation } from "./support/installation.js";
 
 const netclode = useInstallation();
 const output = async (program: string, ...args: string[]) => (await promisify(execFile)(program, args)).stdout;
 
-accessSuite(() => netclode.operator.with({ NETCLODE_URL: netclode.url, NETCLODE_TOKEN: netclode.token }));
+const admin = () => netclode.operator.with({ NETCLODE_URL: netclode.url, NETCLODE_TOKEN: netclode.token });
+
+accessSuite(admin);
+namingSuite(admin);
 
 test("grpcurl and buf curl find methods by reflection and call them", async () => {
   const header = `Authorization: Bearer ${netclode.token}`;

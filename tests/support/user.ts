@@ -34,7 +34,9 @@ export class User {
     const child = this.spawn(args, cwd);
     child.stdin.end(input);
     const [bytes, stderr, [code]] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
-    return { code, stdout: bytes.toString(), bytes, stderr };
+    // On a busy machine any call can take long enough to say so.
+    const withoutWaits = stderr.replace(/^Waiting for .* to answer\.\.\.\n/gm, "");
+    return { code, stdout: bytes.toString(), bytes, stderr: withoutWaits };
   }
 
   /** Runs a command that must succeed, and returns its trimmed stdout. */

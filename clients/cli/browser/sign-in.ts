@@ -10,6 +10,7 @@ import { LocalServer } from "../../sdk/node/local-server.js";
 import { NodeWire } from "../../sdk/node/node-wire.js";
 import { openBrowser } from "../open-browser.js";
 import { isFancy, note, print, warn } from "../output.js";
+import { waitReporter } from "../progress.js";
 import { SteadyPort } from "./steady-port.js";
 
 const WAYS_TO_A_PHONE = {
@@ -26,7 +27,7 @@ export interface WebFlags {
 
 export async function signInBrowser(session: string | undefined, flags: WebFlags, signal: AbortSignal): Promise<void> {
   const endpoint = chooseEndpoint({ url: flags.url });
-  const client = new Client(new NodeWire(endpoint));
+  const client = new Client(new NodeWire(endpoint), waitReporter());
   let tunnel: SteadyPort | undefined;
   try {
     const id = session === undefined ? undefined : (await client.sessions.get(session, { signal })).id;

@@ -1,5 +1,6 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
 import { Argument, type Command } from "commander";
+import { nameFor } from "../../../proto/session-names.js";
 import { examples } from "../options.js";
 import { print } from "../output.js";
 import { withClient } from "../with-client.js";
@@ -84,8 +85,13 @@ async function candidates(program: Command, words: string[], current: string): P
 
 function sessionNames(program: Command): Promise<string[]> {
   return withClient(program, async (client) => {
-    const sessions = await client.sessions.list({ signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    const signal = AbortSignal.timeout(LIST_TIMEOUT_MS);
+    const [sessions, { user }] = await Promise.all([
+      client.sessions.list({ signal }),
+      client.tokens.current({ signal }),
+    ]);
+    const names = new Set(sessions.flatMap((session) => [session.name, nameFor(user, session)]));
     // Shells paste a candidate into the command line as it is.
-    return sessions.map(({ name }) => name).filter((name) => /^[\w.-]+$/.test(name));
+    return [...names].filter((name) => /^[\w.@+/-]+$/.test(name));
   }).catch(() => []);
 }

@@ -25,7 +25,7 @@ export function addCp(program: Command): void {
     .option("-r, --recursive", "does nothing: folders are always copied")
     .addHelpText("after", examples("cp ./src api:", "cp api:dist/. ./public", "cp a.csv b.csv api:~/data"))
     .action(async (paths: string[], { quiet }: { quiet?: boolean }, command: Command) => {
-      const sources = paths.map(parseSide);
+      const sources = parseSides(paths);
       const destination = sources.pop() as Side;
       if (sources.length === 0) command.error("error: Give a source and a destination, as in: netclode cp ./src api:");
       if (sources.some(({ session }) => (session === undefined) === (destination.session === undefined))) {
@@ -55,8 +55,15 @@ export function addCp(program: Command): void {
     });
 }
 
-function parseSide(text: string): Side {
-  const [, session, path = text] = /^([^/:]+):(.*)$/s.exec(text) ?? [];
+/** `a/b:c` is a local path, unless no other argument names a session. Then it is OWNER/NAME:PATH. */
+function parseSides(paths: string[]): Side[] {
+  const sides = paths.map((path) => parseSide(path, /^([^/:]+):(.*)$/s));
+  if (sides.some(({ session }) => session !== undefined)) return sides;
+  return paths.map((path) => parseSide(path, /^([a-z0-9][^/:]*\/[^/:]+):(.*)$/is));
+}
+
+function parseSide(text: string, remoteForm: RegExp): Side {
+  const [, session, path = text] = remoteForm.exec(text) ?? [];
   const isDrive = process.platform === "win32" && /^[a-z]:[\\/]/i.test(text);
   return isDrive ? { session: undefined, path: text } : { session, path };
 }

@@ -1,6 +1,7 @@
 // netclode sessions, and netclode ls
 import type { Command } from "commander";
 import { NetclodeError } from "../../../proto/errors.js";
+import { nameFor } from "../../../proto/session-names.js";
 import { formatBytes, formatDuration } from "../../../proto/units.js";
 import type { Session, SessionStatus } from "../../sdk/api.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
@@ -92,9 +93,9 @@ export function addSessions(program: Command): void {
     .command("delete")
     .alias("rm")
     .description("end sessions and delete their files")
-    .argument("<session...>", "names, ids or prefixes of ids")
+    .argument("<session...>", "your own names, OWNER/NAME, or at least four characters of an id")
     .option("-y, --yes", "do not ask first")
-    .addHelpText("after", examples("sessions delete api web --yes"))
+    .addHelpText("after", examples("sessions delete api web --yes", "sessions delete ada/api"))
     .action(deleteSessions);
 }
 
@@ -118,10 +119,11 @@ function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Com
   return withClient(command, async (client, signal) => {
     const found = new Map<string, Session>();
     for (const ref of refs) {
-      const session = await client.sessions.get(ref, { signal });
+      const session = await client.sessions.get(ref, { exact: true, signal });
       found.set(session.id, session);
     }
-    const names = [...found.values()].map(({ name }) => name).join(", ");
+    const { user } = await client.tokens.current({ signal });
+    const names = [...found.values()].map((session) => nameFor(user, session)).join(", ");
     if (!yes && process.stdin.isTTY) {
       const { confirm } = await import("../prompts.js");
       const question = `Delete ${names}, with all ${found.size > 1 ? "their" : "its"} files?`;
@@ -129,8 +131,9 @@ function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Com
     }
     for (const session of found.values()) {
       try {
-        await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
-        note(`Deleted ${session.name}.`);
+        const name = nameFor(user, session);
+        await withProgress(`Deleting ${name}`, () => client.sessions.delete(session, { signal }));
+        note(`Deleted ${name}.`);
       } catch (error) {
         signal.throwIfAborted();
         printError(error);

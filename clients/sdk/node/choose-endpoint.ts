@@ -13,6 +13,8 @@ export interface ConnectOptions {
   token?: string | undefined;
   /** Default: `process.env`. */
   env?: Record<string, string | undefined> | undefined;
+  /** Called when a call has had no answer for two seconds, with a line that says what it waits for. */
+  onWait?: ((text: string) => void) | undefined;
 }
 
 export function chooseEndpoint({ env = process.env, ...options }: ConnectOptions): Endpoint {

@@ -14,5 +14,5 @@ export type { ConnectOptions, NodeClient };
  * beat the saved login, which beats the local control plane. It connects on first use.
  */
 export function connect(options: ConnectOptions = {}): NodeClient {
-  return new NodeClient(new NodeWire(chooseEndpoint(options)));
+  return new NodeClient(new NodeWire(chooseEndpoint(options)), options.onWait);
 }

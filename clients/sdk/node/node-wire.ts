@@ -33,6 +33,10 @@ export class NodeWire implements Wire {
 
   constructor(private readonly endpoint: Endpoint) {}
 
+  get label(): string {
+    return this.endpoint.label;
+  }
+
   get upgradeAdvice(): string {
     return this.endpoint.upgradeAdvice ?? ASK_OPERATOR_TO_UPGRADE;
   }

@@ -464,6 +464,8 @@ export const KeepAwakeResponseSchema: GenMessage<KeepAwakeResponse> = /*@__PURE_
  */
 export type DeleteSessionRequest = Message<"netclode.v1.DeleteSessionRequest"> & {
   /**
+   * Only the caller's own name, OWNER/NAME, or at least four characters of an id.
+   *
    * @generated from field: string session = 1;
    */
   session: string;
@@ -537,7 +539,7 @@ export const SessionStatusSchema: GenEnum<SessionStatus> = /*@__PURE__*/
 /**
  * Creates, finds, pauses and deletes sessions. A user sees their own sessions, an admin all.
  *
- * A `session` field takes a name, an id or a unique prefix of an id, in any letter case.
+ * A `session` field takes a name, OWNER/NAME, an id or a unique prefix of an id, in any letter case.
  *
  * @generated from service netclode.v1.SessionService
  */

@@ -4,6 +4,7 @@ import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 import { HEARTBEAT_INTERVAL_MS } from "../../../proto/limits.js";
 import { type SessionSchema, SessionService, SessionStatus } from "../../../proto/netclode/v1/session_pb.js";
 import type { Router } from "../../../proto/node/router.js";
+import { requireExactName } from "../../../proto/session-names.js";
 import { abortable, Deferred, finishesWithin } from "../../../proto/waiting.js";
 import type { ServerStream } from "../../../proto/wire/stream.js";
 import type { Sandbox } from "../sessions/backend.js";
@@ -66,7 +67,9 @@ export function addSessionService(router: Router<Call>, sessions: Sessions): voi
     acting((sandbox, { seconds }) => sessions.keepAwake(sandbox, seconds * 1000)),
   );
   router.unary(method.deleteSession, async ({ session }, { caller }) => {
-    await sessions.remove(await sessions.find(caller, session), caller);
+    const sandbox = await sessions.find(caller, session);
+    requireExactName(session, sandbox, caller.user);
+    await sessions.remove(sandbox, caller);
     return {};
   });
   router.stream(method.watchSessions, (stream, call) => watch(sessions, stream, call));
@@ -87,6 +90,8 @@ async function watch(sessions: Sessions, stream: ServerStream<typeof method.watc
     changed.add(id);
     wake.resolve();
   });
+  // The caller may be waiting for a change that it made through another replica.
+  if (only) sessions.refresh(only).catch(() => {});
   try {
     for (let synced = false; ; ) {
       const ids = [...changed].slice(0, WATCH_BATCH_SESSIONS);

@@ -1,7 +1,8 @@
-// Finds the session that a user means by a name, an id or a prefix of one.
+// Finds the session that a user means by a name, OWNER/NAME, an id or a prefix of one.
 import { distance } from "fastest-levenshtein";
 import { NetclodeError } from "../../../proto/errors.js";
 import { printable } from "../../../proto/printable.js";
+import { isOwnerAndName, nameFor } from "../../../proto/session-names.js";
 import type { Backend, Sandbox } from "./backend.js";
 import { NAME_FORM } from "./new-session.js";
 
@@ -22,27 +23,29 @@ export async function findSandbox(backend: Backend, caller: User, typed: string)
   if (byId && mayReach(caller, byId)) return byId;
 
   const visible = backend.list().filter((sandbox) => mayReach(caller, sandbox));
-  const named = visible.filter(({ name }) => name.toLowerCase() === wanted);
-  const own = named.find(({ owner }) => owner === caller.user);
-  if (own) return own;
+  const [owner = "", name = ""] = isOwnerAndName(wanted) ? wanted.split("/") : [caller.user, wanted];
+  const isNamed = (sandbox: Sandbox): boolean => sandbox.owner === owner && sandbox.name.toLowerCase() === name;
+  const known = visible.find(isNamed);
+  if (known) return known;
 
   // Another replica may have made it just now, and an exact match beats the looser ones below.
-  const fresh = NAME_FORM.test(wanted) ? await backend.refresh(wanted, caller.user) : undefined;
-  if (fresh && mayReach(caller, fresh)) return fresh;
+  const fresh = NAME_FORM.test(name) ? await backend.refresh(name, owner) : undefined;
+  if (fresh && mayReach(caller, fresh) && (isNamed(fresh) || fresh.id === wanted)) return fresh;
 
-  const matches = named.length > 0 ? named : visible.filter(({ id }) => id.startsWith(wanted));
+  const namesakes = visible.filter((sandbox) => sandbox.name.toLowerCase() === wanted);
+  const matches = namesakes.length > 0 ? namesakes : visible.filter(({ id }) => id.startsWith(wanted));
   const shown = printable(typed.trim(), 80);
   if (matches.length > 1) {
-    const some = matches.slice(0, 4).map(({ id, name, owner }) => `${id} (${name}, of ${owner})`);
+    const some = matches.slice(0, 4).map((sandbox) => `${sandbox.id} (${nameFor(caller.user, sandbox)})`);
     throw new NetclodeError(
       "invalid",
-      `"${shown}" fits ${matches.length} sessions, such as ${some.join(", ")}. Give the id.`,
+      `"${shown}" fits ${matches.length} sessions, such as ${some.join(", ")}. Give the id or OWNER/NAME.`,
     );
   }
   if (matches[0]) return matches[0];
   const guess = nearest(
-    wanted.slice(0, 80),
-    visible.flatMap(({ id, name }) => [name, id]),
+    wanted.slice(0, 130),
+    visible.flatMap((sandbox) => [sandbox.name, sandbox.id, `${sandbox.owner}/${sandbox.name}`]),
   );
   throw new NetclodeError(
     "session-not-found",
@@ -56,7 +59,9 @@ function nearest(wanted: string, candidates: string[]): string | undefined {
   for (const candidate of candidates) {
     const lower = candidate.toLowerCase();
     const apart = lower.startsWith(wanted) ? 1 : distance(wanted, lower);
-    if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
+    if (apart >= bestDistance) continue;
+    best = candidate;
+    bestDistance = apart;
   }
   return best;
 }

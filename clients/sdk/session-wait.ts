@@ -1,0 +1,85 @@
+// Waits for a session that has been asked to start or to pause, whatever else is done to it meanwhile.
+import { NetclodeError } from "../../proto/errors.js";
+import { SLOW_ANSWER_MS } from "../../proto/limits.js";
+import { onAbort } from "../../proto/waiting.js";
+import { ReconnectLoop } from "./reconnect.js";
+import type { CallOptions, Rpc } from "./rpc.js";
+import type { Session } from "./session.js";
+import { followSessions } from "./session-watch.js";
+
+/** A wait outlasts a restart of the control plane, but not its absence. */
+const MAX_OUTAGE_MS = 60_000;
+/** How long the replica that serves the watch gets to hear of a change that was made through another. */
+const REPLICA_LAG_MS = 2_000;
+
+export interface WaitOptions extends CallOptions {
+  /** Called with each state that the session passes through. Its `statusReason` says what it waits for. */
+  onProgress?: ((session: Session) => void) | undefined;
+}
+
+type Goal = "ready" | "paused";
+
+/**
+ * `first` is the answer to the request. The control plane turns a start or a pause that takes too long into the
+ * status "error", so the wait needs no limit of its own.
+ *
+ * @internal
+ */
+export async function waitForStatus(rpc: Rpc, goal: Goal, first: Session, options: WaitOptions): Promise<Session> {
+  if (hasReached(goal, first)) return first;
+  options.onProgress?.(first);
+
+  const wait = new AbortController();
+  const stopListening = onAbort(options.signal, (error) => wait.abort(error));
+  let hasSeenItBegin = false;
+  let doubt: ReturnType<typeof setTimeout> | undefined;
+  let brokenAt: number | undefined;
+  let silence: ReturnType<typeof setTimeout> | undefined = setTimeout(() => rpc.reportWait(), SLOW_ANSWER_MS);
+
+  const onSessions = ([session]: Session[]): Session | undefined => {
+    brokenAt = undefined;
+    clearTimeout(silence);
+    silence = undefined;
+    if (!session) throw new NetclodeError("session-not-found", `Session ${first.name} was deleted.`);
+    if (hasReached(goal, session)) return session;
+    if (session.status === (goal === "ready" ? "starting" : "pausing")) {
+      hasSeenItBegin = true;
+      clearTimeout(doubt);
+      options.onProgress?.(session);
+    } else if (hasSeenItBegin) {
+      throw overtaken(goal, session);
+    } else {
+      // Either the request was undone before the watch began, or this replica has yet to hear of it.
+      doubt ??= setTimeout(() => wait.abort(overtaken(goal, session)), REPLICA_LAG_MS);
+    }
+    return undefined;
+  };
+  const onBreak = (error: NetclodeError): void => {
+    brokenAt ??= Date.now();
+    silence ??= setTimeout(() => rpc.reportWait(), SLOW_ANSWER_MS);
+    if (Date.now() - brokenAt > MAX_OUTAGE_MS) throw error;
+  };
+
+  try {
+    return await new ReconnectLoop().run(
+      (attempt) => followSessions(rpc, first.id, attempt, onSessions),
+      onBreak,
+      wait.signal,
+    );
+  } finally {
+    clearTimeout(doubt);
+    clearTimeout(silence);
+    stopListening();
+  }
+}
+
+/** Throws for a session that has failed. */
+function hasReached(goal: Goal, { name, status, statusReason }: Session): boolean {
+  if (status === "error") throw new NetclodeError("session-failed", `Session ${name} has failed: ${statusReason}`);
+  return status === goal;
+}
+
+function overtaken(goal: Goal, { name, statusReason }: Session): NetclodeError {
+  const what = goal === "ready" ? "paused" : "resumed";
+  return new NetclodeError("conflict", `Session ${name} was ${what} meanwhile. ${statusReason}`.trim());
+}
