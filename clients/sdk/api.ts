@@ -1,6 +1,6 @@
 // What the SDK exports in Node and in browsers alike.
 export { type ErrorReason, NetclodeError } from "../../proto/errors.js";
-export type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
+export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach-options.js";
 export type { Attachment } from "./attachment.js";
 export type { Client } from "./client.js";
 export type { Content } from "./content.js";

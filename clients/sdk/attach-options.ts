@@ -10,6 +10,9 @@ export interface TerminalSize {
   pixelHeight?: number | undefined;
 }
 
+/** Who does not answer: the session's agent, while the control plane does, or else something on the way to it. */
+export type Silence = "agent" | "link";
+
 export interface AttachOptions extends WaitOptions {
   /** Default: "main". */
   terminal?: string | undefined;
@@ -32,6 +35,11 @@ export interface AttachOptions extends WaitOptions {
   onConnect?(info: { isReconnect: boolean; isNewShell: boolean; size: TerminalSize }): void;
   /** The link has broken, or a try to mend it has failed. The attachment keeps trying. */
   onDisconnect?(error: NetclodeError): void;
+  /**
+   * An answer is seconds overdue, also before the first connection. The attachment keeps waiting. The silence is
+   * over when this is called with undefined, or `onDisconnect` is.
+   */
+  onSilence?(silence: Silence | undefined): void;
   /** The terminal has taken the size of its active viewer. */
   onResize?(size: TerminalSize): void;
   /** One printable line for the user. */
@@ -44,4 +52,10 @@ export interface AttachOptions extends WaitOptions {
   onOpenLink?(url: string, options: { signal: AbortSignal }): boolean | Promise<boolean>;
 }
 
-export type AttachEnd = { kind: "exited"; code: number } | { kind: "detached"; unsentBytes: number };
+export type AttachEnd =
+  | { kind: "exited"; code: number }
+  | {
+      kind: "detached";
+      /** The input that the agent has not confirmed, and that may therefore be lost. */
+      unsentBytes: number;
+    };

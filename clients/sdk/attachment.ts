@@ -7,7 +7,12 @@ import {
   MIB,
   PROTOCOL_REVISION,
 } from "../../proto/limits.js";
-import { type AttachResponse, type Opened, TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import {
+  type AttachResponse,
+  type Opened,
+  type Snapshot,
+  TerminalService,
+} from "../../proto/netclode/v1/terminal_pb.js";
 import { printable } from "../../proto/printable.js";
 import { Deferred, finishesWithin, onAbort } from "../../proto/waiting.js";
 import { decodeAttachResponse, encodeInput } from "../../proto/wire/attach-frames.js";
@@ -18,6 +23,7 @@ import { LinkOffers } from "./link-offers.js";
 import { type Attempt, ReconnectLoop } from "./reconnect.js";
 import { type Rpc, randomId } from "./rpc.js";
 import type { Session } from "./session.js";
+import { agentSilenceAdvice, SilenceWatch } from "./silence-watch.js";
 
 /** Past this, `write` asks its caller to wait. Past twice this, it throws. */
 const MAX_UNSENT_BYTES = 8 * MIB;
@@ -27,6 +33,8 @@ const MAX_UNDRAWN_BYTES = 4 * MIB;
 const DETACH_MS = 1_000;
 /** The first connection is tried again only briefly: there is nothing to lose yet. */
 const FIRST_ATTEMPTS = 4;
+/** Each try at an agent that is silent takes as long as a dead link does to notice. */
+const FIRST_ATTEMPTS_IF_AGENT_SILENT = 2;
 
 type AttachStream = ClientStream<typeof TerminalService.method.attach>;
 
@@ -44,11 +52,15 @@ export class Attachment {
   private instance: string | undefined;
   /** Unset while only a snapshot can bring the screen up to date. */
   private outputOffset: bigint | undefined;
+  /** Where the output stood when a redraw was asked for, until that has arrived. */
+  private redrawnFrom: bigint | undefined;
   private undrawnBytes = 0;
   /** Drawn on the current stream, and not yet reported. */
   private credit = 0;
   private size: TerminalSize;
   private isDetaching = false;
+  /** Whether the latest connection has heard nothing from the agent, although the control plane answers. */
+  private isAgentSilent = false;
 
   private constructor(
     private readonly rpc: Rpc,
@@ -95,7 +107,7 @@ export class Attachment {
     if (!this.options.readOnly) this.stream?.send({ frame: { case: "resize", value: this.size } });
   }
 
-  /** Leaves the shell running. It works while the link is down too, and `done` then says what was not sent. */
+  /** Leaves the shell running. It works while the link is down too, and `done` then says what may be lost. */
   async detach(): Promise<void> {
     this.isDetaching = true;
     this.sendInput();
@@ -115,17 +127,33 @@ export class Attachment {
     this.loop.resume();
   }
 
+  /** Has the whole screen sent again, after `onReset`, for one that something else has drawn on. It also resumes. */
+  redraw(): void {
+    if (this.isDetaching) return;
+    this.loop.suspend();
+    this.redrawnFrom ??= this.outputOffset;
+    this.outputOffset = undefined;
+    this.loop.resume();
+  }
+
   private async run(): Promise<AttachEnd> {
     const stopListening = onAbort(this.options.signal, (error) => this.stopped.abort(error));
     let failures = 0;
     const onBreak = (error: NetclodeError): void => {
-      if (this.isDetaching || (this.instance === undefined && ++failures >= FIRST_ATTEMPTS)) throw error;
-      if (this.instance !== undefined) this.options.onDisconnect?.(error);
+      if (this.isDetaching) throw error;
+      if (this.instance !== undefined) {
+        this.options.onDisconnect?.(error);
+        return;
+      }
+      failures++;
+      if (this.isAgentSilent && failures >= FIRST_ATTEMPTS_IF_AGENT_SILENT)
+        throw new NetclodeError("unavailable", agentSilenceAdvice(this.session), { cause: error });
+      if (failures >= FIRST_ATTEMPTS) throw error;
     };
     try {
       return await this.loop.run((attempt) => this.connect(attempt), onBreak, this.stopped.signal);
     } catch (error) {
-      if (this.isDetaching) return this.detached();
+      if (this.isDetaching) return { kind: "detached", unsentBytes: this.input.unconfirmedBytes };
       // It existed when this began, and a control plane that never saw it go can only say that it is unknown.
       if (hasReason(error, "session-not-found"))
         throw new NetclodeError(error.reason, `Session ${this.session.name} was deleted.`);
@@ -138,6 +166,11 @@ export class Attachment {
   }
 
   private async connect(attempt: Attempt): Promise<AttachEnd> {
+    this.isAgentSilent = false;
+    const silenceWatch = new SilenceWatch(this.rpc, this.session, attempt.signal, (silence) => {
+      this.isAgentSilent = silence === "agent";
+      this.options.onSilence?.(silence);
+    });
     const stream = await this.rpc.open(TerminalService.method.attach, attempt);
     const { terminal, readOnly, cwd, answersQueries, scrollback = DEFAULT_SCROLLBACK_LINES } = this.options;
     const { instance, clientId, outputOffset, size } = this;
@@ -169,6 +202,7 @@ export class Attachment {
         const response = decodeAttachResponse(bytes);
         attempt.heard();
         try {
+          silenceWatch.heard();
           const { frame, inputWritten } = response;
           if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), size);
           else if (frame.case === "exit") this.onExit(stream, over, frame.value.code);
@@ -182,7 +216,8 @@ export class Attachment {
       },
       end: (error) => {
         if (error || !this.isDetaching) over.reject(error ?? new NetclodeError("unavailable", "The stream ended."));
-        else over.resolve(this.detached());
+        // The agent ends the stream well only after the half-close, which follows the last of the input.
+        else over.resolve({ kind: "detached", unsentBytes: this.input.unsentBytes });
       },
     });
     return over.promise.finally(() => {
@@ -213,15 +248,23 @@ export class Attachment {
       this.outputOffset = frame.value.endOffset;
       this.draw(stream, frame.value.data);
     } else if (frame.case === "snapshot") {
-      const { first, missedOutput, endOffset, data } = frame.value;
-      this.outputOffset = endOffset;
-      if (first) this.options.onReset?.({ missedOutput });
-      this.draw(stream, data);
+      this.onSnapshot(stream, frame.value);
     } else if (frame.case === "resized") {
       this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
     }
     this.input.confirm(Number(inputWritten));
     this.sendInput();
+  }
+
+  private onSnapshot(stream: AttachStream, { first, missedOutput, endOffset, data }: Snapshot): void {
+    // A redraw skips output. No line is lost if that has fewer bytes than the restored history has lines.
+    const skippedBytes = endOffset === undefined ? 0 : Number(endOffset - (this.redrawnFrom ?? endOffset));
+    const mayHaveLostLines = skippedBytes > (this.options.scrollback ?? DEFAULT_SCROLLBACK_LINES);
+    if (endOffset !== undefined) this.redrawnFrom = undefined;
+    this.outputOffset = endOffset;
+    if (first) this.options.onReset?.({ missedOutput: missedOutput || mayHaveLostLines });
+    else if (mayHaveLostLines) this.options.onNotice?.("Some output scrolled by before this redraw.");
+    this.draw(stream, data);
   }
 
   private onExit(stream: AttachStream, over: Deferred<AttachEnd>, code: number): void {
@@ -258,10 +301,6 @@ export class Attachment {
     if (input.unsentBytes >= MAX_UNSENT_BYTES) return;
     this.room?.resolve();
     this.room = undefined;
-  }
-
-  private detached(): AttachEnd {
-    return { kind: "detached", unsentBytes: this.input.unsentBytes };
   }
 }
 

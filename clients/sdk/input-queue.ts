@@ -23,6 +23,11 @@ export class InputQueue {
     return this.end - (this.chunks[this.sentChunks]?.offset ?? this.end);
   }
 
+  /** What has not been sent, and what has been but is not known to have arrived. */
+  get unconfirmedBytes(): number {
+    return this.end - (this.chunks[0]?.offset ?? this.end);
+  }
+
   push(data: Uint8Array): void {
     for (let at = 0; at < data.length; at += MAX_FRAME_BYTES) {
       const part = new Uint8Array(data.subarray(at, at + MAX_FRAME_BYTES));

@@ -22,6 +22,8 @@ export class ReconnectLoop {
   private current: AbortController | undefined;
   private wake = new Deferred();
   private isSuspended = false;
+  /** Set when `suspend` has ended the current attempt, even if `resume` followed at once. */
+  private wasDropped = false;
 
   /**
    * Runs `connect` again after each failure that a broken link could explain, until it returns, fails for good
@@ -45,10 +47,11 @@ export class ReconnectLoop {
           continue;
         }
         const startedAt = Date.now();
+        this.wasDropped = false;
         try {
           return await this.attempt(connect);
         } catch (error) {
-          if (signal?.aborted || this.isSuspended) continue;
+          if (signal?.aborted || this.wasDropped) continue;
           // A proxy that is being reloaded may answer 404, which arrives as "unsupported".
           if (!hasReason(error, "unavailable", "unsupported", "timeout", "internal")) throw error;
           onBreak(error);
@@ -64,6 +67,7 @@ export class ReconnectLoop {
   /** Drops the connection and runs no timer until `resume`, as for a page that is hidden. */
   suspend(): void {
     this.isSuspended = true;
+    this.wasDropped = true;
     this.current?.abort(new NetclodeError("unavailable", "The connection was suspended."));
   }
 

@@ -107,6 +107,21 @@ test("a resize during an outage takes effect after it, and the detach key works 
   expect(shell.text()).not.toContain("reconnecting");
 });
 
+test("a detach on a dead link says that unconfirmed keys may be lost, and one on a live link does not", async () => {
+  const id = await host.session();
+  const { proxy, user } = await host.behindProxy();
+  const live = await user.client().terminals.attach(id, { onOutput() {} });
+  live.write("# arrives\r");
+  await live.detach();
+  expect(await live.done).toEqual({ kind: "detached", unsentBytes: 0 });
+
+  const shell = await user.shell([id]);
+  proxy.stall();
+  shell.type("echo lost\r");
+  await shell.detach();
+  expect(shell.text()).toContain("10 bytes of input had not been sent or not confirmed, and may be lost");
+});
+
 test.each([
   [
     "has exited, gives its last output and its code",
