@@ -1,17 +1,20 @@
 // What `netclode doctor` checks, in the order in which a keystroke meets it.
 import { hasReason, messageOf, NetclodeError } from "../../proto/errors.js";
-import { DEAD_LINK_MS, MIB } from "../../proto/limits.js";
+import { DEAD_LINK_MS, MIB, SLOW_ANSWER_MS } from "../../proto/limits.js";
 import { printable } from "../../proto/printable.js";
-import { formatBytes } from "../../proto/units.js";
+import { formatBytes, formatDuration } from "../../proto/units.js";
 import { VERSION } from "../../proto/version.js";
-import { abortable, Deferred, finishesWithin } from "../../proto/waiting.js";
+import { abortable, Deferred, finishesWithin, onAbort } from "../../proto/waiting.js";
 import { chooseEndpoint } from "../sdk/node/choose-endpoint.js";
 import { type Client, connect, type Session } from "../sdk/node/index.js";
 import { randomId } from "../sdk/rpc.js";
+import { agentSilenceAdvice } from "../sdk/silence-watch.js";
 import { createSession } from "./new-session.js";
-import { type Colour, paint, print } from "./output.js";
+import { type Colour, note, paint, print } from "./output.js";
 import { readySession } from "./ready-session.js";
 
+/** The most that a check may take, which is above the limits of its own steps. */
+const CHECK_MS = 90_000;
 const LOW_DISK_BYTES = 100 * MIB;
 const CLUSTER_NAME = "kubernetes.default.svc";
 const PUBLIC_NAME = "example.com";
@@ -33,9 +36,9 @@ export async function examine({ url, session: ref, resolve, signal }: Examinatio
   let link = "Settings";
   const report = (verdict: string, colour: Colour, text: string): void =>
     print(`${paint(process.stdout, colour, verdict.padEnd(4))}  ${link.padEnd(13)}  ${printable(text, 2000)}`);
-  const check = async (name: string, look: () => Promise<Finding>): Promise<void> => {
+  const check = async (name: string, what: string, look: (signal: AbortSignal) => Promise<Finding>): Promise<void> => {
     link = name;
-    const finding = await look();
+    const finding = await waitFor(what, look, signal);
     if (typeof finding === "string") report("ok", "green", finding);
     else report("warn", "yellow", finding.warning);
   };
@@ -48,17 +51,17 @@ export async function examine({ url, session: ref, resolve, signal }: Examinatio
     );
     const client = connect({ url });
     cleanUp = async () => client.close();
-    await check("Control plane", () => checkControlPlane(client, signal));
-    await check("Streams", () => checkStreams(client, signal));
+    await check("Control plane", "the control plane", (signal) => checkControlPlane(client, signal));
+    await check("Streams", "a stream from the control plane", (signal) => checkStreams(client, signal));
 
     link = "Session";
     const session = await (ref === undefined ? createSession(client, {}, signal) : readySession(client, ref, signal));
-    if (ref === undefined) cleanUp = () => client.sessions.delete(session).finally(() => client.close());
-    await check("Session", async () => describe(session));
-    await check("Agent", async () => `answers in ${await timed(() => client.terminals.list(session, { signal }))}`);
-    await check("Shell", () => checkShell(client, session, signal));
-    await check("Disk", () => checkDisk(client, session, signal));
-    await check("DNS", () => checkDns(client, session, resolve, signal));
+    if (ref === undefined) cleanUp = () => deleteOwnSession(client, session).finally(() => client.close());
+    await check("Session", "the session", async () => describe(session));
+    await check("Agent", "the session's agent", (signal) => checkAgent(client, session, signal));
+    await check("Shell", "the profile and the shell", (signal) => checkShell(client, session, signal));
+    await check("Disk", "df", (signal) => checkDisk(client, session, signal));
+    await check("DNS", "the sandbox's DNS", (signal) => checkDns(client, session, resolve, signal));
     return true;
   } catch (error) {
     signal.throwIfAborted();
@@ -67,6 +70,36 @@ export async function examine({ url, session: ref, resolve, signal }: Examinatio
     return false;
   } finally {
     await cleanUp();
+  }
+}
+
+async function waitFor<Result>(
+  what: string,
+  work: (signal: AbortSignal) => Promise<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  const controller = new AbortController();
+  const stopListening = onAbort(signal, (error) => controller.abort(error));
+  const overdue = new NetclodeError("timeout", `Gave up waiting for ${what} after ${formatDuration(CHECK_MS)}.`);
+  const notice = setTimeout(() => note(`Waiting for ${what}`), SLOW_ANSWER_MS);
+  const limit = setTimeout(() => controller.abort(overdue), CHECK_MS);
+  try {
+    return await work(controller.signal);
+  } finally {
+    stopListening();
+    clearTimeout(notice);
+    clearTimeout(limit);
+  }
+}
+
+/** The session was made for this examination alone, under a name that nobody had. */
+async function deleteOwnSession(client: Client, session: Session): Promise<void> {
+  try {
+    await waitFor(`the deletion of ${session.name}`, (signal) => client.sessions.delete(session, { signal }));
+  } catch (error) {
+    if (hasReason(error, "session-not-found")) return;
+    const remedy = `The session that doctor made is left. Remove it with \`netclode sessions delete ${session.id}\`.`;
+    throw new NetclodeError("failed", `${remedy}\n${messageOf(error)}`);
   }
 }
 
@@ -106,19 +139,53 @@ function describe({ name, isolated, statusReason }: Session): Finding {
   return statusReason ? { warning: `${name} is ready. ${statusReason}` } : `${name} is ready`;
 }
 
-/** Uses a terminal of its own. The leading space keeps the command out of the history. */
+async function checkAgent(client: Client, session: Session, signal: AbortSignal): Promise<Finding> {
+  try {
+    return `answers in ${await timed(() => client.terminals.list(session, { signal }))}`;
+  } catch (error) {
+    if (!hasReason(error, "unavailable")) throw error;
+    throw new NetclodeError("unavailable", `${error.message} ${agentSilenceAdvice(session)}`);
+  }
+}
+
 async function checkShell(client: Client, session: Session, signal: AbortSignal): Promise<Finding> {
+  const advice = `Look at ~/.profile and ~/.bashrc with \`netclode cp ${session.name}:~/.bashrc .\``;
+  const { code, timedOut, stdout, stderr } = await client.exec(session, ["sh", "-c", "echo ran; exit 42"], {
+    timeout: DEAD_LINK_MS,
+    signal,
+  });
+  const [complaint = ""] = stderr.replace(/^netclode: /, "").split("\n");
+  if (code !== 42 || stdout !== "ran\n") {
+    const fault = timedOut ? "does not finish" : "keeps commands from running";
+    throw new NetclodeError("failed", `The profile ${fault}. ${advice}`);
+  }
+  const fault = await findTerminalFault(client, session, signal);
+  if (fault) throw new NetclodeError("failed", `The shell ${fault}. ${advice}`);
+  const seen = "opens and runs what is typed";
+  return complaint ? { warning: `${seen}, but each command first prints: ${complaint}` } : seen;
+}
+
+/** Uses a terminal of its own. A profile may join that to the user's tmux, so what is typed changes nothing. */
+async function findTerminalFault(client: Client, session: Session, signal: AbortSignal): Promise<string | undefined> {
   const terminal = `doctor-${randomId().slice(0, 6)}`;
-  const attachment = await client.terminals.attach(session, { terminal, onOutput: () => {}, signal });
-  attachment.write(" exit 42\r");
-  const end = (await finishesWithin(attachment.done, DEAD_LINK_MS)) ? await attachment.done : undefined;
-  if (end?.kind === "exited" && end.code === 42) return "opens and runs what is typed";
-  if (!end) await client.terminals.close(session, { terminal, signal });
-  const fault = end ? "exits as it starts" : "does not reach its prompt";
-  throw new NetclodeError(
-    "failed",
-    `The shell ${fault}. Look at ~/.profile and ~/.bashrc with \`netclode cp ${session.name}:~/.bashrc .\``,
-  );
+  const fault = new Deferred<string | undefined>();
+  const decoder = new TextDecoder();
+  let recent = "";
+  const onOutput = (data: Uint8Array): void => {
+    recent = recent.slice(-100) + decoder.decode(data, { stream: true });
+    if (recent.includes("shell-works")) fault.resolve(undefined);
+  };
+  const attachment = await client.terminals.attach(session, { terminal, onOutput, signal });
+  attachment.done.then(() => fault.resolve("exits as it starts"), fault.reject);
+  // The leading space keeps the command out of the history.
+  attachment.write(" printf 'shell-%s\\n' works\r");
+  try {
+    return (await finishesWithin(fault.promise, DEAD_LINK_MS)) ? await fault.promise : "does not reach its prompt";
+  } finally {
+    // This also runs after an interrupt. It fails if the shell has exited, which is as good.
+    await client.terminals.close(session, { terminal, signal: AbortSignal.timeout(DEAD_LINK_MS) }).catch(() => {});
+    await attachment.detach();
+  }
 }
 
 async function checkDisk(client: Client, session: Session, signal: AbortSignal): Promise<Finding> {
