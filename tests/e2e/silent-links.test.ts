@@ -36,7 +36,8 @@ test("silence on either hop is noticed at both ends and mended, while an idle li
   farProxy.stall();
   const startedAt = Date.now();
   for (const shell of [nearShell, farShell]) shell.type("echo typed$((1+1))\r");
-  await Promise.all([nearShell, farShell].map((shell) => shell.waitFor("reconnecting")));
+  await Promise.all([nearShell.waitFor("connection silent"), farShell.waitFor("session silent")]);
+  await nearShell.waitFor("connection lost, reconnecting");
   await expect.poll(() => host.client().terminals.list(nearId)).toMatchObject([{ viewers: 0 }]);
 
   await expect.poll(() => Date.now() - startedAt).toBeGreaterThan(3 * idle.proxy.idleTimeoutMs);

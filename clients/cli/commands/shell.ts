@@ -1,9 +1,11 @@
 // netclode shell
 
+import { constants } from "node:os";
 import { type Command, Option } from "commander";
-import { NetclodeError } from "../../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../../proto/errors.js";
 import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
 import { shellWord } from "../../../proto/shell-word.js";
+import { checkTerminalName } from "../../../proto/terminal-name.js";
 import type { Client, Session } from "../../sdk/api.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
 import { count, examples, usage } from "../options.js";
@@ -12,6 +14,9 @@ import { withProgress } from "../progress.js";
 import { readySession } from "../ready-session.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
 import { withClient } from "../with-client.js";
+
+/** What ends a shell against its user's will, as at a shutdown or when memory runs out. Ctrl+C is not among them. */
+const FATAL_SIGNALS = ["SIGHUP", "SIGTERM", "SIGKILL", "SIGSEGV", "SIGABRT"] as const;
 
 interface Flags extends NewSessionFlags {
   terminal: string;
@@ -71,51 +76,70 @@ async function shell(
   signal: AbortSignal,
 ): Promise<void> {
   const { terminal, cwd, readOnly, scrollback, detachKey } = flags;
-  const [session, { attachTerminal }] = await Promise.all([
-    ref === undefined
-      ? createSession(client, flags, signal)
-      : readOnly
-        ? client.sessions.get(ref, { signal })
-        : readySession(client, ref, signal),
+  const isNew = ref === undefined;
+  // A session that has started is kept, so none is made for a shell that could not open.
+  if (isNew) checkTerminalName(terminal);
+  const [session, { attachTerminal }, window] = await Promise.all([
+    findSession(client, ref, flags, signal),
     import("../tty/attach-terminal.js"),
+    // The pixels are measured while the session is being found.
+    import("../tty/window-watch.js").then(({ WindowWatch }) => new WindowWatch()),
   ]);
-  if (ref === undefined) note(`Created session ${session.name} (${session.id}). ${detachKey.hint}`.trim());
+  if (isNew) note(`Created session ${session.name} (${session.id}). ${detachKey.hint}`.trim());
   const warnings = [
     session.isolated
       ? ""
       : "This session is not isolated: it is a plain folder, and its programs can reach all your files.",
     session.status === "ready" ? session.statusReason : "",
   ].filter(Boolean);
-
-  let hasAttached = false;
-  const onAttached = (): void => {
-    hasAttached = true;
+  const reattach = reattachCommand(session, flags, command);
+  const sayKept = (): void => {
+    note(`Session ${session.name} is kept. Return with: ${reattach}`);
+    note(`Delete it with: ${commandLine(["sessions", "delete", session.id], command)}`);
   };
-  const options = { terminal, cwd, readOnly, scrollback, detachKey, warnings, onAttached, signal };
-  const end = await attachTerminal(client, session, options).catch(async (error: unknown) => {
-    // A new session whose shell never opened holds nothing.
-    if (ref === undefined && !hasAttached) await client.sessions.delete(session).catch(() => {});
-    throw error;
-  });
+
+  const options = { terminal, cwd, readOnly, scrollback, detachKey, warnings, window, signal };
+  const end = await attachTerminal(client, session, options)
+    .catch((error: unknown) => {
+      if (isNew && !hasReason(error, "session-not-found")) sayKept();
+      throw error;
+    })
+    .finally(() => window.stop());
   if (end.kind === "detached") {
-    if (end.unsentBytes > 0) warn(`${end.unsentBytes} bytes of input had not been sent.`);
-    note(`Detached from ${session.name}. Reattach with: ${reattachCommand(session, flags, command)}`);
+    if (end.unsentBytes > 0)
+      warn(`${end.unsentBytes} bytes of input had not been sent or not confirmed, and may be lost.`);
+    note(`Detached from ${session.name}. Reattach with: ${reattach}`);
     return;
   }
   // The sandbox is untrusted, and only the low byte of a code reaches the caller.
   process.exitCode = end.code >= 0 && end.code <= 255 ? end.code : 255;
-  if (flags.rm) await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
-  else if (ref === undefined)
-    note(`Session ${session.name} keeps its files. Return with: ${reattachCommand(session, flags, command)}`);
+  const fatalSignal = FATAL_SIGNALS.find((name) => end.code === 128 + constants.signals[name]);
+  if (flags.rm && fatalSignal) {
+    warn(`The shell ended with the code of ${fatalSignal}, and --rm deletes only after an exit.`);
+    sayKept();
+  } else if (flags.rm) {
+    await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
+  } else if (isNew) {
+    note(`Session ${session.name} keeps its files. Return with: ${reattach}`);
+  }
+}
+
+function findSession(client: Client, ref: string | undefined, flags: Flags, signal: AbortSignal): Promise<Session> {
+  if (ref === undefined) return createSession(client, flags, signal);
+  return flags.readOnly ? client.sessions.get(ref, { signal }) : readySession(client, ref, signal);
 }
 
 function reattachCommand({ id }: Session, { terminal, readOnly }: Flags, command: Command): string {
-  const { url } = command.optsWithGlobals<{ url?: string }>();
   const words = [
-    ...["netclode", "shell", id],
+    ...["shell", id],
     ...(terminal === DEFAULT_TERMINAL ? [] : ["--terminal", terminal]),
     ...(readOnly ? ["--read-only"] : []),
-    ...(url ? ["--url", url] : []),
   ];
-  return words.map(shellWord).join(" ");
+  return commandLine(words, command);
+}
+
+/** A netclode command for the same control plane as this one's. */
+function commandLine(words: string[], command: Command): string {
+  const { url } = command.optsWithGlobals<{ url?: string }>();
+  return ["netclode", ...words, ...(url ? ["--url", url] : [])].map(shellWord).join(" ");
 }

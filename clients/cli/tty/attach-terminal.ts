@@ -1,115 +1,160 @@
 // Joins the user's terminal to a session's, and leaves it as it was found on every way out.
-import { abortable } from "../../../proto/waiting.js";
+import { MIB } from "../../../proto/limits.js";
+import { abortable, Deferred, finishesWithin, onAbort } from "../../../proto/waiting.js";
 import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "../../sdk/api.js";
+import { agentSilenceAdvice } from "../../sdk/silence-watch.js";
+import { Interrupted } from "../interruption.js";
 import { warn } from "../output.js";
-import type { DetachKey } from "./detach-key.js";
-import { Display, windowSize } from "./display.js";
+import type { DetachKey, DetachPress } from "./detach-key.js";
+import { Display } from "./display.js";
+import { Drawing } from "./drawing.js";
+import { followJobControl } from "./job-control.js";
+import { reportsReleases, swallowRelease, swallowReportsUnderWay } from "./key-releases.js";
 import { readKeyboard } from "./keyboard.js";
 import { LinkQuestion } from "./link-question.js";
-import { enterRawMode } from "./raw-mode.js";
+import { enterRawMode, leaveRawMode } from "./raw-mode.js";
+import type { WindowWatch } from "./window-watch.js";
 
 const ESC = 0x1b;
-const MISSED_OUTPUT = "Some output scrolled by while this terminal was behind.";
+const CTRL_C = 0x03;
+/** Past this, the keyboard is not read until the shell has opened. */
+const MAX_TYPED_AHEAD_BYTES = MIB;
+/** After a signal the user is waiting, and the terminal may be one that will never drain. */
+const HURRIED_RESTORE_MS = 2_000;
 
 export interface AttachTerminalOptions extends Pick<AttachOptions, "terminal" | "cwd" | "readOnly" | "scrollback"> {
   detachKey: DetachKey;
   /** Said at every attach. */
   warnings: string[];
-  onAttached(): void;
+  window: WindowWatch;
   signal: AbortSignal;
 }
 
-export async function attachTerminal(
-  client: Client,
-  session: Session,
-  options: AttachTerminalOptions,
-): Promise<AttachEnd> {
-  const { detachKey, warnings, onAttached, signal, ...view } = options;
-  for (const warning of warnings) warn(warning);
-  const leaveRawMode = enterRawMode();
-  const display = new Display();
-  const question = new LinkQuestion(display);
-  const restoreAtExit = (): void => {
-    leaveRawMode();
-    display.restoreNow();
-  };
-  process.once("exit", restoreAtExit);
-  try {
-    const size = windowSize();
-    const handlers = drawingOn(display, question, options);
-    const attachment = await client.terminals.attach(session, {
-      ...view,
-      ...handlers,
+export function attachTerminal(client: Client, session: Session, options: AttachTerminalOptions): Promise<AttachEnd> {
+  for (const warning of options.warnings) warn(warning);
+  return new AttachedTerminal(session, options).run(client);
+}
+
+class AttachedTerminal {
+  private readonly display = new Display();
+  private readonly question = new LinkQuestion(this.display);
+  private readonly drawing: Drawing;
+  /** Unset until the agent has answered. */
+  private attachment: Attachment | undefined;
+  private readonly attached = new Deferred();
+  private readonly typedAhead: Uint8Array[] = [];
+  private typedAheadBytes = 0;
+  /** Ends the wait for the agent's first answer. */
+  private readonly opening = new AbortController();
+  private isDetaching = false;
+  /** Resolves to whether the terminal has reported the detach key's release. */
+  private released = Promise.resolve(false);
+
+  constructor(
+    private readonly session: Session,
+    private readonly options: AttachTerminalOptions,
+  ) {
+    this.drawing = new Drawing(this.display, this.question, session, options);
+  }
+
+  async run(client: Client): Promise<AttachEnd> {
+    const { detachKey, signal } = this.options;
+    const restoreAtExit = (): void => {
+      leaveRawMode();
+      this.display.restoreNow();
+    };
+    enterRawMode();
+    process.once("exit", restoreAtExit);
+    const stops = [
+      onAbort(signal, (error) => this.opening.abort(error)),
+      readKeyboard(detachKey, { input: (keys) => this.onKeys(keys), detach: (press) => this.detach(press) }),
+      followJobControl({ stopping: () => this.handBack(), continued: () => this.takeOver() }),
+    ];
+    try {
+      return await (await this.open(client)).done;
+    } catch (error) {
+      if (this.isDetaching && !this.attachment) return { kind: "detached", unsentBytes: this.typedAheadBytes };
+      throw error;
+    } finally {
+      for (const stop of stops) stop();
+      await abortable(this.restore(), signal.aborted ? AbortSignal.timeout(HURRIED_RESTORE_MS) : undefined).catch(
+        () => {},
+      );
+      process.off("exit", restoreAtExit);
+      leaveRawMode();
+      if (this.isDetaching && this.drawing.isAgentSilent) warn(agentSilenceAdvice(this.session));
+    }
+  }
+
+  private async open(client: Client): Promise<Attachment> {
+    const { terminal, cwd, readOnly, scrollback, window } = this.options;
+    const { size } = window;
+    const attachment = await client.terminals.attach(this.session, {
+      ...this.drawing.handlers(),
+      terminal,
+      cwd,
+      readOnly,
+      scrollback,
       size,
       answersQueries: process.stdout.isTTY,
-      signal,
+      signal: this.opening.signal,
     });
-    onAttached();
-    const { cols, rows } = windowSize();
-    if (cols !== size.cols || rows !== size.rows) attachment.resize({ cols, rows });
-    return await interact(attachment, display, question, options);
-  } finally {
-    // After a signal the user is waiting, and the terminal may be one that will never drain.
-    await abortable(display.restore(), signal.aborted ? AbortSignal.timeout(2_000) : undefined).catch(() => {});
-    process.off("exit", restoreAtExit);
+    this.attachment = attachment;
+    if (window.size !== size) attachment.resize(window.size);
+    window.onChange = (newSize) => {
+      this.question.putOff();
+      this.display.refreshMessage();
+      attachment.resize(newSize);
+    };
+    for (const keys of this.typedAhead.splice(0)) attachment.write(keys);
+    this.attached.resolve();
+    return attachment;
+  }
+
+  private onKeys(keys: Uint8Array): Promise<void> | undefined {
+    const { attachment } = this;
+    const { readOnly, detachKey } = this.options;
+    if (!attachment) return this.onEarlyKeys(keys);
+    const data = this.question.filter(keys);
+    if (data.length === 0) return undefined;
+    // What starts with ESC may be the terminal's own report, and not a key.
+    if (data[0] !== ESC) this.display.setNotice(readOnly ? `read-only. ${detachKey.hint}`.trim() : undefined);
+    return readOnly || attachment.write(data) ? undefined : attachment.drained();
+  }
+
+  /** Until there is a shell to take it, Ctrl+C ends netclode as it does any other command. */
+  private onEarlyKeys(keys: Uint8Array): Promise<void> | undefined {
+    if (keys.includes(CTRL_C)) this.opening.abort(new Interrupted("SIGINT"));
+    if (this.options.readOnly) return undefined;
+    this.typedAhead.push(keys);
+    this.typedAheadBytes += keys.length;
+    return this.typedAheadBytes < MAX_TYPED_AHEAD_BYTES ? undefined : this.attached.promise;
+  }
+
+  private detach(press: DetachPress | undefined): void {
+    this.isDetaching = true;
+    if (press) this.released = swallowRelease(press, this.display.kittyFlags);
+    if (this.attachment) void this.attachment.detach();
+    else this.opening.abort();
+  }
+
+  private async restore(): Promise<void> {
+    const isQuiet = (await this.released) || !reportsReleases(this.display.kittyFlags);
+    await this.display.restore();
+    if (!isQuiet && process.stdout.isTTY) await swallowReportsUnderWay();
+  }
+
+  private async handBack(): Promise<void> {
+    this.attachment?.suspend();
+    await finishesWithin(this.display.restore(), HURRIED_RESTORE_MS);
     leaveRawMode();
   }
-}
 
-function drawingOn(
-  display: Display,
-  question: LinkQuestion,
-  { warnings, detachKey }: AttachTerminalOptions,
-): AttachOptions {
-  let hasDrawn = false;
-  return {
-    onOutput(data) {
-      hasDrawn = true;
-      return display.draw(data);
-    },
-    onReset({ missedOutput }) {
-      question.putOff();
-      display.reset(missedOutput ? `[netclode: ${MISSED_OUTPUT}]` : undefined);
-      // The reset scrolls away what was printed before it.
-      if (missedOutput || !hasDrawn) display.setNotice(missedOutput ? MISSED_OUTPUT : warnings[0]);
-    },
-    onConnect: () => display.setStatus(undefined),
-    onDisconnect: () => display.setStatus(`connection lost, reconnecting. ${detachKey.hint}`.trim()),
-    ...(process.stdout.isTTY && { onOpenLink: (url, { signal }) => question.ask(url, signal) }),
-    onNotice(text) {
-      if (hasDrawn) display.setNotice(text);
-      else void display.draw(Buffer.from(`netclode: ${text}\r\n`));
-    },
-  };
-}
-
-async function interact(
-  attachment: Attachment,
-  display: Display,
-  question: LinkQuestion,
-  { detachKey, readOnly }: AttachTerminalOptions,
-): Promise<AttachEnd> {
-  const onResize = (): void => {
-    question.putOff();
-    display.refreshMessage();
-    attachment.resize(windowSize());
-  };
-  const stopReading = readKeyboard(detachKey, {
-    input(keys) {
-      const data = question.filter(keys);
-      if (data.length === 0) return undefined;
-      // What starts with ESC may be the terminal's own report, and not a key.
-      if (data[0] !== ESC) display.setNotice(readOnly ? `read-only. ${detachKey.hint}`.trim() : undefined);
-      return readOnly || attachment.write(data) ? undefined : attachment.drained();
-    },
-    detach: () => void attachment.detach(),
-  });
-  const screen = process.stdout.isTTY ? process.stdout : process.stderr;
-  screen.on("resize", onResize);
-  try {
-    return await attachment.done;
-  } finally {
-    screen.off("resize", onResize);
-    stopReading();
+  private takeOver(): void {
+    enterRawMode();
+    this.display.reopen();
+    // The signal for a resize went to whoever had the terminal.
+    process.kill(process.pid, "SIGWINCH");
+    this.attachment?.redraw();
   }
 }

@@ -2,7 +2,8 @@
 
 const ESC = 0x1b;
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
-const CONTROL = 4;
+/** The bit for Ctrl among a key's modifiers. */
+export const CONTROL = 4;
 /** Caps Lock and Num Lock, which the kitty protocol reports as modifiers. */
 const LOCKS = 64 | 128;
 const UNFINISHED = /^\x1b(\[[\d:;]{0,32})?$/;
@@ -12,6 +13,15 @@ export interface DetachKey {
   character: string | undefined;
   /** A sentence that tells the user, or "". */
   hint: string;
+}
+
+/** How the terminal reported a press of the detach key. */
+export interface DetachPress {
+  isKitty: boolean;
+  /** The number by which the kitty protocol names the key, which depends on the keyboard's layout. */
+  code: number;
+  /** What followed it in the same read, one character for each byte. */
+  rest: string;
 }
 
 /** Takes `ctrl-a`, `Ctrl+A`, `C-a`, `^A` and `none`. */
@@ -28,6 +38,8 @@ export function parseDetachKey(text: string): DetachKey {
 export class DetachKeyReader {
   /** Inside a bracketed paste the key is data. */
   isPasting = false;
+  /** Set once the key has been found. */
+  press: DetachPress | undefined;
   /** The start of an escape sequence that may turn out to be the key or to bracket a paste. */
   private unfinished = "";
   /** How much of `unfinished` has been passed on already. */
@@ -53,7 +65,13 @@ export class DetachKeyReader {
       data: Buffer.from(passed, "latin1"),
       isDetach,
     });
-    for (const byte of chunk) {
+    const found = (sequence: string, at: number): { data: Uint8Array; isDetach: boolean } => {
+      const kittyCode = /^\x1b\[(\d+).*u$/.exec(sequence)?.[1];
+      const rest = Buffer.from(chunk.subarray(at + 1)).toString("latin1");
+      this.press = { isKitty: kittyCode !== undefined, code: Number(kittyCode ?? this.keyCode), rest };
+      return result(true);
+    };
+    for (const [at, byte] of chunk.entries()) {
       const character = String.fromCharCode(byte);
       const sequence = this.unfinished + character;
       if (this.unfinished && UNFINISHED.test(sequence)) {
@@ -64,9 +82,9 @@ export class DetachKeyReader {
       this.unfinished = byte === ESC ? character : "";
       this.released = 0;
       if (sequence === PASTE_START || sequence === PASTE_END) this.isPasting = sequence === PASTE_START;
-      if (!this.isPasting && sequence.length > 1 && this.isEncodedKey(sequence)) return result(true);
+      if (!this.isPasting && sequence.length > 1 && this.isEncodedKey(sequence)) return found(sequence, at);
       passed += held;
-      if (!this.isPasting && byte === controlByte) return result(true);
+      if (!this.isPasting && byte === controlByte) return found(character, at);
       if (byte !== ESC) passed += character;
     }
     return result(false);

@@ -4,7 +4,7 @@ import { KIB } from "../../../proto/limits.js";
 import { EscapeScanner } from "../../../proto/terminal/escape-scanner.js";
 import { TerminalModes } from "../../../proto/terminal/modes.js";
 import { Deferred } from "../../../proto/waiting.js";
-import type { TerminalSize } from "../../sdk/api.js";
+import { windowSize } from "./window-size.js";
 
 /** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
 const RECENT_BYTES = 256 * KIB;
@@ -12,11 +12,6 @@ const RECENT_BYTES = 256 * KIB;
 const QUIET_MS = 250;
 const NOTICE_MS = 8_000;
 const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
-
-export function windowSize(): TerminalSize {
-  const { columns, rows } = process.stdout.isTTY ? process.stdout : process.stderr;
-  return { cols: columns || 80, rows: rows || 24 };
-}
 
 export class Display {
   private scanner = new EscapeScanner();
@@ -36,6 +31,11 @@ export class Display {
 
   constructor() {
     process.stdout.write(SAVE_TITLE);
+  }
+
+  /** The flags of the kitty keyboard protocol that programs have turned on. */
+  get kittyFlags(): number {
+    return this.modes.kittyFlags;
   }
 
   /** Returns a promise if the terminal could not take it all at once. */
@@ -59,9 +59,7 @@ export class Display {
     process.stdout.write(
       `${this.undo()}${below}${lastLine ? `${lastLine}\r\n` : ""}${"\n".repeat(rows - 1)}\x1b[H\x1b[J`,
     );
-    this.scanner = new EscapeScanner();
-    this.modes = new TerminalModes();
-    this.recentLength = 0;
+    this.forgetOutput();
   }
 
   /** Shows `text` until it is replaced, or cleared with undefined. It beats a notice. */
@@ -118,6 +116,15 @@ export class Display {
     await write(this.farewell());
   }
 
+  /** Takes the terminal again after `restore`. */
+  reopen(): void {
+    if (!this.isRestored) return;
+    this.isRestored = false;
+    process.stdout.write(SAVE_TITLE);
+    this.forgetOutput();
+    this.refreshMessage();
+  }
+
   /** For a process that is exiting, and cannot wait. */
   restoreNow(): void {
     try {
@@ -138,6 +145,12 @@ export class Display {
     const tail = this.recent.toString("latin1", Math.max(0, this.recentLength - 64), this.recentLength);
     const isOnFreeLine = /(^|\r\n)(\x1b\]9999;[^\x07]*\x07)?$/.test(tail);
     return `${hideMessage}${this.undo()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
+  }
+
+  private forgetOutput(): void {
+    this.scanner = new EscapeScanner();
+    this.modes = new TerminalModes();
+    this.recentLength = 0;
   }
 
   private undo(): string {

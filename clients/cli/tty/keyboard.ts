@@ -1,5 +1,5 @@
 // Reads the user's terminal, and passes on everything but the detach key.
-import { type DetachKey, DetachKeyReader } from "./detach-key.js";
+import { type DetachKey, DetachKeyReader, type DetachPress } from "./detach-key.js";
 
 /** Too short to notice, and long enough for the rest of a sequence that was split after its first byte. */
 const LONE_ESC_MS = 15;
@@ -11,8 +11,8 @@ const PASTE_SILENCE_MS = 5_000;
 export interface KeyboardListener {
   /** Returning a promise stops the reading until it resolves. */
   input(data: Uint8Array): Promise<void> | undefined;
-  /** The detach key was pressed, or the terminal has gone. */
-  detach(): void;
+  /** The detach key was pressed. Without a press, the terminal has gone. */
+  detach(press: DetachPress | undefined): void;
 }
 
 /** Returns the function that stops reading. */
@@ -46,6 +46,7 @@ export function readKeyboard(key: DetachKey, listener: KeyboardListener): () => 
       );
   };
   const stop = (): void => {
+    if (isStopped) return;
     isStopped = true;
     clearTimeout(releasing);
     stdin.off("data", onData).off("end", detach).pause();
@@ -53,7 +54,7 @@ export function readKeyboard(key: DetachKey, listener: KeyboardListener): () => 
   const detach = (): void => {
     if (isStopped) return;
     stop();
-    listener.detach();
+    listener.detach(reader.press);
   };
   stdin.on("data", onData).on("end", detach).on("error", detach).resume();
   return stop;

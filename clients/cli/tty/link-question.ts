@@ -5,7 +5,8 @@
 // Any other key goes to the shell, and puts the question off until the next pause.
 import { onAbort } from "../../../proto/waiting.js";
 import { openBrowser } from "../open-browser.js";
-import { type Display, windowSize } from "./display.js";
+import type { Display } from "./display.js";
+import { windowSize } from "./window-size.js";
 
 const PAUSE_MS = 600;
 const READING_MS = 700;

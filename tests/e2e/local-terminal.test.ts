@@ -1,0 +1,65 @@
+// What `netclode shell` does with the user's own terminal: job control, key releases and pixels.
+import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { useLocalHost } from "../support/local-host.js";
+import { PtyProgram } from "../support/pty-program.js";
+import { useSession } from "../support/shared-session.js";
+import { Tmux } from "../support/tmux.js";
+import { NETCLODE } from "../support/user.js";
+
+const host = useLocalHost();
+const session = useSession(() => host);
+const LOCAL_SHELL = ["env", "PS1=local> ", "HISTFILE=/dev/null", "bash", "--norc"];
+const attach = (terminal: string) => `${NETCLODE.join(" ")} shell ${session.id} --terminal ${terminal}\r`;
+
+test.each(["SIGSTOP", "SIGTSTP"])("after %s and fg it is raw again, redrawn and at the new size", async (signal) => {
+  const tmux = await Tmux.start(LOCAL_SHELL, host.env);
+  await tmux.type(attach(signal));
+  await tmux.waitFor(/workspace\$$/);
+  await tmux.type("printf '\\e[?1049h\\e[?1000h\\e[Hfull %s' screen; sleep 600\r");
+  await tmux.waitFor(/^full screen$/);
+  const before = await tmux.state();
+  const shellPid = (await tmux.run("display", "-p", "#{pane_pid}")).trim();
+  process.kill(Number(execFileSync("pgrep", ["-P", shellPid])), signal);
+  await tmux.waitFor(/Stopped.*local>$/s);
+  // Only a signal that can be caught lets it clean up first.
+  expect((await tmux.state()).mouse_standard_flag).toBe(signal === "SIGTSTP" ? "0" : "1");
+
+  await tmux.run("resize-window", "-x", "100", "-y", "24");
+  await tmux.type("fg\r");
+  await tmux.waitFor(/^full screen$/);
+  await expect.poll(() => tmux.state()).toEqual({ ...before, pane_tabs: expect.anything() });
+  await tmux.type("\x03");
+  await tmux.waitFor(/workspace\$$/);
+  await tmux.type("stty size\r");
+  await tmux.waitFor("24 100");
+  await tmux.type("\x1d");
+  await tmux.waitFor(/Detached.*local>$/s);
+  const tty = (await tmux.run("display", "-p", "#{pane_tty}")).trim();
+  expect(execFileSync("stty", ["-F", tty, "-a"]).toString()).toMatch(/(^| )isig /m);
+  expect(await tmux.state()).toMatchObject({ alternate_on: "0", mouse_standard_flag: "0" });
+});
+
+test.each([
+  ["the key's release", 3, ["\x1b[93;5:3u"]],
+  ["the key's release and then Ctrl's", 11, ["\x1b[93;5:3u", "\x1b[57442;1:3u"]],
+  ["Ctrl's release and then the key's", 11, ["\x1b[57442;1:3u", "\x1b[93;1:3u"]],
+  ["the answer that it asks for when no release comes", 3, []],
+])("a detach keeps from the local shell %s", async (_name, flags, releases) => {
+  const terminal = `keys${flags}-${releases.join("").length}-${releases[0]?.length}`;
+  const local = new PtyProgram(["sh", "-c", `${attach(terminal).trim()}; echo over; read -r line; echo "[$line]"`], {
+    env: host.env,
+  });
+  await local.run(String.raw`printf '\e[>${flags}u'`);
+  local.type("\x1b[93;5u");
+  for (const release of releases) {
+    // As late as a finger is.
+    await sleep(80);
+    local.type(release);
+  }
+  await local.waitFor(/over$/m);
+  local.type("mine\r");
+  await local.exited;
+  expect(local.text()).toMatch(/\nover\nmine\n\[mine\]$/);
+});
