@@ -71,7 +71,7 @@ export function withDescendants(table: HostProcess[], roots: number[]): Set<numb
 }
 
 /** The open files that lsof finds with these options. */
-async function listOpenFiles(options: string[]): Promise<{ pid: number; name: string }[]> {
+export async function listOpenFiles(options: string[]): Promise<{ pid: number; name: string }[]> {
   const files: { pid: number; name: string }[] = [];
   let pid = 0;
   for (const line of await outputLines("lsof", ["-nPw", "-F", "pn", ...options])) {
@@ -81,7 +81,7 @@ async function listOpenFiles(options: string[]): Promise<{ pid: number; name: st
   return files;
 }
 
-function procIds(): number[] {
+export function procIds(): number[] {
   return readdirSync("/proc").map(Number).filter(Number.isInteger);
 }
 
@@ -95,7 +95,7 @@ export function readProc(pid: number, name: string): string {
 }
 
 /** Empty if the process has ended, or is another user's. */
-function readProcLink(pid: number, name: string): string {
+export function readProcLink(pid: number, name: string): string {
   try {
     return readlinkSync(`/proc/${pid}/${name}`);
   } catch {

@@ -7,27 +7,41 @@ import { PortService } from "../../proto/netclode/v1/port_pb.js";
 import { receiveAll, reset, sendAll } from "../../proto/node/tunnel.js";
 import { abortable, sleep } from "../../proto/waiting.js";
 import type { ServerStream } from "../../proto/wire/stream.js";
+import { LOOPBACK_HOSTS, type PortOwners, type Route } from "./sandbox/port-owners.js";
 import type { AgentRouter } from "./server.js";
 
 const { method } = PortService;
+const MAX_CHECKED_PORTS = 256;
 
-export function addPortService(router: AgentRouter): void {
-  router.stream(method.dial, dial);
+/** `owners` is given where the session shares its host's ports. */
+export function addPortService(router: AgentRouter, owners: PortOwners | undefined): void {
+  const routeTo = async (port: number): Promise<Route[]> =>
+    owners ? owners.routesTo(port) : LOOPBACK_HOSTS.map((host) => ({ host, isForeign: false }));
+  router.stream(method.dial, (stream) => dial(stream, routeTo));
   router.stream(method.hold, async (stream) => {
+    const { ports } = await stream.first();
+    const foreignPorts: number[] = [];
+    for (const port of ports.slice(0, MAX_CHECKED_PORTS)) {
+      if ((await routeTo(port))[0]?.isForeign) foreignPorts.push(port);
+    }
+    await stream.write({ foreignPorts });
     for (;;) {
-      await stream.write({});
       await sleep(HEARTBEAT_INTERVAL_MS, stream.signal);
+      await stream.write({});
     }
   });
 }
 
-async function dial(stream: ServerStream<typeof method.dial>): Promise<void> {
+async function dial(
+  stream: ServerStream<typeof method.dial>,
+  routeTo: (port: number) => Promise<Route[]>,
+): Promise<void> {
   const first = await stream.first();
   const { port } = first;
   if (port < 1 || port > MAX_PORT) throw new NetclodeError("invalid", `A port is a number from 1 to ${MAX_PORT}.`);
-  const socket = await connectToLoopback(port, stream.signal);
+  const { socket, isForeign } = await connectToLoopback(port, await routeTo(port), stream.signal);
   try {
-    stream.send({});
+    stream.send({ foreign: isForeign });
     const broken = once(socket, "error").then(([error]) => Promise.reject(error));
     const both = Promise.all([sendAll(socket, stream), receiveAll(stream, socket, first).then(() => socket.end())]);
     await abortable(Promise.race([both, broken]), stream.signal);
@@ -38,14 +52,17 @@ async function dial(stream: ServerStream<typeof method.dial>): Promise<void> {
   }
 }
 
-/** A dev server that listens on "localhost" may have taken either address. */
-async function connectToLoopback(port: number, signal: AbortSignal): Promise<Socket> {
+async function connectToLoopback(
+  port: number,
+  routes: Route[],
+  signal: AbortSignal,
+): Promise<{ socket: Socket; isForeign: boolean }> {
   const failures: unknown[] = [];
-  for (const host of ["127.0.0.1", "::1"]) {
+  for (const { host, isForeign } of routes) {
     const socket = connect({ host, port, allowHalfOpen: true, noDelay: true }).on("error", () => {});
     try {
       await once(socket, "connect", { signal });
-      return socket;
+      return { socket, isForeign };
     } catch (error) {
       socket.destroy();
       signal.throwIfAborted();

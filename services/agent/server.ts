@@ -21,6 +21,7 @@ import { signalAll } from "./processes/process-tree.js";
 import { Activity } from "./sandbox/activity.js";
 import { Environment } from "./sandbox/environment.js";
 import { furnishHome } from "./sandbox/home.js";
+import { PortOwners } from "./sandbox/port-owners.js";
 import { Preparation } from "./sandbox/preparation.js";
 import { addSshService } from "./ssh-service.js";
 import { Terminals } from "./terminal/terminals.js";
@@ -85,7 +86,8 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addTerminalService(router, terminals, links, log);
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
-  addPortService(router);
+  // Only a local session is handed its socket, and only a local one shares its host's network.
+  addPortService(router, "fd" in options.listen ? new PortOwners(sharesProcesses ? home : undefined) : undefined);
   addSshService(router, environment);
   addProcessService(router, environment);
 

@@ -22,11 +22,11 @@ export function addForward(program: Command): void {
     .action((ref: string, mappings: PortMapping[], { json }: { json?: boolean }, command: Command) =>
       withClient(command, async (client, signal) => {
         const session = await readySession(client, ref, signal);
-        const { ports, done } = await client.forward(session, mappings, { ...reporting(), signal });
+        const { ports, done } = await client.forward(session, mappings, { ...reporting(session.name), signal });
         for (const [at, { local, remote }] of ports.entries()) {
           if (mappings[at]?.local === undefined && local !== remote) {
             const why = session.sharesHostNetwork
-              ? `is the session's own, since ${session.name} shares its host's ports`
+              ? `cannot be the local one too, since ${session.name} shares its host's ports`
               : "is not free here";
             note(`Port ${remote} ${why}. Using ${local} instead.`);
           }
@@ -45,9 +45,15 @@ function mapping(text: string, earlier: PortMapping[] = []): PortMapping[] {
   return [...earlier, { remote: Number(remote), local: local === undefined ? undefined : Number(local) }];
 }
 
-function reporting(): ForwardOptions {
+function reporting(name: string): ForwardOptions {
   let outage: string | undefined;
-  let last = { message: "", at: 0 };
+  const warnedAt = new Map<string, number>();
+  const warnSeldom = (message: string): void => {
+    for (const [earlier, at] of warnedAt) if (Date.now() - at >= REPEAT_MS) warnedAt.delete(earlier);
+    if (warnedAt.has(message)) return;
+    warnedAt.set(message, Date.now());
+    warn(message);
+  };
   return {
     onDisconnect({ reason, message }) {
       if (reason === outage) return;
@@ -63,9 +69,12 @@ function reporting(): ForwardOptions {
       note("Reconnected.");
     },
     onConnectionError({ message }) {
-      if (outage || (message === last.message && Date.now() - last.at < REPEAT_MS)) return;
-      last = { message, at: Date.now() };
-      warn(message);
+      if (!outage) warnSeldom(message);
+    },
+    onForeignPort({ local, remote }) {
+      warnSeldom(
+        `Port ${remote} is not ${name}'s: another session or program on its host listens there, and that is what 127.0.0.1:${local} reaches. Give ${name}'s server another port.`,
+      );
     },
   };
 }

@@ -20,6 +20,12 @@ export interface ForwardOptions extends WaitOptions {
   onReconnect?: (() => void) | undefined;
   /** One connection has failed, as when nothing listens on the port yet. */
   onConnectionError?: ((error: NetclodeError, port: ForwardedPort) => void) | undefined;
+  /**
+   * The session shares its host's ports, and a program outside it, such as another session's, listens on this one.
+   * Called at the start, after a reconnect, and for each connection that reaches that program. The connection is
+   * still carried. An agent that is older than this option never reports it.
+   */
+  onForeignPort?: ((port: ForwardedPort) => void) | undefined;
 }
 
 export interface Forward {

@@ -14,6 +14,9 @@ import type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forw
 import { listenOnLoopback } from "./loopback-listener.js";
 
 const { method } = PortService;
+/** For all ports together. Past the streams that one HTTP/2 connection allows, more would wait without a word. */
+const MAX_CONNECTIONS = 2000;
+const TOO_MANY_CONNECTIONS = `The forward has ${MAX_CONNECTIONS} open connections, which is the limit. More are refused until some close.`;
 
 export async function forward(
   rpc: Rpc,
@@ -34,18 +37,30 @@ export async function forward(
   );
   try {
     const ports: ForwardedPort[] = [];
+    let openConnections = 0;
     for (const { remote, local } of mappings) {
       const port = { remote, local: 0 };
-      const onConnection = (socket: Socket): void =>
-        void carry(rpc, session, socket, remote, signal).catch((error: unknown) => {
-          // The local program's own resets are its affair.
-          if (error instanceof NetclodeError && error.reason !== "canceled") options.onConnectionError?.(error, port);
-        });
+      const report = (error: unknown): void => {
+        // The local program's own resets are its affair.
+        if (error instanceof NetclodeError && error.reason !== "canceled") options.onConnectionError?.(error, port);
+      };
+      const onConnection = (socket: Socket): void => {
+        if (openConnections >= MAX_CONNECTIONS) {
+          reset(socket);
+          report(new NetclodeError("limit", TOO_MANY_CONNECTIONS));
+          return;
+        }
+        openConnections++;
+        carry(rpc, session, socket, remote, () => options.onForeignPort?.(port), signal)
+          .catch(report)
+          .finally(() => openConnections--);
+      };
       const listener = await listenOnLoopback({
         port: local ?? remote,
         mayMove: local === undefined,
         reserved,
         onConnection,
+        onRefused: report,
       });
       onAbort(signal, listener.close);
       port.local = listener.port;
@@ -53,7 +68,7 @@ export async function forward(
     }
     const closed = new NetclodeError("canceled", "The forward was closed.");
     const held = new Deferred();
-    const done = hold(rpc, session, options, held.resolve, signal)
+    const done = hold(rpc, session, ports, options, held.resolve, signal)
       .catch((error: unknown) => (error === closed ? undefined : Promise.reject(error)))
       .finally(() => stopped.abort(closed));
     await Promise.race([held.promise, done]);
@@ -85,6 +100,7 @@ function check(mappings: PortMapping[], shared: number[], { name }: Session): vo
 function hold(
   rpc: Rpc,
   session: Session,
+  ports: ForwardedPort[],
   options: ForwardOptions,
   onFirstHeld: () => void,
   signal: AbortSignal,
@@ -96,12 +112,13 @@ function hold(
     try {
       // It stays off the bulk connection, where a heartbeat could wait behind data.
       const stream = await rpc.open(method.hold, attempt);
-      stream.send({ session: session.id, keepPaused: true });
+      stream.send({ session: session.id, keepPaused: true, ports: ports.map(({ remote }) => remote) });
       stream.link.end();
-      for await (const _heartbeat of stream) {
+      for await (const { foreignPorts } of stream) {
         attempt.heard();
         if (state === "down") options.onReconnect?.();
         state = "up";
+        for (const port of ports) if (foreignPorts.includes(port.remote)) options.onForeignPort?.(port);
         onFirstHeld();
       }
     } catch (error) {
@@ -118,7 +135,14 @@ function hold(
   return new ReconnectLoop().run(connect, onBreak, signal);
 }
 
-async function carry(rpc: Rpc, session: Session, socket: Socket, port: number, stopped: AbortSignal): Promise<void> {
+async function carry(
+  rpc: Rpc,
+  session: Session,
+  socket: Socket,
+  port: number,
+  onForeign: () => void,
+  stopped: AbortSignal,
+): Promise<void> {
   const call = new AbortController();
   const { signal } = call;
   const stopListening = onAbort(stopped, () => {
@@ -129,7 +153,7 @@ async function carry(rpc: Rpc, session: Session, socket: Socket, port: number, s
   const dial = async (): Promise<ClientStream<typeof method.dial>> => {
     const stream = await rpc.open(method.dial, { isBulk: true, signal });
     stream.send({ session: session.id, keepPaused: true, port });
-    await stream.first();
+    if ((await stream.first()).foreign) onForeign();
     return stream;
   };
   try {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { hasCode, messageOf, NetclodeError } from "../../../proto/errors.js";
 
-/** For each address. It keeps a forward within the streams that one HTTP/2 connection allows. */
+/** For each address. */
 const MAX_CONNECTIONS = 1000;
 const FREE_PORT_TRIES = 20;
 
@@ -20,13 +20,16 @@ export interface ListenOptions {
   /** Never taken for a port that the user did not choose. */
   reserved: ReadonlySet<number>;
   onConnection(socket: Socket): void;
+  /** A connection was turned away. */
+  onRefused(error: NetclodeError): void;
 }
 
-export async function listenOnLoopback({ port, mayMove, reserved, onConnection }: ListenOptions): Promise<Listener> {
+export async function listenOnLoopback(options: ListenOptions): Promise<Listener> {
+  const { port, mayMove, reserved } = options;
   const isChosen = port !== 0 && !mayMove;
   for (let tries = 0; ; tries++) {
     try {
-      const listener = await listenOnBoth(tries === 0 && (isChosen || !reserved.has(port)) ? port : 0, onConnection);
+      const listener = await listenOnBoth(tries === 0 && (isChosen || !reserved.has(port)) ? port : 0, options);
       if (isChosen || !reserved.has(listener.port)) return listener;
       listener.close();
     } catch (error) {
@@ -39,13 +42,18 @@ export async function listenOnLoopback({ port, mayMove, reserved, onConnection }
   }
 }
 
-async function listenOnBoth(wanted: number, onConnection: (socket: Socket) => void): Promise<Listener> {
+async function listenOnBoth(wanted: number, { onConnection, onRefused }: ListenOptions): Promise<Listener> {
   const listen = async (host: string, port: number): Promise<Server> => {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, onConnection);
     server.maxConnections = MAX_CONNECTIONS;
     await once(server.listen(port, host), "listening");
-    // A connection that cannot be accepted, as for want of descriptors, fails by itself.
-    return server.on("error", () => {});
+    const name = `Local port ${(server.address() as AddressInfo).port}`;
+    const tooMany = `${name} has ${MAX_CONNECTIONS} open connections, which is the limit. More are refused until some close.`;
+    server.on("drop", () => onRefused(new NetclodeError("limit", tooMany)));
+    server.on("error", (error) =>
+      onRefused(new NetclodeError("failed", `${name} cannot take a connection: ${messageOf(error)}.`)),
+    );
+    return server;
   };
   const four = await listen("127.0.0.1", wanted);
   const { port } = four.address() as AddressInfo;
@@ -55,5 +63,9 @@ async function listenOnBoth(wanted: number, onConnection: (socket: Socket) => vo
     four.close();
     throw error;
   });
-  return { port, close: () => void [four.close(), six?.close()] };
+  const close = (): void => {
+    four.close();
+    six?.close();
+  };
+  return { port, close };
 }

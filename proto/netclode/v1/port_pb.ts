@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/port.proto.
  */
 export const file_netclode_v1_port: GenFile = /*@__PURE__*/
-  fileDesc("ChZuZXRjbG9kZS92MS9wb3J0LnByb3RvEgtuZXRjbG9kZS52MSJcCgtEaWFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEgwKBHBvcnQYAyABKA0SDAoEZGF0YRgEIAEoDBILCgNlbmQYBSABKAgiKQoMRGlhbFJlc3BvbnNlEgwKBGRhdGEYASABKAwSCwoDZW5kGAIgASgIIjMKC0hvbGRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgiDgoMSG9sZFJlc3BvbnNlMo0BCgtQb3J0U2VydmljZRI/CgREaWFsEhgubmV0Y2xvZGUudjEuRGlhbFJlcXVlc3QaGS5uZXRjbG9kZS52MS5EaWFsUmVzcG9uc2UoATABEj0KBEhvbGQSGC5uZXRjbG9kZS52MS5Ib2xkUmVxdWVzdBoZLm5ldGNsb2RlLnYxLkhvbGRSZXNwb25zZTABYgZwcm90bzM");
+  fileDesc("ChZuZXRjbG9kZS92MS9wb3J0LnByb3RvEgtuZXRjbG9kZS52MSJcCgtEaWFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEgwKBHBvcnQYAyABKA0SDAoEZGF0YRgEIAEoDBILCgNlbmQYBSABKAgiOgoMRGlhbFJlc3BvbnNlEgwKBGRhdGEYASABKAwSCwoDZW5kGAIgASgIEg8KB2ZvcmVpZ24YAyABKAgiQgoLSG9sZFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBINCgVwb3J0cxgDIAMoDSIlCgxIb2xkUmVzcG9uc2USFQoNZm9yZWlnbl9wb3J0cxgBIAMoDTKNAQoLUG9ydFNlcnZpY2USPwoERGlhbBIYLm5ldGNsb2RlLnYxLkRpYWxSZXF1ZXN0GhkubmV0Y2xvZGUudjEuRGlhbFJlc3BvbnNlKAEwARI9CgRIb2xkEhgubmV0Y2xvZGUudjEuSG9sZFJlcXVlc3QaGS5uZXRjbG9kZS52MS5Ib2xkUmVzcG9uc2UwAWIGcHJvdG8z");
 
 /**
  * Bytes for the port. `port` counts in the first message alone.
@@ -70,6 +70,13 @@ export type DialResponse = Message<"netclode.v1.DialResponse"> & {
    * @generated from field: bool end = 2;
    */
   end: boolean;
+
+  /**
+   * In the first message: the session shares its host's ports, and a program outside it took the connection.
+   *
+   * @generated from field: bool foreign = 3;
+   */
+  foreign: boolean;
 };
 
 /**
@@ -94,6 +101,13 @@ export type HoldRequest = Message<"netclode.v1.HoldRequest"> & {
    * @generated from field: bool keep_paused = 2;
    */
   keepPaused: boolean;
+
+  /**
+   * Ports to look at for `HoldResponse.foreign_ports`. Those after the first 256 are ignored.
+   *
+   * @generated from field: repeated uint32 ports = 3;
+   */
+  ports: number[];
 };
 
 /**
@@ -109,6 +123,12 @@ export const HoldRequestSchema: GenMessage<HoldRequest> = /*@__PURE__*/
  * @generated from message netclode.v1.HoldResponse
  */
 export type HoldResponse = Message<"netclode.v1.HoldResponse"> & {
+  /**
+   * In the first message: those of the request's ports on which only a program outside the session listens.
+   *
+   * @generated from field: repeated uint32 foreign_ports = 1;
+   */
+  foreignPorts: number[];
 };
 
 /**
@@ -125,7 +145,7 @@ export const HoldResponseSchema: GenMessage<HoldResponse> = /*@__PURE__*/
  */
 export const PortService: GenService<{
   /**
-   * One connection to a port on the session's loopback, IPv4 or IPv6. The first response is empty, and says that
+   * One connection to a port on the session's loopback, IPv4 or IPv6. The first response has no data, and says that
    * it has been made. The call ends once both directions have, and a broken call resets the connection.
    *
    * @generated from rpc netclode.v1.PortService.Dial
