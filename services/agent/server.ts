@@ -2,6 +2,7 @@
 
 import { once } from "node:events";
 import { createSecureServer } from "node:http2";
+import { join } from "node:path";
 import { NetclodeError } from "../../proto/errors.js";
 import { DEAD_LINK_MS } from "../../proto/limits.js";
 import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
@@ -24,6 +25,7 @@ import { furnishHome } from "./sandbox/home.js";
 import { PortOwners } from "./sandbox/port-owners.js";
 import { Preparation } from "./sandbox/preparation.js";
 import { addSshService } from "./ssh-service.js";
+import { useExecutableSpawnHelper } from "./terminal/spawn-helper.js";
 import { Terminals } from "./terminal/terminals.js";
 import { addTerminalService } from "./terminal-service.js";
 import { addWorkspaceService } from "./workspace-service.js";
@@ -52,6 +54,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   const { home, sharesProcesses } = options;
   furnishHome(home, log);
   const environment = new Environment(home);
+  if (process.platform === "darwin") useExecutableSpawnHelper(join(environment.ownFolder, "bin"));
   const terminals = new Terminals(environment, log);
   const activity = new Activity(() => terminals.lastOutputAt, sharesProcesses ? home : undefined);
   const links = new LinkRequests();
