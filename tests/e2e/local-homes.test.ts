@@ -1,6 +1,15 @@
 // The local backend deletes a home when it is told to, and nothing else ever.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { isAlive } from "../../proto/node/process-identity.js";
@@ -48,6 +57,11 @@ test("copies of a session's folder are ignored, also once the original has gone"
   expect(await listed()).toEqual([]);
   renameSync(local.path("backup"), local.path(id));
   expect(await listed()).toEqual([`${id} api`]);
+
+  // The first release ran copies as sessions, so this one may hold work.
+  const log = local.path("aaaaaaaaaaab/agent.log");
+  writeFileSync(log, readFileSync(log, "utf8").replaceAll(id, "aaaaaaaaaaab"));
+  expect(await listed()).toEqual([`${id} api`, "aaaaaaaaaaab aaaaaaaaaaab"]);
 });
 
 test.each(["auto", "off"] as const)("with isolation %s, a missing home is named and not replaced", async (mode) => {

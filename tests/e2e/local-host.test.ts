@@ -245,6 +245,17 @@ test("on a full disk, creating says so, and a session can still be paused, resum
   expect(stdout).toMatch(/reserve is spent.*DISK\/credentials\.json is full.*Deleted one/s);
 });
 
+test("on a disk that is out of inodes, creating says so, and a delete works with the server stopped", async () => {
+  const stdout = await onSmallDisk(`
+    mount -t tmpfs -o nr_inodes=100 none "$NETCLODE_HOME"
+    fill() { for count in $(seq 100); do true > "$NETCLODE_HOME/$1$count" || break; done; }
+    n sessions create --name one >/dev/null
+    fill a; n sessions create --name two
+    n server stop
+    fill b; n sessions delete one --yes`);
+  expect(stdout).toMatch(/DISK\/sessions is full.*Deleted one/s);
+});
+
 test("sessions may be on a disk of their own, and a delete never empties what is mounted in a home", async () => {
   const stdout = await onSmallDisk(`
     mkdir sessions project; echo precious > project/file; ln -s "$PWD/sessions" "$NETCLODE_HOME/sessions"

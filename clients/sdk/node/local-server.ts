@@ -213,16 +213,21 @@ export class LocalServer {
   private whyNotStarted({ child, logStart }: Attempt): string {
     const { stateDir, logFile } = this.files;
     if (child.signalCode) return `It was ended by ${child.signalCode}. Try again.`;
-    try {
-      const lastLine = readLogEnd(logFile, logStart).trim().split("\n").at(-1) ?? "";
-      const { level, msg } = JSON.parse(lastLine) as { level: string; msg: string };
-      if (level === "fatal") return printable(msg);
-    } catch {
-      // It crashed without a word of its own, or the log had no room for one.
-    }
     const disk = statfsSync(stateDir);
-    const hasNoInodes = disk.files > 0 && disk.ffree === 0;
-    return disk.bavail === 0 || hasNoInodes ? diskFullError(stateDir).message : "See `netclode server logs`.";
+    const isFull = disk.bavail === 0 || (disk.files > 0 && disk.ffree === 0);
+    const causes = new Set([fatalMessage(logFile, logStart), isFull ? diskFullError(stateDir).message : ""]);
+    return [...causes].join(" ").trim() || "See `netclode server logs`.";
+  }
+}
+
+/** Empty if the server crashed without a word of its own, or the log had no room for one. */
+function fatalMessage(logFile: string, from: number): string {
+  try {
+    const lastLine = readLogEnd(logFile, from).trim().split("\n").at(-1) ?? "";
+    const { level, msg } = JSON.parse(lastLine) as { level: string; msg: string };
+    return level === "fatal" ? printable(msg) : "";
+  } catch {
+    return "";
   }
 }
 

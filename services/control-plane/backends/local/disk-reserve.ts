@@ -2,9 +2,12 @@
 import { rm, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { KIB } from "../../../../proto/limits.js";
+import type { LocalFiles } from "../../../../proto/node/local-files.js";
 
 /** Enough for the few small files that starting the server and an agent writes. */
 const RESERVE_BYTES = 256 * KIB;
+/** For the server's socket, its two files that say where it is, and its successor's lock. */
+const SPARE_FILES = 4;
 
 /** Call before a start. It gives the reserve up when the disk is nearly full, and makes it when there is room. */
 export async function balanceDiskReserve(stateDir: string): Promise<void> {
@@ -17,4 +20,18 @@ export async function balanceDiskReserve(stateDir: string): Promise<void> {
   } catch {
     // The start itself will say what is wrong with the disk.
   }
+}
+
+/** Call before the server makes its own files, which then have room even on a disk that is out of inodes. */
+export async function releaseSpareFiles({ lockDir }: LocalFiles): Promise<void> {
+  for (const path of spareFiles(lockDir)) await rm(path, { force: true });
+}
+
+/** Call once the server has made its own files, and again once it has removed them. */
+export async function keepSpareFiles({ lockDir }: LocalFiles): Promise<void> {
+  for (const path of spareFiles(lockDir)) await writeFile(path, "").catch(() => {});
+}
+
+function spareFiles(lockDir: string): string[] {
+  return Array.from({ length: SPARE_FILES }, (_, at) => join(lockDir, `spare-${at}`));
 }

@@ -9,7 +9,7 @@ import { LocalFiles, type ServerFile } from "../../../../proto/node/local-files.
 import type { Logger } from "../../../../proto/node/logger.js";
 import type { ControlPlane, Host } from "../../server.js";
 import { oneOf, readSettings } from "../../settings.js";
-import { balanceDiskReserve } from "./disk-reserve.js";
+import { balanceDiskReserve, keepSpareFiles, releaseSpareFiles } from "./disk-reserve.js";
 import { dropInheritance } from "./inheritance.js";
 import { LocalBackend } from "./local-backend.js";
 import { lockStateDir } from "./state-lock.js";
@@ -31,6 +31,7 @@ export async function startLocalHost(
   try {
     files.prepare();
     await balanceDiskReserve(files.stateDir);
+    await releaseSpareFiles(files);
     const self = await lockStateDir(files);
     await rm(files.addressLink, { force: true });
 
@@ -45,11 +46,13 @@ export async function startLocalHost(
       defaultIdlePauseMs: 0,
     });
     await announce(files, { ...self, url: controlPlane.url }, log);
+    await keepSpareFiles(files);
     return {
       url: controlPlane.url,
       async stop() {
         files.markStopped();
         await controlPlane.stop();
+        await keepSpareFiles(files);
       },
     };
   } catch (error) {

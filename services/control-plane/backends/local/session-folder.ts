@@ -7,7 +7,7 @@
 //   sessions/ID/home/
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { hasCode, NetclodeError } from "../../../../proto/errors.js";
 import { replaceFile } from "../../../../proto/node/atomic-file.js";
@@ -97,8 +97,10 @@ export class SessionFolder {
   }
 
   async create(record: SessionRecord): Promise<void> {
+    await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
     try {
-      await mkdir(join(this.scratch, "home"), { recursive: true, mode: 0o700 });
+      // A recursive mkdir would report a full disk as ENOENT.
+      for (const folder of [this.scratch, join(this.scratch, "home")]) await mkdir(folder, { mode: 0o700 });
       await write(join(this.scratch, "record.json"), record);
       await rename(this.scratch, this.path);
     } catch (error) {

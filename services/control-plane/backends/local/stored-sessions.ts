@@ -44,7 +44,7 @@ function readCandidate(folder: SessionFolder, log: Logger): Candidate {
   }
   try {
     const record = folder.readRecord();
-    return { folder, agent, record, statedId: record.id ?? loggedId(folder) };
+    return { folder, agent, record, statedId: statedId(folder, record.id) };
   } catch (error) {
     log.warn({ session: folder.id, reason: messageOf(error) }, "session record unreadable");
     const createdAt = new Date(0).toISOString();
@@ -52,13 +52,16 @@ function readCandidate(folder: SessionFolder, log: Logger): Candidate {
     const remedy = hasReason(error, "unsupported")
       ? ""
       : ` Its files are safe in ${folder.home}; mend the record and restart the server, or delete the session.`;
-    return { folder, agent, record, statedId: loggedId(folder), damage: messageOf(error) + remedy };
+    return { folder, agent, record, statedId: statedId(folder, undefined), damage: messageOf(error) + remedy };
   }
 }
 
-/** For a record that holds no id: each line that an agent logs names its session. */
-function loggedId(folder: SessionFolder): string | undefined {
-  return [...readLogEnd(folder.logFile).matchAll(/^\{"level":"\w+","time":"[^"]+","session":"(\w+)"/gm)].at(-1)?.[1];
+/** Not every record holds an id, but each line that an agent logs names its session. */
+function statedId(folder: SessionFolder, recordedId: string | undefined): string | undefined {
+  const lines = [...readLogEnd(folder.logFile).matchAll(/^\{"level":"\w+","time":"[^"]+","session":"(\w+)"/gm)];
+  const loggedId = lines.at(-1)?.[1];
+  // A sandbox can write to its log, so the log may confirm a folder but not overrule its record.
+  return loggedId === folder.id ? loggedId : (recordedId ?? loggedId);
 }
 
 /** A copy is left alone: it is not listed, started or deleted. */
@@ -68,9 +71,9 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
   const idsByRequest = new Map<string, string>();
   const names = new Set<string>();
   for (const candidate of likeliestOriginalsFirst(candidates)) {
-    const { folder, record, statedId } = candidate;
+    const { folder, record } = candidate;
     const request = `${record.owner}/${record.requestId || folder.id}`;
-    const originalId = idsByPath.get(folder.realPath()) ?? statedId ?? idsByRequest.get(request) ?? folder.id;
+    const originalId = idsByPath.get(folder.realPath()) ?? candidate.statedId ?? idsByRequest.get(request) ?? folder.id;
     if (originalId !== folder.id) {
       log.warn({ folder: folder.path, session: originalId }, "ignoring a copy of a session's folder");
       continue;
@@ -87,8 +90,8 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
 
 function likeliestOriginalsFirst(candidates: Candidate[]): Candidate[] {
   const ranked = candidates.map((candidate) => {
-    const { folder, statedId } = candidate;
-    const doubts = (statedId === folder.id ? 0 : 2) + (ID_FORM.test(folder.id) ? 0 : 1);
+    const { folder } = candidate;
+    const doubts = (candidate.statedId === folder.id ? 0 : 2) + (ID_FORM.test(folder.id) ? 0 : 1);
     return { candidate, doubts, bornAt: lstatSync(folder.path).birthtimeMs };
   });
   return ranked.sort((a, b) => a.doubts - b.doubts || a.bornAt - b.bornAt).map(({ candidate }) => candidate);
