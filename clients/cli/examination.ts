@@ -149,7 +149,7 @@ async function checkAgent(client: Client, session: Session, signal: AbortSignal)
 }
 
 async function checkShell(client: Client, session: Session, signal: AbortSignal): Promise<Finding> {
-  const advice = `Look at ~/.profile and ~/.bashrc with \`netclode cp ${session.name}:~/.bashrc .\``;
+  const advice = `Look at ~/.profile and ~/.bashrc with, for example, \`netclode cp ${session.name}:~/.profile ./profile\``;
   const { code, timedOut, stdout, stderr } = await client.exec(session, ["sh", "-c", "echo ran; exit 42"], {
     timeout: DEAD_LINK_MS,
     signal,
