@@ -11,12 +11,14 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 40
     strategy:
       matrix:
         node: ["20.19", "24"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The releases are built from the history.
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
@@ -30,6 +32,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The releases are built from the history.
       - uses: actions/setup-node@v4
         with:
           node-version: "24"
@@ -40,6 +44,10 @@ jobs:
           for target in control-plane agent; do
             docker build -f deploy/image/Dockerfile --target "$target" -t "localhost/netclode-$target:dev" .
             kind load docker-image --name netclode "localhost/netclode-$target:dev"
+            while read -r commit; do
+              git archive "$commit" | docker build -f deploy/image/Dockerfile --target "$target" -t "localhost/netclode-$target:$commit" -
+              kind load docker-image --name netclode "localhost/netclode-$target:$commit"
+            done <tests/compat/releases.txt
           done
       - name: Route Service and pod addresses to the node, and install grpcurl
         run: |
@@ -47,6 +55,6 @@ jobs:
           for range in 10.96.0.0/16 10.244.0.0/16; do sudo ip route add "$range" via "$node"; done
           go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
           echo "$(go env GOPATH)/bin" >>"$GITHUB_PATH"
-      - run: npm run test:cluster
+      - run: npm run test:compat && npm run test:cluster
         env:
           NETCLODE_TEST_CONTEXT: kind-netclode

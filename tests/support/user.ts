@@ -14,18 +14,21 @@ export class User {
   readonly env: NodeJS.ProcessEnv;
 
   /** None of the developer's own NETCLODE_* settings get through. `env` must set NETCLODE_HOME. */
-  constructor(env: NodeJS.ProcessEnv) {
+  constructor(
+    env: NodeJS.ProcessEnv,
+    readonly cli = NETCLODE,
+  ) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(NETCLODE_|NO_COLOR|TMUX)/.test(name));
     this.env = { ...Object.fromEntries(inherited), TERM: "xterm-256color", ...env };
   }
 
   with(env: NodeJS.ProcessEnv) {
-    return new User({ ...this.env, ...env });
+    return new User({ ...this.env, ...env }, this.cli);
   }
 
   /** Starts the CLI on pipes. The caller ends it. */
   spawn(args: string[], cwd?: string) {
-    const child = spawn(NETCLODE[0], [NETCLODE[1], ...args], { env: this.env, cwd });
+    const child = spawn(this.cli[0], [this.cli[1], ...args], { env: this.env, cwd });
     child.stdin.on("error", () => {});
     return child;
   }
@@ -52,7 +55,7 @@ export class User {
 
   /** Starts the CLI on a PTY. */
   onTerminal(args: string[], options: PtyOptions = {}) {
-    return new PtyProgram([...NETCLODE, ...args], { env: this.env, ...options });
+    return new PtyProgram([...this.cli, ...args], { env: this.env, ...options });
   }
 
   /** Runs `netclode shell ARGS` until its prompt shows. */

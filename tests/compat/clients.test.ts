@@ -1,0 +1,57 @@
+// Each release's clients with today's server, and today's clients with each release's server.
+import { describe, expect, test } from "vitest";
+import { ownLocalHost } from "../support/local-host.js";
+import { type Build, RELEASES, TODAY, using } from "./support/builds.js";
+import { manage } from "./support/cli-script.js";
+import { runSdkProgram } from "./support/sdk-program.js";
+
+async function serverOf(build: Build, settings = {}) {
+  const host = ownLocalHost(settings);
+  await using(build, host).ok("server", "start");
+  return host;
+}
+
+const PAIRS = RELEASES.flatMap((release) => [
+  { client: release, server: TODAY },
+  { client: TODAY, server: release },
+]);
+
+describe.each([...PAIRS, { client: TODAY, server: TODAY }])("$client.name with the server of $server.name", (pair) => {
+  test("a script on the CLI works", async () => {
+    await manage(using(pair.client, (await serverOf(pair.server)).remote()));
+  });
+
+  test("a program on the SDK compiles and works", async () => {
+    await runSdkProgram(pair.client, await serverOf(pair.server));
+  });
+});
+
+describe("the server of the first release", () => {
+  const [first] = RELEASES;
+
+  test("is refused what it cannot do, with the remedy", async () => {
+    const host = await serverOf(first);
+    await host.ok("sessions", "create", "--name", "api");
+    expect((await host.client().tokens.current()).serverFeatures).toEqual([]);
+    await expect(host.client().sessions.get("admin/api")).rejects.toMatchObject({ reason: "unsupported" });
+    expect(await host.run(["exec", "admin/api", "--", "true"])).toMatchObject({
+      code: 255,
+      stderr: expect.stringMatching(/too old to find a session by OWNER\/NAME.*netclode server stop/),
+    });
+    expect((await host.remote().run(["sessions", "get", "admin/api"])).stderr).toMatch(/too old.*operator/);
+
+    await host.ok("server", "stop");
+    expect(await host.json("sessions", "get", "admin/api")).toMatchObject({ name: "api", status: "ready" });
+  });
+
+  test("is not asked to delete by a loose name, which it would do", async () => {
+    const host = await serverOf(first);
+    const ada = host.with({ NETCLODE_TOKEN: await host.ok("tokens", "create", "ada") });
+    const id = await ada.ok("sessions", "create", "--name", "api");
+    for (const typed of [id.slice(0, 1), "api"]) {
+      expect((await host.run(["sessions", "delete", typed, "--yes"])).code).toBe(1);
+      await expect(host.client().sessions.delete(typed)).rejects.toMatchObject({ reason: "invalid" });
+    }
+    expect(await ada.json("ls")).toMatchObject([{ id, status: "ready" }]);
+  });
+});

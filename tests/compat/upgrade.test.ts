@@ -1,0 +1,56 @@
+// An upgrade on one machine: the package is replaced under a server and agents that keep running.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { isAlive } from "../../proto/node/process-identity.js";
+import { ownLocalHost } from "../support/local-host.js";
+import { installed, RELEASES, TODAY, using } from "./support/builds.js";
+import { manage } from "./support/cli-script.js";
+import { expectWorkIsWhole, leaveWork } from "./support/stored-work.js";
+
+describe.each(RELEASES)("after $name", (release) => {
+  test("sessions, homes, tokens and the login open whole, and the old agent keeps its shell", async () => {
+    const [host, laptop] = [ownLocalHost(), ownLocalHost()];
+    const netclode = installed(release);
+    const admin = using(netclode, host);
+    const left = await leaveWork(admin);
+    const { url } = await admin.json("server", "status");
+    expect(await using(netclode, laptop).run(["login", url], { input: host.adminToken })).toMatchObject({ code: 0 });
+    const config = () => readFileSync(join(laptop.home, "config.json"), "utf8");
+    const savedConfig = config();
+    const oldAgent = host.sandboxProcess(left.sessions[0].id);
+
+    netclode.install(TODAY);
+    await admin.ok("server", "stop");
+    await admin.ok("server", "start");
+    expect((await host.client().tokens.current()).serverFeatures).toContain("owner-names");
+    expect(isAlive(oldAgent)).toBe(true);
+    expect(await laptop.json("ls")).toMatchObject(left.sessions);
+    expect(config()).toBe(savedConfig);
+    await expectWorkIsWhole(admin, left);
+    expect(isAlive(oldAgent)).toBe(false);
+
+    await admin.ok("sessions", "delete", "running", "ada/paused", "--yes");
+    expect(readdirSync(join(host.home, "sessions"))).toEqual([]);
+  });
+
+  test("until it is stopped, the old server serves today's CLI, and starts today's agent", async () => {
+    const host = ownLocalHost();
+    const netclode = installed(release);
+    const admin = using(netclode, host);
+    await admin.ok("server", "start");
+    const { pid } = await admin.json("server", "status");
+    netclode.install(TODAY);
+    await manage(admin);
+    expect(await admin.json("server", "status")).toMatchObject({ pid });
+  });
+
+  test("today's control plane pauses an old agent that is idle", async () => {
+    const host = ownLocalHost();
+    const old = using(release, host);
+    const id = await old.ok("sessions", "create");
+    await old.ok("server", "stop");
+    await host.with({ NETCLODE_IDLE_PAUSE: "2s" }).ok("server", "start");
+    await expect.poll(() => host.client().sessions.get(id)).toMatchObject({ status: "paused" });
+  });
+});
