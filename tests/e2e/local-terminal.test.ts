@@ -1,9 +1,10 @@
 // What `netclode shell` does with the user's own terminal: job control, key releases and pixels.
 import { execFileSync } from "node:child_process";
+import { readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
-import { PtyProgram } from "../support/pty-program.js";
+import { PROMPT, PtyProgram } from "../support/pty-program.js";
 import { useSession } from "../support/shared-session.js";
 import { Tmux } from "../support/tmux.js";
 import { NETCLODE } from "../support/user.js";
@@ -62,4 +63,19 @@ test.each([
   local.type("mine\r");
   await local.exited;
   expect(local.text()).toMatch(/\nover\nmine\n\[mine\]$/);
+});
+
+test("programs see the window's pixels, and each change of them, although the terminal is asked nothing", async () => {
+  const setWindow = 'ioctl(STDIN, 0x5414, my $size = pack("S4", splice(@ARGV, 0, 4))) or die; exec @ARGV if @ARGV';
+  const command = ["perl", "-e", setWindow, "30", "100", "1000", "600", ...NETCLODE, "shell", session.id];
+  const shell = new PtyProgram(command, { env: host.env });
+  await shell.waitFor(PROMPT);
+  await shell.run(`size() { perl -e 'ioctl(STDIN, 0x5413, $s = "x" x 8); print join(" ", unpack("S4", $s)), "\\n"'; }`);
+  await expect.poll(() => shell.run("size")).toBe("30 100 1000 600");
+  const tty = readlinkSync(`/proc/${shell.pid}/fd/0`);
+  for (const size of ["30 100 1500 900", "20 90 907 405"]) {
+    execFileSync("sh", ["-c", `perl -e '${setWindow}' ${size} <${tty}`]);
+    await expect.poll(() => shell.run("size")).toBe(size);
+  }
+  expect(shell.raw).not.toMatch(/\x1b\[1[468]t/);
 });
