@@ -14,6 +14,18 @@ const session = useSession(() => host);
 const LOCAL_SHELL = ["env", "PS1=local> ", "HISTFILE=/dev/null", "bash", "--norc"];
 const attach = (terminal: string) => `${NETCLODE.join(" ")} shell ${session.id} --terminal ${terminal}\r`;
 
+/** Attaches, and afterwards reads a line as the user's own shell would. */
+function thenLocalShell(terminal: string, env: NodeJS.ProcessEnv) {
+  return new PtyProgram(["sh", "-c", `${attach(terminal).trim()}; echo over; read -r line; echo "[$line]"`], { env });
+}
+
+async function expectNothingTyped(local: PtyProgram) {
+  await local.waitFor(/over$/m);
+  local.type("mine\r");
+  await local.exited;
+  expect(local.text()).toMatch(/\nover\nmine\n\[mine\]$/);
+}
+
 test.each(["SIGSTOP", "SIGTSTP"])("after %s and fg it is raw again, redrawn and at the new size", async (signal) => {
   const tmux = await Tmux.start(LOCAL_SHELL, host.env);
   await tmux.type(attach(signal));
@@ -43,26 +55,32 @@ test.each(["SIGSTOP", "SIGTSTP"])("after %s and fg it is raw again, redrawn and 
 });
 
 test.each([
-  ["the key's release", 3, ["\x1b[93;5:3u"]],
-  ["the key's release and then Ctrl's", 11, ["\x1b[93;5:3u", "\x1b[57442;1:3u"]],
-  ["Ctrl's release and then the key's", 11, ["\x1b[57442;1:3u", "\x1b[93;1:3u"]],
-  ["the answer that it asks for when no release comes", 3, []],
-])("a detach keeps from the local shell %s", async (_name, flags, releases) => {
-  const terminal = `keys${flags}-${releases.join("").length}-${releases[0]?.length}`;
-  const local = new PtyProgram(["sh", "-c", `${attach(terminal).trim()}; echo over; read -r line; echo "[$line]"`], {
-    env: host.env,
-  });
-  await local.run(String.raw`printf '\e[>${flags}u'`);
+  ["the key's release", ">3u", ["\x1b[93;5:3u"]],
+  ["the key's release and then Ctrl's", ">11u", ["\x1b[93;5:3u", "\x1b[57442;1:3u"]],
+  ["Ctrl's release and then the key's", ">11u", ["\x1b[57442;1:3u", "\x1b[93;1:3u"]],
+  ["the answer that it asks for when no release comes", ">3u", []],
+])("a detach keeps from the local shell %s", async (name, mode, releases) => {
+  const terminal = name.replace(/\W/g, "");
+  const local = thenLocalShell(terminal, host.env);
+  await local.run(String.raw`printf '\e[${mode}'`);
   local.type("\x1b[93;5u");
   for (const release of releases) {
     // As late as a finger is.
     await sleep(80);
     local.type(release);
   }
-  await local.waitFor(/over$/m);
-  local.type("mine\r");
-  await local.exited;
-  expect(local.text()).toMatch(/\nover\nmine\n\[mine\]$/);
+  await expectNothingTyped(local);
+});
+
+test("a mouse that moves while a detach waits on a dead link types nothing into the local shell", async () => {
+  const { proxy, user } = await host.behindProxy();
+  const local = thenLocalShell("mouse", user.env);
+  await local.run(String.raw`printf '\e[?1003h\e[?1006h'`);
+  proxy.stall();
+  local.type("\x1d");
+  await sleep(80);
+  local.type("\x1b[<35;10;5M");
+  await expectNothingTyped(local);
 });
 
 test("programs see the window's pixels, and each change of them, although the terminal is asked nothing", async () => {

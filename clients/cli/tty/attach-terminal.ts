@@ -9,10 +9,10 @@ import type { DetachKey, DetachPress } from "./detach-key.js";
 import { Display } from "./display.js";
 import { Drawing } from "./drawing.js";
 import { followJobControl } from "./job-control.js";
-import { reportsReleases, swallowRelease, swallowReportsUnderWay } from "./key-releases.js";
 import { readKeyboard } from "./keyboard.js";
 import { LinkQuestion } from "./link-question.js";
 import { enterRawMode, leaveRawMode } from "./raw-mode.js";
+import { mayStillReport, swallowRelease, swallowReportsUnderWay } from "./stray-reports.js";
 import type { WindowWatch } from "./window-watch.js";
 
 const ESC = 0x1b;
@@ -133,15 +133,15 @@ class AttachedTerminal {
 
   private detach(press: DetachPress | undefined): void {
     this.isDetaching = true;
-    if (press) this.released = swallowRelease(press, this.display.kittyFlags);
+    if (press) this.released = swallowRelease(press, this.display.modes.kittyFlags);
     if (this.attachment) void this.attachment.detach();
     else this.opening.abort();
   }
 
   private async restore(): Promise<void> {
-    const isQuiet = (await this.released) || !reportsReleases(this.display.kittyFlags);
+    const isReleased = await this.released;
     await this.display.restore();
-    if (!isQuiet && process.stdout.isTTY) await swallowReportsUnderWay();
+    if (process.stdout.isTTY && mayStillReport(this.display.modes, isReleased)) await swallowReportsUnderWay();
   }
 
   private async handBack(): Promise<void> {

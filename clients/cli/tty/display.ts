@@ -14,8 +14,9 @@ const NOTICE_MS = 8_000;
 const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
 
 export class Display {
+  /** What programs have set in the user's terminal. */
+  modes = new TerminalModes();
   private scanner = new EscapeScanner();
-  private modes = new TerminalModes();
   /** The latest output, in the first `recentLength` bytes. */
   private readonly recent = Buffer.allocUnsafeSlow(2 * RECENT_BYTES);
   private recentLength = 0;
@@ -31,11 +32,6 @@ export class Display {
 
   constructor() {
     process.stdout.write(SAVE_TITLE);
-  }
-
-  /** The flags of the kitty keyboard protocol that programs have turned on. */
-  get kittyFlags(): number {
-    return this.modes.kittyFlags;
   }
 
   /** Returns a promise if the terminal could not take it all at once. */

@@ -1,11 +1,13 @@
-// Keeps the kitty protocol's key releases out of the user's own shell, which would show them as text.
+// Keeps what a terminal reports by itself, such as key releases, out of the user's own shell after a detach.
+import { FOCUS_REPORTS, type TerminalModes } from "../../../proto/terminal/modes.js";
 import { Deferred, finishesWithin } from "../../../proto/waiting.js";
 import { CONTROL, type DetachPress } from "./detach-key.js";
 
-/** The protocol's flags. Modifier keys have events of their own only with the last. */
+/** The kitty keyboard protocol's flags. Modifier keys have events of their own only with the last. */
 const DISAMBIGUATE = 1;
 const REPORT_EVENTS = 2;
 const REPORT_ALL_KEYS = 8;
+const MOUSE_MOTION_REPORTS = 1003;
 const CONTROL_KEYS = [57442, 57448];
 const RELEASE = /\x1b\[(\d+)[\d:]*;(\d+):3[\d;:]*u/g;
 const ASK_DEVICE_ATTRIBUTES = "\x1b[c";
@@ -16,15 +18,17 @@ const RELEASE_MS = 500;
 /** The terminal may be at the far end of an ssh link. */
 const ANSWER_MS = 1_000;
 
-export function reportsReleases(kittyFlags: number): boolean {
-  return (kittyFlags & REPORT_EVENTS) !== 0;
+/** Whether the terminal may still send something. `isReleased` is the result of `swallowRelease`. */
+export function mayStillReport(modes: TerminalModes, isReleased: boolean): boolean {
+  if (modes.isOn(FOCUS_REPORTS) || modes.isOn(MOUSE_MOTION_REPORTS)) return true;
+  return (modes.kittyFlags & REPORT_EVENTS) !== 0 && !isReleased;
 }
 
 /** Drops input until the detach key and Ctrl are both up. Resolves to whether it saw that. */
 export async function swallowRelease(press: DetachPress, kittyFlags: number): Promise<boolean> {
   // A terminal that ignores one flag does not know the protocol.
   const isIgnored = (kittyFlags & DISAMBIGUATE) !== 0 && !press.isKitty;
-  if (!reportsReleases(kittyFlags) || isIgnored) return false;
+  if ((kittyFlags & REPORT_EVENTS) === 0 || isIgnored) return false;
   const isReleased = (input: string): boolean => {
     let isKeyUp = false;
     let isControlUp = (kittyFlags & REPORT_ALL_KEYS) === 0;
