@@ -1,7 +1,8 @@
 // forward on the local backend, through restarts and the idle pause.
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Rpc } from "../../clients/sdk/rpc.js";
 import { PortOwners } from "../../services/agent/sandbox/port-owners.js";
 import { dial, exchange, forwardSuite, server as serverProgram, startForward } from "../support/forward-suite.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
@@ -80,15 +81,19 @@ test("a port's 1,001st connection and a forward's 2,001st are refused with the r
   const forward = await host.client().forward(await host.session(), [{ remote }, { remote }, { remote }], {
     onConnectionError: ({ reason, message }) => errors.push(`${reason}: ${message}`),
   });
-  // With the control plane stopped, the connections stay open and cost next to nothing.
-  const { pid } = host.server.status();
-  process.kill(pid, "SIGSTOP");
-  onTestFinished(() => void process.kill(pid, "SIGCONT"));
+  // Calls that never open keep their connections waiting, which is far quicker than carrying 2,000.
+  const open = vi.spyOn(Rpc.prototype, "open").mockReturnValue(new Promise(() => {}));
+  onTestFinished(() => open.mockRestore());
+  const connected = (port: number) =>
+    once(
+      dial(port).on("error", () => {}),
+      "connect",
+    ).catch(() => {});
   const overflow = async (port: number, room: number, error: string) => {
-    for (let count = 0; count <= room; count++) {
-      const socket = dial(port).on("error", () => {});
-      await once(socket, "connect").catch(() => {});
-    }
+    for (let count = 0; count < room; count += 250)
+      await Promise.all(Array.from({ length: 250 }, () => connected(port)));
+    expect(errors).toEqual([]);
+    await connected(port);
     await expect.poll(() => errors.splice(0)).toEqual([expect.stringContaining(error)]);
   };
   const [first, second, third] = forward.ports.map(({ local }) => local);
