@@ -15,6 +15,7 @@ import { bearer, HTTP_VERSION_HEADER, type UnaryOptions } from "../wire/unary.js
 import { Http2Link, STREAM_HEADERS } from "./http2-link.js";
 import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
 import { exchange, UNARY_HEADERS } from "./http2-unary.js";
+import type { Meter, Metered } from "./meter.js";
 import { readAhead } from "./read-ahead.js";
 
 /** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
@@ -28,13 +29,15 @@ interface Dialled {
   idleTimer?: NodeJS.Timeout;
 }
 
-export class Http2Connection {
+export class Http2Connection implements Metered {
   private readonly authority: string;
   /** Whether the peer has ever answered in HTTP/2. */
   hasSpoken = false;
   private readonly basePath: string;
   private current: Dialled | undefined;
-  private readonly sessions = new Set<ClientHttp2Session>();
+  /** Each open session, with what has been read ahead for it. */
+  private readonly sessions = new Map<ClientHttp2Session, Duplex>();
+  onTraffic: (() => void) | undefined;
 
   /** With `options.path`, it dials that Unix socket instead of the URL's host. */
   constructor(
@@ -47,10 +50,15 @@ export class Http2Connection {
     this.basePath = url.pathname.replace(/\/$/, "");
   }
 
+  /** What has arrived but belongs to no stream yet. */
+  get heldBytes(): number {
+    return [...this.sessions.values()].reduce((sum, { readableLength }) => sum + readableLength, 0);
+  }
+
   async call<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
-    { signal, token, onHttpVersion }: UnaryOptions = {},
+    { signal, token, onHttpVersion, meter }: UnaryOptions & { meter?: Meter | undefined } = {},
   ): Promise<MessageShape<Out>> {
     const bytes = encode(method.input, request);
     const { headers, body } = await exchange(
@@ -58,6 +66,7 @@ export class Http2Connection {
       bytes,
       this.readMaxBytes,
       signal,
+      meter,
     );
     onHttpVersion?.(headers[HTTP_VERSION_HEADER]?.toString());
     return decode(method.output, body);
@@ -77,7 +86,7 @@ export class Http2Connection {
   /** Breaks every call under way. */
   close(): void {
     this.current = undefined;
-    for (const session of this.sessions) session.destroy();
+    for (const session of this.sessions.keys()) session.destroy();
   }
 
   private request(method: DescMethod, headers: OutgoingHttpHeaders, token: string | undefined): ClientHttp2Stream {
@@ -107,10 +116,11 @@ export class Http2Connection {
   private dial(): Dialled {
     const socket = this.openSocket();
     // The peer may send a window's worth of data, and the frames around it.
-    const createConnection = (): Duplex => readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
-    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection });
+    const ahead = readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
+    socket.on("data", () => this.onTraffic?.());
+    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection: () => ahead });
     const dialled: Dialled = { session, socket, tend: tendConnection(session), streams: 0 };
-    this.sessions.add(session);
+    this.sessions.set(session, ahead);
     // Each stream reports the error to its own caller.
     session.on("error", () => {});
     session.once("remoteSettings", () => {

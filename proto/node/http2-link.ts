@@ -1,5 +1,11 @@
 // A Connect stream, in its binary encoding, straight on an HTTP/2 stream.
-import type { ClientHttp2Stream, Http2Stream, ServerHttp2Stream } from "node:http2";
+import {
+  type ClientHttp2Stream,
+  constants,
+  type Http2Session,
+  type Http2Stream,
+  type ServerHttp2Stream,
+} from "node:http2";
 import { contentTypeStreamProto } from "@connectrpc/connect/protocol-connect";
 import { NetclodeError } from "../errors.js";
 import { KIB } from "../limits.js";
@@ -11,29 +17,40 @@ import { connectionLost, httpError } from "./http2-unary.js";
 /** More than Node's default, so that the next write is ready when the last one completes. */
 const MAX_BUFFERED_BYTES = 256 * KIB;
 /** How long a refused peer gets to read why. */
-const LINGER_MS = 10_000;
+export const LINGER_MS = 10_000;
 
 export const STREAM_HEADERS = { "content-type": contentTypeStreamProto, "connect-protocol-version": "1" };
 
+/** Drops a call whose client has not read its status. The reset's code tells of a limit, as in gRPC. */
+export function resetStream(stream: Http2Stream, error: NetclodeError): void {
+  if (error.reason === "limit") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
+  stream.destroy(error);
+}
+
 export class Http2Link extends Link {
+  private readonly decoder = new EnvelopeDecoder(
+    { message: (message) => this.received(message), end: (error) => this.onEndEnvelope(error) },
+    Buffer.allocUnsafe,
+  );
+  private hasResponse = false;
+
   private constructor(
     private readonly stream: Http2Stream,
     side: "client" | "server",
   ) {
     super(side);
-    const decoder = new EnvelopeDecoder(
-      { message: (message) => this.received(message), end: (error) => this.onEndEnvelope(error) },
-      Buffer.allocUnsafe,
-    );
+    const { decoder } = this;
+    this.signal.addEventListener("abort", () => decoder.release());
     stream.on("data", (chunk: Buffer) => {
       if (this.signal.aborted) return;
+      this.onTraffic?.();
       try {
         decoder.push(chunk);
       } catch (error) {
         this.refuse(NetclodeError.from(error));
       }
     });
-    const onGone = (error?: Error): void => this.lost(connectionLost(error));
+    const onGone = (error?: Error): void => this.lost(this.causeOfLoss(error));
     stream.on("drain", () => this.hasDrained());
     stream.on("error", onGone);
     stream.on("close", onGone);
@@ -50,6 +67,7 @@ export class Http2Link extends Link {
   static client(stream: ClientHttp2Stream): Http2Link {
     const link = new Http2Link(stream, "client");
     stream.once("response", (headers) => {
+      link.hasResponse = true;
       const status = headers[":status"] ?? 0;
       if (status === 200 && headers["content-type"] === contentTypeStreamProto) return;
       link.abort(fromConnectError(httpError(status)));
@@ -66,6 +84,15 @@ export class Http2Link extends Link {
     return this.stream.writableLength;
   }
 
+  override get heldBytes(): number {
+    const inStream = this.stream.destroyed ? 0 : this.stream.readableLength;
+    return super.heldBytes + this.decoder.heldBytes + inStream;
+  }
+
+  get connection(): Http2Session | undefined {
+    return this.stream.session;
+  }
+
   protected write(message: Uint8Array): boolean {
     this.stream.write(encodeEnvelope(message, Buffer.allocUnsafe));
     return this.stream.writableLength < MAX_BUFFERED_BYTES;
@@ -79,7 +106,7 @@ export class Http2Link extends Link {
     // The stream stays open until the client half-closes: a reset could overtake what a slow client has not read.
     this.stream.end(encodeEnd(error, Buffer.allocUnsafe));
     if (!error) return;
-    const linger = setTimeout(() => this.destroy(), LINGER_MS).unref();
+    const linger = setTimeout(() => resetStream(this.stream, error), LINGER_MS).unref();
     this.stream.once("close", () => clearTimeout(linger));
   }
 
@@ -91,6 +118,16 @@ export class Http2Link extends Link {
   protected destroy(): void {
     // close() would first end the stream cleanly, which the peer takes for a half-close. This sends only a reset.
     this.stream.destroy(new Error("The call was given up."));
+  }
+
+  private causeOfLoss(error: Error | undefined): NetclodeError {
+    // Before a response, Node sends the same code when it is briefly short of memory, and a retry may help.
+    if (!this.hasResponse || this.stream.rstCode !== constants.NGHTTP2_ENHANCE_YOUR_CALM) return connectionLost(error);
+    return new NetclodeError(
+      "limit",
+      "The control plane's buffers were full, so it ended this call, whose data nothing was reading. " +
+        "Run fewer transfers at once.",
+    );
   }
 
   private drop(onGone: () => void): void {

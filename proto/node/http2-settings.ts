@@ -5,6 +5,8 @@ import { Heartbeat } from "../wire/heartbeat.js";
 
 /** The default of 64 KiB allows under 1 MB/s at a 50 ms round trip. This is also what a stalled stream holds. */
 const STREAM_WINDOW_BYTES = 4 * MIB;
+/** For a user whose streams already hold much. It still allows 5 MB/s for each at a 50 ms round trip. */
+const NARROW_STREAM_WINDOW_BYTES = 256 * KIB;
 export const CONNECTION_WINDOW_BYTES = 16 * MIB;
 
 export const HTTP2_OPTIONS = {
@@ -12,6 +14,15 @@ export const HTTP2_OPTIONS = {
   /** In megabytes. Past it Node refuses new streams, and the default of 10 is less than three full windows. */
   maxSessionMemory: 256,
 } satisfies SessionOptions;
+
+/** Sets how much each of a connection's streams may receive unread. False means that it must be tried again later. */
+export function setStreamWindows(session: Http2Session, width: "narrow" | "wide"): boolean {
+  if (session.destroyed || session.closed) return true;
+  // Node ends a connection that has too many changes unconfirmed.
+  if (session.connecting || session.pendingSettingsAck) return false;
+  session.settings({ initialWindowSize: width === "narrow" ? NARROW_STREAM_WINDOW_BYTES : STREAM_WINDOW_BYTES });
+  return true;
+}
 
 /**
  * Widens a connection's window, and pings it while it has streams: one that stays silent is destroyed.

@@ -7,6 +7,7 @@ import { codeFromHttpStatus, contentTypeUnaryProto, errorFromJsonBytes } from "@
 import { messageOf, NetclodeError } from "../errors.js";
 import { Deferred, onAbort } from "../waiting.js";
 import { fromConnectError } from "../wire/status.js";
+import type { Meter, Metered } from "./meter.js";
 
 export const UNARY_HEADERS = { "content-type": contentTypeUnaryProto, "connect-protocol-version": "1" };
 
@@ -21,6 +22,7 @@ export async function exchange(
   request: Uint8Array,
   maxBytes: number,
   signal: AbortSignal | undefined,
+  meter: Meter | undefined,
 ): Promise<UnaryResponse> {
   const ended = new Deferred();
   const fail = (error: NetclodeError): void => {
@@ -30,11 +32,18 @@ export async function exchange(
   const chunks: Buffer[] = [];
   let bytes = 0;
   let headers: IncomingHttpHeaders | undefined;
+  const held: Metered = {
+    get heldBytes() {
+      return stream.destroyed ? 0 : bytes + stream.writableLength;
+    },
+  };
+  meter?.add(held);
   stream.once("response", (received) => {
     headers = received;
   });
   stream.on("data", (chunk: Buffer) => {
     bytes += chunk.length;
+    held.onTraffic?.();
     if (bytes > maxBytes) fail(new NetclodeError("limit", `A response is over the limit of ${maxBytes} bytes.`));
     else chunks.push(chunk);
   });
@@ -45,7 +54,7 @@ export async function exchange(
     .end(request);
   await ended.promise.finally(onAbort(signal, fail));
 
-  const response = { headers: headers ?? {}, body: Buffer.concat(chunks) };
+  const response = { headers: headers ?? {}, body: Buffer.concat(chunks.splice(0)) };
   const status = Number(response.headers[":status"]);
   if (status === 200 && response.headers["content-type"] === contentTypeUnaryProto) return response;
   throw fromConnectError(errorIn(response.body, httpError(status)));

@@ -9,19 +9,16 @@ import type {
   MessageInitShape,
   MessageShape,
 } from "@bufbuild/protobuf";
-import type { ConnectRouter, HandlerContext } from "@connectrpc/connect";
-import { type ConnectNodeAdapterOptions, connectNodeAdapter } from "@connectrpc/connect-node";
 import { NetclodeError } from "../errors.js";
-import { MAX_MESSAGE_BYTES } from "../limits.js";
-import type { Link } from "../wire/link.js";
-import { toConnectError } from "../wire/status.js";
+import { Link } from "../wire/link.js";
 import { methodPath, type ServerStream, Stream } from "../wire/stream.js";
 import { Http2Link, STREAM_HEADERS } from "./http2-link.js";
-import { IterableLink } from "./iterable-link.js";
+import { LibraryCall, libraryHandler } from "./library-call.js";
+import type { Meter } from "./meter.js";
 
 export type HttpRequest = IncomingMessage | Http2ServerRequest;
 export type HttpResponse = ServerResponse | Http2ServerResponse;
-export type HttpHandler = (request: HttpRequest, response: HttpResponse) => void;
+export type HttpHandler = (request: HttpRequest, response: HttpResponse, meter?: Meter) => void;
 
 export interface IncomingCall {
   method: DescMethod;
@@ -29,9 +26,16 @@ export interface IncomingCall {
   token: string;
   /** Aborts when the call is over. */
   signal: AbortSignal;
+  /** Counts what the call holds in memory, on a server that bounds that. */
+  meter: Meter | undefined;
+  /** Whether a unary call's whole request has come. A client can hold it back for as long as it likes. */
+  hasRequest(): boolean;
 }
 
-/** Wraps every call: it decides whether `run` happens, and with what context. Its error is the call's. */
+/**
+ * Wraps every call, before its request is read: it decides whether `run` happens, and with what context.
+ * Its error is the call's.
+ */
 export type Guard<Context> = <Result>(
   call: IncomingCall,
   run: (context: Context) => Promise<Result>,
@@ -73,11 +77,13 @@ export class Router<Context> {
   }
 
   /** Runs the streaming method at `path` on `link`, and ends the link with its status, which it also returns. */
-  async serveLink(path: string, link: Link, token: string): Promise<NetclodeError | undefined> {
+  async serveLink(path: string, link: Link, token: string, meter?: Meter): Promise<NetclodeError | undefined> {
     try {
       const route = this.streams.get(path);
       if (!route) throw new NetclodeError("unsupported", `There is no streaming method ${path}.`);
-      await this.guard({ method: route.method, token, signal: link.signal }, (context) => route.handler(link, context));
+      meter?.add(link);
+      const call = { method: route.method, token, signal: link.signal, meter, hasRequest: () => true };
+      await this.guard(call, (context) => route.handler(link, context));
       link.end();
       return undefined;
     } catch (thrown) {
@@ -88,52 +94,41 @@ export class Router<Context> {
   }
 
   /** Serves the routes added so far over Connect, gRPC and gRPC-Web. Other paths go to `fallback`. */
-  httpHandler(fallback?: HttpHandler): HttpHandler {
-    const library = connectNodeAdapter({
-      routes: (router) => this.register(router),
-      acceptCompression: [],
-      readMaxBytes: MAX_MESSAGE_BYTES,
-      fallback: fallback as ConnectNodeAdapterOptions["fallback"],
-    });
-    return (request, response) => {
+  httpHandler(fallback: HttpHandler = notFound): HttpHandler {
+    const handlers = new Map(this.methods.map((method) => [methodPath(method), libraryHandler(method)]));
+    return (request, response, meter) => {
       const { headers, method, url = "" } = request;
+      const token = bearerToken(headers.authorization);
       // A deadline is left to the library, which enforces it.
       const isPlainStream =
         method === "POST" &&
         headers["content-type"] === STREAM_HEADERS["content-type"] &&
         !headers["connect-timeout-ms"];
       if (isPlainStream && request instanceof Http2ServerRequest && this.streams.has(url)) {
-        void this.serveLink(url, Http2Link.server(request.stream), bearerToken(headers.authorization));
-      } else {
-        library(request, response);
+        void this.serveLink(url, Http2Link.server(request.stream), token, meter);
+        return;
       }
+      const handler = handlers.get(url.split("?", 1)[0] ?? "");
+      if (!handler) return fallback(request, response);
+      const call = new LibraryCall(handler.method, request, response, meter);
+      const incoming = { method: handler.method, token, signal: call.signal, meter, hasRequest: () => call.hasStarted };
+      this.guard(incoming, async (context) => this.run(handler.method, await call.read(), context)).then(
+        (result) => call.succeed(result),
+        (error: unknown) => call.fail(error),
+      );
+      void call.respond(handler);
     };
   }
 
-  private register(router: ConnectRouter): void {
-    const tokenOf = (context: HandlerContext): string => bearerToken(context.requestHeader.get("authorization"));
-    const add = router.rpc.bind(router) as (method: DescMethod, implementation: unknown) => void;
-    for (const [method, handler] of this.unaries) {
-      add(method, (request: Message, context: HandlerContext) =>
-        this.guard({ method, token: tokenOf(context), signal: context.signal }, (own) => handler(request, own)).catch(
-          (error: unknown) => Promise.reject(toConnectError(error)),
-        ),
-      );
-    }
-    for (const [path, { method }] of this.streams) {
-      add(method, (input: Message | AsyncIterable<Message>, context: HandlerContext) => {
-        const link = new IterableLink(method, Symbol.asyncIterator in input ? input : [input], context.signal);
-        void this.serveLink(path, link, tokenOf(context));
-        return method.methodKind === "client_streaming" ? onlyResponse(link) : link.responses();
-      });
-    }
+  private run(method: DescMethod, input: Message | Link, context: Context): Promise<unknown> | undefined {
+    if (input instanceof Link) return this.streams.get(methodPath(method))?.handler(input, context);
+    return this.unaries.get(method)?.(input, context);
   }
 }
 
-async function onlyResponse(link: IterableLink): Promise<Message | undefined> {
-  let response: Message | undefined;
-  for await (const message of link.responses()) response = message;
-  return response;
+function notFound(_request: HttpRequest, response: HttpResponse): void {
+  response.statusCode = 404;
+  response.end();
 }
 
 function bearerToken(header: string | null | undefined): string {

@@ -61,6 +61,16 @@ export class EnvelopeDecoder {
     return this.headerFilled > 0;
   }
 
+  /** The room taken by a message that has partly arrived. */
+  get heldBytes(): number {
+    return this.body?.length ?? 0;
+  }
+
+  /** Frees a message that has partly arrived, after which the decoder is useless. */
+  release(): void {
+    this.body = undefined;
+  }
+
   /** Throws on an envelope that is oversized or has unknown flags, after which the decoder is useless. */
   push(chunk: Uint8Array): void {
     let at = 0;

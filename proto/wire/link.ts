@@ -31,6 +31,8 @@ export abstract class Link {
   private isReading = true;
   private hasEnded = false;
   private drain: Deferred | undefined;
+  /** Called when bytes have come or been sent, for a server that watches `heldBytes`. */
+  onTraffic: (() => void) | undefined;
 
   constructor(protected readonly side: "client" | "server") {}
 
@@ -44,10 +46,16 @@ export abstract class Link {
   /** Drops the call at once, with whatever has not been sent. */
   protected abstract destroy(): void;
 
+  /** What waits in this process, in both directions. */
+  get heldBytes(): number {
+    return this.unreadBytes + this.unsentBytes;
+  }
+
   /** Returns false when the caller should await `drained()`. After the end, messages are dropped. */
   send(message: Uint8Array): boolean {
     if (this.hasEnded || this.signal.aborted) return false;
     const hasRoom = this.write(message);
+    this.onTraffic?.();
     if (!hasRoom) this.drain ??= new Deferred();
     return hasRoom;
   }
@@ -109,6 +117,7 @@ export abstract class Link {
     if (this.outcome) return;
     this.unread.push(message);
     this.unreadBytes += message.length + MESSAGE_OVERHEAD_BYTES;
+    this.onTraffic?.();
     this.flush();
   }
 

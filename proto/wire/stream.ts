@@ -27,7 +27,7 @@ export function decode<Desc extends DescMessage>(schema: Desc, bytes: Uint8Array
   try {
     return fromBinary(schema, bytes);
   } catch (error) {
-    throw new NetclodeError("invalid", `A frame is not a valid ${schema.name}: ${messageOf(error)}`);
+    throw new NetclodeError("invalid", `A message is not a valid ${schema.name}: ${messageOf(error)}`);
   }
 }
 

@@ -26,6 +26,11 @@ export interface Socket {
 }
 
 export class WebSocketLink extends Link {
+  private readonly decoder = new EnvelopeDecoder(
+    { message: (message) => this.received(message), end: (error) => this.onEnd(error) },
+    allocate,
+  );
+
   /** `socket` is open, and its token frame has passed. */
   constructor(
     private readonly socket: Socket,
@@ -33,15 +38,12 @@ export class WebSocketLink extends Link {
   ) {
     super(side);
     socket.binaryType = "arraybuffer";
-    const decoder = new EnvelopeDecoder(
-      { message: (message) => this.received(message), end: (error) => this.onEnd(error) },
-      allocate,
-    );
+    this.signal.addEventListener("abort", () => this.decoder.release());
     socket.addEventListener("message", ({ data }) => {
       if (this.signal.aborted) return;
       try {
         if (typeof data === "string") throw new NetclodeError("invalid", "Only the first frame may be text.");
-        decoder.push(new Uint8Array(data as ArrayBuffer));
+        this.decoder.push(new Uint8Array(data as ArrayBuffer));
       } catch (error) {
         this.refuse(NetclodeError.from(error));
       }
@@ -66,6 +68,10 @@ export class WebSocketLink extends Link {
 
   get unsentBytes(): number {
     return this.socket.bufferedAmount;
+  }
+
+  override get heldBytes(): number {
+    return super.heldBytes + this.decoder.heldBytes;
   }
 
   protected write(message: Uint8Array): boolean {

@@ -5,6 +5,7 @@ import { packagePath } from "../../proto/node/package-path.js";
 import { Router } from "../../proto/node/router.js";
 import { VERSION } from "../../proto/version.js";
 import { Agents } from "./agents/agents.js";
+import { BufferBudget } from "./api/buffer-budget.js";
 import { Calls } from "./api/calls.js";
 import { httpRoutes } from "./api/http-routes.js";
 import { Listeners } from "./api/listeners.js";
@@ -42,7 +43,8 @@ export interface ControlPlane {
 export async function startControlPlane(settings: Settings, host: Host, log: Logger): Promise<ControlPlane> {
   const { backend } = host;
   const tokens = await Tokens.open(backend.credentials, log);
-  const agents = new Agents(backend);
+  const budget = new BufferBudget(settings.NETCLODE_BUFFER_MEMORY, log);
+  const agents = new Agents(backend, budget);
   const sessions = new Sessions(backend, agents, log, {
     sessionsPerUser: settings.NETCLODE_MAX_SESSIONS_PER_USER,
     cpus: settings.NETCLODE_MAX_CPUS,
@@ -50,9 +52,9 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     diskBytes: settings.NETCLODE_MAX_DISK,
   });
 
-  const calls = new Calls(tokens, log);
+  const calls = new Calls(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
-  const metrics = metricsAddress && new (await import("./api/metrics.js")).Metrics(sessions);
+  const metrics = metricsAddress && new (await import("./api/metrics.js")).Metrics(sessions, budget);
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, sessions);
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
@@ -61,9 +63,10 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
 
   const origins = new OriginPolicy(host.addresses, settings.NETCLODE_PUBLIC_URL);
   const { NETCLODE_TLS_CERT_FILE: certFile, NETCLODE_TLS_KEY_FILE: keyFile } = settings;
+  const web = new WebAssets(packagePath("dist/web"));
   const listeners = new Listeners(
-    httpRoutes({ router, origins, web: new WebAssets(packagePath("dist/web")), isReady: () => !calls.isDraining }),
-    webSocketBridge(router, origins),
+    httpRoutes({ router, origins, web, budget, isReady: () => !calls.isDraining }),
+    webSocketBridge(router, origins, budget),
     log,
   );
   const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);

@@ -1,6 +1,7 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
 import * as v from "valibot";
 import { messageOf, NetclodeError } from "../../proto/errors.js";
+import { MIB } from "../../proto/limits.js";
 import { parseListenAddress } from "../../proto/listen-address.js";
 import { parseBytes, parseDurationMs } from "../../proto/units.js";
 
@@ -54,6 +55,12 @@ function parsePublicUrl(text: string): URL {
   return new URL(spelled);
 }
 
+function parseBufferMemory(text: string): number {
+  const bytes = parseBytes(text);
+  if (bytes < 32 * MIB) throw new Error(`"${text}" is too little for a few transfers. Give at least 32Mi.`);
+  return bytes;
+}
+
 const sizeLimit = v.optional(
   parsedWith((text) => (text === "0" ? 0 : parseBytes(text))),
   "0",
@@ -72,6 +79,8 @@ const ENTRIES = {
   NETCLODE_MAX_CPUS: v.optional(numberLike(/^\d+(\.\d+)?$/, "a number of cores"), "0"),
   NETCLODE_MAX_MEMORY: sizeLimit,
   NETCLODE_MAX_DISK: sizeLimit,
+  // A third of the pod's limit in deploy/k8s. The program, and buffers that await collection, need the rest.
+  NETCLODE_BUFFER_MEMORY: v.optional(parsedWith(parseBufferMemory), "256Mi"),
 };
 
 export type Settings = v.InferOutput<v.ObjectSchema<typeof ENTRIES, undefined>>;

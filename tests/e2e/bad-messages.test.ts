@@ -73,10 +73,7 @@ async function overWebSocket(method, ...frames) {
 test("every method refuses a message that is malformed or oversized", async () => {
   for (const method of PUBLIC_METHODS.filter(({ name }) => name !== "RedeemSignInCode")) {
     const isUnary = method.methodKind === "unary";
-    // The library answers a unary message that it cannot parse with "internal", as gRPC does.
-    expect(await post(method, isUnary ? GARBAGE : envelope(GARBAGE)), method.name).toBe(
-      isUnary ? "internal" : "invalid_argument",
-    );
+    expect(await post(method, isUnary ? GARBAGE : envelope(GARBAGE)), method.name).toBe("invalid_argument");
     expect(await post(method, isUnary ? Buffer.alloc(1024 * 1024 + 1) : HUGE_HEADER), method.name).toBe(
       "resource_exhausted",
     );

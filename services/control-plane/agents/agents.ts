@@ -2,6 +2,7 @@
 import { MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
 import { Http2Connection } from "../../../proto/node/http2-connection.js";
 import { pskClientOptions } from "../../../proto/node/psk.js";
+import type { BufferBudget, Holding } from "../api/buffer-budget.js";
 import type { AgentAddress, Backend, Sandbox, SandboxState } from "../sessions/backend.js";
 import { sessionKey } from "./session-key.js";
 
@@ -19,10 +20,13 @@ export function connectToAgent(masterKey: Uint8Array, sessionId: string, address
 }
 
 export class Agents {
-  private readonly connections = new Map<string, { boot: string; connection: Http2Connection }>();
+  private readonly connections = new Map<string, { boot: string; connection: Http2Connection; holding: Holding }>();
   private readonly unwatch: () => void;
 
-  constructor(private readonly backend: Backend) {
+  constructor(
+    private readonly backend: Backend,
+    private readonly budget: BufferBudget,
+  ) {
     // Calls end as soon as their session stops running, whatever its agent does or fails to do.
     this.unwatch = backend.watch((id) => {
       const sandbox = backend.get(id);
@@ -30,12 +34,16 @@ export class Agents {
     });
   }
 
-  connectionTo({ id, state }: RunningSandbox): Http2Connection {
+  connectionTo({ id, owner, state }: RunningSandbox): Http2Connection {
     const known = this.connections.get(id);
     if (known?.boot === state.boot) return known.connection;
     this.forget(id);
     const connection = connectToAgent(this.backend.credentials.masterKey, id, state.address);
-    this.connections.set(id, { boot: state.boot, connection });
+    const drop = (): void => connection.close();
+    const holding = this.budget.open(drop);
+    this.budget.claim(holding, { user: owner, isTransfer: false, end: drop });
+    holding.add(connection);
+    this.connections.set(id, { boot: state.boot, connection, holding });
     return connection;
   }
 
@@ -46,6 +54,7 @@ export class Agents {
 
   private forget(id: string): void {
     this.connections.get(id)?.connection.close();
+    this.connections.get(id)?.holding.close();
     this.connections.delete(id);
   }
 }

@@ -1,12 +1,17 @@
 // The gate of every RPC: it authenticates the caller, and ends the call when the token or the server ends.
+import type { DescMethod } from "@bufbuild/protobuf";
 import { NetclodeError } from "../../../proto/errors.js";
+import { PortService } from "../../../proto/netclode/v1/port_pb.js";
 import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
 import { TokenService } from "../../../proto/netclode/v1/token_pb.js";
 import type { Logger } from "../../../proto/node/logger.js";
+import type { Meter } from "../../../proto/node/meter.js";
 import type { Guard, IncomingCall } from "../../../proto/node/router.js";
+import { SANDBOX_SERVICES } from "../../../proto/sandbox-services.js";
 import { abortable, finishesWithin, onAbort } from "../../../proto/waiting.js";
 import type { TokenRecord } from "../sessions/backend.js";
 import type { Tokens } from "../tokens/tokens.js";
+import type { BufferBudget } from "./buffer-budget.js";
 
 const MAX_CALLS_PER_USER = 4096;
 /** How long unary calls get to finish at shutdown. */
@@ -18,11 +23,14 @@ export interface Call {
   caller: TokenRecord;
   /** Aborts when the client goes, its token ends, or the server stops. */
   signal: AbortSignal;
+  /** Whatever else holds bytes for this call must be added here. */
+  meter: Meter | undefined;
 }
 
 interface OpenCall {
   caller: TokenRecord;
   isStream: boolean;
+  hasRequest(): boolean;
   controller: AbortController;
   done: Promise<unknown>;
 }
@@ -33,11 +41,13 @@ export class Calls {
 
   constructor(
     private readonly tokens: Tokens,
+    private readonly budget: BufferBudget,
     private readonly log: Logger,
   ) {
     tokens.watchRevocations((id) => {
-      for (const { caller, isStream, controller } of this.all()) {
-        if (!isStream || (caller.id !== id && caller.parentId !== id)) continue;
+      for (const { caller, isStream, hasRequest, controller } of this.all()) {
+        // A unary call that is under way may finish. One of them is the revocation itself.
+        if ((!isStream && hasRequest()) || (caller.id !== id && caller.parentId !== id)) continue;
         controller.abort(new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one."));
       }
     });
@@ -51,10 +61,13 @@ export class Calls {
       throw error;
     });
     const controller = new AbortController();
-    const stopListening = onAbort(call.signal, (error) => controller.abort(error));
+    const { method, meter, hasRequest } = call;
+    const end = (error: NetclodeError): void => controller.abort(error);
+    if (meter) this.budget.claim(meter, { user: caller.user, isTransfer: isTransfer(method), end });
+    const stopListening = onAbort(call.signal, end);
     const expiry = caller.expiresAt === undefined ? undefined : abortAt(caller.expiresAt, controller);
-    const done = abortable(run({ caller, signal: controller.signal }), controller.signal);
-    const open: OpenCall = { caller, isStream: call.method.methodKind !== "unary", controller, done };
+    const done = abortable(run({ caller, signal: controller.signal, meter }), controller.signal);
+    const open: OpenCall = { caller, isStream: method.methodKind !== "unary", hasRequest, controller, done };
     const calls = this.byUser.get(caller.user) ?? new Set();
     this.byUser.set(caller.user, calls.add(open));
     try {
@@ -95,6 +108,12 @@ export class Calls {
   private all(): OpenCall[] {
     return [...this.byUser.values()].flatMap((calls) => [...calls]);
   }
+}
+
+/** Whether a method streams data in bulk. The other streams are terminals, watches and heartbeats. */
+function isTransfer(method: DescMethod): boolean {
+  if (method.methodKind === "unary" || !SANDBOX_SERVICES.includes(method.parent)) return false;
+  return method !== TerminalService.method.attach && method !== PortService.method.hold;
 }
 
 function stopping(): NetclodeError {

@@ -8,6 +8,7 @@ import type { ListenAddress } from "../../../proto/listen-address.js";
 import type { Guard } from "../../../proto/node/router.js";
 import { VERSION } from "../../../proto/version.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
+import type { BufferBudget } from "./buffer-budget.js";
 import { sendText } from "./http-routes.js";
 
 const STATUSES: readonly Status[] = ["starting", "ready", "pausing", "paused", "error"];
@@ -37,7 +38,7 @@ export class Metrics {
   });
   private server: Server | undefined;
 
-  constructor(sessions: Sessions) {
+  constructor(sessions: Sessions, budget: BufferBudget) {
     const { registers } = this;
     new Gauge({
       name: "netclode_sessions",
@@ -47,6 +48,14 @@ export class Metrics {
       collect() {
         const statuses = sessions.list(EVERYONE).map((sandbox) => sessions.statusOf(sandbox).status);
         for (const status of STATUSES) this.set({ status }, statuses.filter((other) => other === status).length);
+      },
+    });
+    new Gauge({
+      name: "netclode_buffered_bytes",
+      help: "Bytes that wait in this replica, of those that NETCLODE_BUFFER_MEMORY allows.",
+      registers,
+      collect() {
+        this.set(budget.heldBytes);
       },
     });
     new Gauge({ name: "netclode_build_info", help: "The version.", labelNames: ["version"], registers }).set(

@@ -29,11 +29,11 @@ export function addRelay(router: Router<Call>, parts: RelayParts): void {
 }
 
 function addUnary(router: Router<Call>, method: DescMethodUnary, { sessions, agents }: RelayParts): void {
-  router.unary(method, async (request, { caller, signal }) => {
+  router.unary(method, async (request, { caller, signal, meter }) => {
     const { session, keepPaused } = request as unknown as SandboxRequest;
     const sandbox = await sessions.reach(await sessions.find(caller, session), keepPaused, signal);
     try {
-      return await agents.connectionTo(sandbox).call(method, request, { signal });
+      return await agents.connectionTo(sandbox).call(method, request, { signal, meter });
     } catch (error) {
       throw signal.aborted ? error : await sessions.explain(sandbox, error);
     }
@@ -53,6 +53,7 @@ async function relayStream(method: DescMethod, client: Link, call: Call, parts: 
     attachLog?.found(found.id);
     const sandbox = await sessions.reach(found, keepPaused, signal);
     const agent = agents.connectionTo(sandbox).openLink(method);
+    call.meter?.add(agent);
     agent.send(first);
     await splice(client, agent, attachLog?.responded).catch(async (error: unknown) => {
       throw signal.aborted ? signal.reason : await sessions.explain(sandbox, error);

@@ -1,0 +1,16 @@
+// How the parts of a server report the bytes that wait in them, so that one bound can cover them all.
+import type { Http2Session } from "node:http2";
+
+/** A place where bytes wait. */
+export interface Metered {
+  readonly heldBytes: number;
+  /** The HTTP/2 connection whose stream windows decide how much can arrive here unread. */
+  readonly connection?: Http2Session | undefined;
+  /** Set by the meter. It must be called whenever `heldBytes` may have risen from zero. */
+  onTraffic?: (() => void) | undefined;
+}
+
+/** Sums the places that belong to one call. */
+export interface Meter {
+  add(place: Metered): void;
+}
