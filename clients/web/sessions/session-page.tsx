@@ -1,11 +1,11 @@
 // One session: its header, and its terminals and files or else the reason why it has none.
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Session } from "../../sdk/index.js";
-import { useApp } from "../context.js";
+import { AppContext, useApp } from "../context.js";
 import { Menu } from "../ui/menu.js";
 import { Loading, Placeholder } from "../ui/notices.js";
-import { resume, sessionActions } from "./actions.js";
+import { questionsAbout, resume, sessionActions } from "./actions.js";
 import { RunningSession } from "./running-session.js";
 import { SessionHeader } from "./session-header.js";
 import { OfflineBanner } from "./status.js";
@@ -22,7 +22,18 @@ export function SessionPage({ reference }: { reference: string }): VNode {
   // A control plane that restarts may report "starting" for a moment, which must not cost the scrollback.
   const isRunning = useRef(false);
   isRunning.current = session?.status === "ready" || (isRunning.current && session?.status === "starting");
-  if (session && isRunning.current) return <RunningSession session={session} />;
+  // The terminals ask questions too.
+  const inSession = useMemo(
+    () => session && { ...app, questions: questionsAbout(app, session) },
+    [app, session?.name, session?.owner],
+  );
+  if (session && isRunning.current) {
+    return (
+      <AppContext.Provider value={inSession}>
+        <RunningSession session={session} />
+      </AppContext.Provider>
+    );
+  }
 
   return (
     <div class="page">

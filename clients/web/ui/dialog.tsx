@@ -27,12 +27,12 @@ export function Dialog({ title, kind = "sheet", anchor, onClose, children }: Dia
   }, []);
   const pressedOn = useRef<EventTarget | null>(null);
   return (
-    // biome-ignore lint/a11y/useKeyWithClickEvents: Esc does what a click on the backdrop does.
     <dialog
       ref={ref}
       class={kind}
       aria-label={title}
       onClose={({ currentTarget }) => currentTarget.isConnected && onClose()}
+      onKeyDown={ignoreHeldEnter}
       onPointerDown={({ target }) => {
         pressedOn.current = target;
       }}
@@ -44,4 +44,9 @@ export function Dialog({ title, kind = "sheet", anchor, onClose, children }: Dia
       </div>
     </dialog>
   );
+}
+
+/** The Enter that opened a dialog would otherwise go on to press its first button. */
+function ignoreHeldEnter(event: KeyboardEvent): void {
+  if (event.key === "Enter" && event.repeat && event.target instanceof HTMLButtonElement) event.preventDefault();
 }

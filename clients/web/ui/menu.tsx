@@ -13,7 +13,9 @@ export interface MenuItem {
 
 export function Menu(props: { label: string; items: (MenuItem | false)[]; children?: ComponentChildren }): VNode {
   const [anchor, setAnchor] = useState<DOMRect | undefined>(undefined);
-  const choose = (item: MenuItem, button: HTMLElement): void => {
+  const choose = (item: MenuItem, button: HTMLElement, clicks: number): void => {
+    // On a phone the menu may open under the finger, and take the second half of a double tap.
+    if (clicks > 1) return;
     // The action may move the focus, which a modal dialog would prevent.
     button.closest("dialog")?.close();
     setAnchor(undefined);
@@ -38,7 +40,7 @@ export function Menu(props: { label: string; items: (MenuItem | false)[]; childr
                     type="button"
                     role="menuitem"
                     class={item.isDangerous ? "danger" : undefined}
-                    onClick={({ currentTarget }) => choose(item, currentTarget)}
+                    onClick={({ currentTarget, detail }) => choose(item, currentTarget, detail)}
                   >
                     {item.label}
                   </button>

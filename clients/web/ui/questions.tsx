@@ -1,8 +1,9 @@
 // Asks the user before something that cannot be undone, or that a sandbox has asked for.
-import { signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { onAbort } from "../../../proto/waiting.js";
 import { Dialog } from "./dialog.js";
+import { useReadingTime } from "./use-reading-time.js";
 
 export interface Question {
   title: string;
@@ -14,8 +15,26 @@ export interface Question {
   isDangerous?: boolean;
 }
 
+interface OpenQuestion extends Question {
+  warning: string | undefined;
+  answer(isAgreed: boolean): void;
+}
+
 export class Questions {
-  readonly open = signal<(Question & { answer(isAgreed: boolean): void }) | undefined>(undefined);
+  constructor(
+    readonly open: Signal<OpenQuestion | undefined> = signal(undefined),
+    private readonly warning?: string,
+  ) {}
+
+  /** Asks in the same place, and shows `warning` with each question. */
+  withWarning(warning: string | undefined): Questions {
+    return new Questions(this.open, warning);
+  }
+
+  /** Answers the open question, if any, with a no. */
+  dismiss(): void {
+    this.open.value?.answer(false);
+  }
 
   /** While one question is open, another gets a no, so that nothing changes under the user's finger. */
   ask(question: Question, signal?: AbortSignal): Promise<boolean> {
@@ -27,25 +46,35 @@ export class Questions {
         resolve(isAgreed);
       };
       const stopListening = onAbort(signal, () => answer(false));
-      this.open.value = { ...question, answer };
+      this.open.value = { ...question, warning: this.warning, answer };
     });
   }
 }
 
 export function QuestionDialog({ questions }: { questions: Questions }): VNode | null {
   const question = questions.open.value;
-  if (!question) return null;
-  const { title, text, detail, action, isDangerous, answer } = question;
+  return question ? <Asking key={question.answer} question={question} /> : null;
+}
+
+function Asking({ question }: { question: OpenQuestion }): VNode {
+  const { title, warning, text, detail, action, isDangerous, answer } = question;
+  const isRead = useReadingTime();
   // Cancel comes first and so takes the focus: a key meant for the terminal never agrees.
   return (
-    <Dialog key={answer} title={title} onClose={() => answer(false)}>
+    <Dialog title={title} onClose={() => answer(false)}>
+      {warning && <p class="warning">{warning}</p>}
       {text && <p>{text}</p>}
       {detail && <p class="detail">{detail}</p>}
       <div class="actions">
-        <button type="button" class="button" onClick={() => answer(false)}>
+        <button type="button" class="button" aria-disabled={!isRead} onClick={() => answer(false)}>
           Cancel
         </button>
-        <button type="button" class={`button ${isDangerous ? "danger" : "primary"}`} onClick={() => answer(true)}>
+        <button
+          type="button"
+          class={`button ${isDangerous ? "danger" : "primary"}`}
+          aria-disabled={!isRead}
+          onClick={() => answer(true)}
+        >
           {action}
         </button>
       </div>
