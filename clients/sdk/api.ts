@@ -11,4 +11,12 @@ export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
-export type { FilePart, FolderEntry, FolderPage, ListFolderOptions, ReadFileOptions, Workspace } from "./workspace.js";
+export type {
+  FilePart,
+  FolderEntry,
+  FolderPage,
+  ListFolderOptions,
+  ReadFileOptions,
+  Workspace,
+  WorkspaceOptions,
+} from "./workspace.js";

@@ -30,13 +30,18 @@ export interface FilePart {
   modifiedAt: string;
 }
 
-export interface ListFolderOptions extends CallOptions {
+export interface WorkspaceOptions extends CallOptions {
+  /** True fails with "session-paused" instead of resuming the session. */
+  keepPaused?: boolean | undefined;
+}
+
+export interface ListFolderOptions extends WorkspaceOptions {
   pageToken?: string | null | undefined;
   /** Default and limit: 200. */
   pageSize?: number | undefined;
 }
 
-export interface ReadFileOptions extends CallOptions {
+export interface ReadFileOptions extends WorkspaceOptions {
   offset?: number | undefined;
   /** Default and limit: 512 KiB. */
   length?: number | undefined;
@@ -48,7 +53,7 @@ const KINDS: Readonly<Partial<Record<EntryKind, FolderEntry["kind"]>>> = {
   [EntryKind.SPECIAL]: "special",
 };
 
-/** Paths are relative to the workspace, and cannot leave it. Each call resumes a paused session. */
+/** Paths are relative to the workspace, and cannot leave it. Each call resumes a paused session by default. */
 export class Workspace {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
@@ -56,7 +61,8 @@ export class Workspace {
   /** One page of a folder: its folders first, then the rest, each by name. */
   async list(session: SessionRef, path = "", options: ListFolderOptions = {}): Promise<FolderPage> {
     const pageSize = whole("pageSize", options.pageSize, 2 ** 32);
-    const request = { session: refOf(session), path, pageToken: options.pageToken ?? "", pageSize };
+    const { keepPaused, pageToken } = options;
+    const request = { session: refOf(session), keepPaused, path, pageToken: pageToken ?? "", pageSize };
     const { entries, nextPageToken, remaining } = await this.rpc.callRetrying(method.listFolder, request, options);
     return {
       entries: entries.map(({ name, kind, sizeBytes, linkTarget }) => ({
@@ -73,17 +79,19 @@ export class Workspace {
   /** A part of a regular file. */
   async read(session: SessionRef, path: string, options: ReadFileOptions = {}): Promise<FilePart> {
     const offset = BigInt(whole("offset", options.offset, 2 ** 53));
-    const request = { session: refOf(session), path, offset, length: whole("length", options.length, 2 ** 32) };
+    const length = whole("length", options.length, 2 ** 32);
+    const request = { session: refOf(session), keepPaused: options.keepPaused, path, offset, length };
     const { data, sizeBytes, modifiedAt } = await this.rpc.callRetrying(method.readFile, request, options);
     return { data, sizeBytes: Number(sizeBytes), modifiedAt: isoTime(modifiedAt) ?? "" };
   }
 
   /** A whole file, part by part. It fails with "conflict" rather than join the parts of two versions. */
-  async *readAll(session: SessionRef, path: string, { signal }: CallOptions = {}): AsyncGenerator<FilePart, void> {
-    const first = await this.read(session, path, { signal });
+  async *readAll(session: SessionRef, path: string, options: WorkspaceOptions = {}): AsyncGenerator<FilePart, void> {
+    const { keepPaused, signal } = options;
+    const first = await this.read(session, path, { keepPaused, signal });
     yield first;
     for (let offset = first.data.length; offset < first.sizeBytes; ) {
-      const part = await this.read(session, path, { offset, signal });
+      const part = await this.read(session, path, { offset, keepPaused, signal });
       if (part.modifiedAt !== first.modifiedAt || part.sizeBytes !== first.sizeBytes || part.data.length === 0) {
         throw new NetclodeError("conflict", "The file changed while it was being read. Try again.");
       }

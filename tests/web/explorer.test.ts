@@ -122,3 +122,34 @@ test("Open a terminal here starts a new one in that folder", async () => {
     .toMatch(/workspace\/src\/it's ?\$\(here\)\$$/);
   expect(await web.page.getByRole("tab").count()).toBe(2);
 });
+
+test.each(["hears of it first", "is hidden"])(
+  "a pause ends a download with the reason, and stays, when the page %s",
+  async (page) => {
+    await host.client().sessions.resume(id);
+    const web = await explore();
+    await web.button(/^random.bin/).click();
+    await web.sees("Binary file");
+    const parts = [];
+    await web.page.route(/ReadFile/, (route) => parts.push(route));
+    await web.button("Download").click();
+    await expect.poll(() => parts.length).toBe(1);
+    if (page === "is hidden") await web.setHidden(true);
+    await host.client().sessions.pause(id);
+    await web.page.unroute(/ReadFile/);
+    await web.sees("random.bin was not downloaded. The session was paused.");
+    expect((await host.client().sessions.get(id)).status).toBe("paused");
+  },
+);
+
+test("a page that has not heard of a pause does not undo it by loading a folder or a file", async () => {
+  await host.client().sessions.resume(id);
+  const web = await explore();
+  await web.setHidden(true);
+  await host.client().sessions.pause(id);
+  await web.button("src/").click();
+  await web.button(/paused.*retry/).waitFor();
+  await web.button(/^long.txt/).click();
+  await web.sees("Cannot show this file");
+  expect((await host.client().sessions.get(id)).status).toBe("paused");
+});

@@ -26,7 +26,7 @@ export function FileView({ sessionId, path, onBack, onClose }: FileViewProps): V
   const [isWrapped, setWrapped] = useState(true);
   const { value: file, problem } = useLoaded(
     async (signal) => {
-      const part = await client.workspace.read(sessionId, path, { length: SHOWN_BYTES, signal });
+      const part = await client.workspace.read(sessionId, path, { length: SHOWN_BYTES, keepPaused: true, signal });
       return { sizeBytes: part.sizeBytes, text: textOf(part) };
     },
     [loads],

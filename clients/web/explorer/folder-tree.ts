@@ -74,7 +74,7 @@ export class FolderTree {
     try {
       let folder = what === "more" ? before : UNLOADED;
       for (let wantsMore = true; wantsMore; ) {
-        const options = { pageToken: folder.nextPageToken, signal: load.signal };
+        const options = { pageToken: folder.nextPageToken, keepPaused: true, signal: load.signal };
         const page = await this.client.workspace.list(this.sessionId, path, options);
         folder = { ...page, entries: [...folder.entries, ...page.entries], isLoading: false };
         wantsMore = page.entries.length > 0 && !!page.nextPageToken && folder.entries.length < before.entries.length;

@@ -2,8 +2,11 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { hasReason, NetclodeError } from "../../../proto/errors.js";
 import { MIB } from "../../../proto/limits.js";
+import { printable } from "../../../proto/printable.js";
 import { formatBytes } from "../../../proto/units.js";
+import type { Session } from "../../sdk/index.js";
 import { useApp } from "../context.js";
+import { problemOf } from "../ui/problem.js";
 
 /** The browser holds the whole file before it saves it. */
 const MAX_BYTES = 512 * MIB;
@@ -18,7 +21,8 @@ export interface Download {
 }
 
 export function useDownload(sessionId: string, path: string): Download {
-  const { client, toasts } = useApp();
+  const { client, sessions, toasts } = useApp();
+  const name = path.split("/").at(-1) ?? "";
   const [percent, setPercent] = useState<number | undefined>(undefined);
   const running = useRef<AbortController | undefined>(undefined);
   const cancel = (): void => running.current?.abort();
@@ -30,7 +34,8 @@ export function useDownload(sessionId: string, path: string): Download {
     try {
       const parts: Blob[] = [];
       let received = 0;
-      for await (const { data, sizeBytes } of client.workspace.readAll(sessionId, path, running.current)) {
+      const options = { keepPaused: true, signal: running.current.signal };
+      for await (const { data, sizeBytes } of client.workspace.readAll(sessionId, path, options)) {
         if (sizeBytes > MAX_BYTES) {
           throw new NetclodeError("limit", `The page downloads up to ${formatBytes(MAX_BYTES)}. Use \`netclode cp\`.`);
         }
@@ -38,15 +43,30 @@ export function useDownload(sessionId: string, path: string): Download {
         received += data.length;
         setPercent(Math.floor((100 * received) / (sizeBytes || 1)));
       }
-      save(parts, path.split("/").at(-1) ?? "");
+      save(parts, name);
     } catch (error) {
-      if (!hasReason(error, "canceled")) toasts.fail(error);
+      const session = sessions.all.peek()?.find(({ id }) => id === sessionId);
+      const cause = causeOf(error, session);
+      if (cause) toasts.report(`${printable(name)} was not downloaded. ${cause}`);
     } finally {
       running.current = undefined;
       setPercent(undefined);
     }
   };
   return { percent, start, cancel };
+}
+
+/**
+ * Undefined when the user cancelled. A session that stops takes its explorer away, which cancels too, and the page
+ * may hear of that before the download does.
+ */
+function causeOf(error: unknown, session: Session | undefined): string | undefined {
+  if (!session || hasReason(error, "session-not-found")) return "The session was deleted.";
+  if (session.status === "pausing" || session.status === "paused" || hasReason(error, "session-paused")) {
+    return "The session was paused. Resume it, and download the file again.";
+  }
+  if (session.status === "error") return "The session has failed.";
+  return hasReason(error, "canceled") ? undefined : problemOf(error);
 }
 
 function save(parts: Blob[], name: string): void {

@@ -1,4 +1,4 @@
-// Short messages that go away by themselves.
+// Short messages that mostly go away by themselves.
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
@@ -28,6 +28,12 @@ export class Toasts {
 
   fail(error: unknown): void {
     this.show({ text: problemOf(error), isError: true }, LONG_MS);
+  }
+
+  /** For the failure of long work, which the user may have walked away from. It stays until it is dismissed. */
+  report(text: string): void {
+    clearTimeout(this.timer);
+    this.current.value = { text, isError: true };
   }
 
   offerCopy(text: string, offered: string): void {
