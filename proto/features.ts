@@ -5,6 +5,7 @@
 
 /** Each text completes "The control plane is too old to ...". */
 export const FEATURES = {
+  "browser-families": "revoke what a browser has signed in, or let users manage their own browsers",
   "owner-names": "find a session by OWNER/NAME",
 } as const;
 

@@ -16,6 +16,8 @@ export interface Token {
   expiresAt: string | null;
   /** Set on a browser's token: the token that it was made from, and is revoked with. */
   parentId: string | null;
+  /** Set on a browser's token if another browser signed it in: that one's token, which it is also revoked with. */
+  makerId: string | null;
 }
 
 export interface NewToken extends Token {
@@ -59,12 +61,12 @@ export class Tokens {
     return { ...toToken(token), secret };
   }
 
-  /** For admins. Oldest first. */
+  /** Every token for an admin, and for anyone else their own browsers'. Oldest first. */
   async list(options?: CallOptions): Promise<Token[]> {
     return (await this.rpc.callRetrying(method.listTokens, {}, options)).tokens.map(toToken);
   }
 
-  /** For admins, and for a browser that signs itself out. */
+  /** Ends a token that `list` shows, and the browsers and sign-in codes that came from it, at any depth. */
   async revoke(id: string, options?: CallOptions): Promise<void> {
     await this.rpc.call(method.revokeToken, { id }, options);
   }
@@ -79,6 +81,12 @@ export class Tokens {
     return { code, expiresAt: isoTime(expiresAt) ?? "", publicUrl: publicUrl || null, networkUrl: networkUrl || null };
   }
 
+  /** Says whom a sign-in code would sign in, and leaves it unused. Call this on a client whose token is that code. */
+  async describeSignInCode(options?: CallOptions): Promise<{ user: string }> {
+    const { user } = await this.rpc.callRetrying(method.describeSignInCode, {}, options);
+    return { user };
+  }
+
   /** Call this on a client whose token is a sign-in code. */
   async redeemSignInCode(options?: CallOptions): Promise<NewToken> {
     const { token, secret } = await this.rpc.call(method.redeemSignInCode, {}, options);
@@ -88,7 +96,7 @@ export class Tokens {
 
 function toToken(message: TokenMessage | undefined): Token {
   if (!message) throw new NetclodeError("internal", "The control plane's answer holds no token.");
-  const { id, user, admin, createdAt, expiresAt, parentId } = message;
+  const { id, user, admin, createdAt, expiresAt, parentId, makerId } = message;
   return {
     id,
     user,
@@ -96,5 +104,6 @@ function toToken(message: TokenMessage | undefined): Token {
     createdAt: isoTime(createdAt) ?? "",
     expiresAt: isoTime(expiresAt),
     parentId: parentId || null,
+    makerId: makerId || null,
   };
 }

@@ -11,20 +11,23 @@ import { Toasts } from "./ui/toasts.js";
 import { followVisualViewport, trackNarrowness, trackVisibility } from "./ui/viewport.js";
 
 function start(): void {
+  const questions = new Questions();
   const page: Page = {
-    account: new Account(),
+    account: new Account(questions),
     router: new Router(),
     preferences: new Preferences(),
     toasts: new Toasts(),
-    questions: new Questions(),
+    questions,
     isVisible: trackVisibility(),
     isNarrow: trackNarrowness(),
   };
-  const redeemLink = (): void => {
+  const redeemLink = async (): Promise<void> => {
     const code = page.router.takeSignInCode();
-    if (code !== undefined) void page.account.redeem(code);
+    if (code === undefined) return;
+    // The link may lead to one of the other user's sessions.
+    if ((await page.account.redeem(code)) === "declined") page.router.go({});
   };
-  redeemLink();
+  void redeemLink();
   window.addEventListener("hashchange", redeemLink);
   customElements.define("adopted-style", AdoptedStyle);
   followVisualViewport();

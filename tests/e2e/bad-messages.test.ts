@@ -71,7 +71,7 @@ async function overWebSocket(method, ...frames) {
 }
 
 test("every method refuses a message that is malformed or oversized", async () => {
-  for (const method of PUBLIC_METHODS.filter(({ name }) => name !== "RedeemSignInCode")) {
+  for (const method of PUBLIC_METHODS.filter(({ name }) => !/^(Describe|Redeem)SignInCode$/.test(name))) {
     const isUnary = method.methodKind === "unary";
     expect(await post(method, isUnary ? GARBAGE : envelope(GARBAGE)), method.name).toBe("invalid_argument");
     expect(await post(method, isUnary ? Buffer.alloc(1024 * 1024 + 1) : HUGE_HEADER), method.name).toBe(

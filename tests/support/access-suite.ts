@@ -1,5 +1,7 @@
 // Who may do what. The local and the cluster tests both run it.
 import { describe, expect, test } from "vitest";
+import type { Client } from "../../clients/sdk/api.js";
+import { Deferred } from "../../proto/waiting.js";
 import { randomId } from "../../services/control-plane/sessions/random-id.js";
 import { ALL_METHODS, PUBLIC_METHODS, rawApi } from "./raw-api.js";
 import type { User } from "./user.js";
@@ -10,9 +12,10 @@ const WITHOUT_SESSION = {
   ListSessions: "ok",
   GetCaller: "ok",
   CreateToken: "forbidden",
-  ListTokens: "forbidden",
+  ListTokens: "ok",
   RevokeToken: "forbidden",
   CreateSignInCode: "ok",
+  DescribeSignInCode: "unauthenticated",
   RedeemSignInCode: "unauthenticated",
 };
 
@@ -22,6 +25,14 @@ export function accessSuite(getAdmin: () => User) {
     const { id, user: name, secret } = await getAdmin().json("tokens", "create", `user-${randomId()}`, ...flags);
     const user = getAdmin().with({ NETCLODE_TOKEN: secret });
     return { tokenId: id, name, user, api: rawApi(user.env.NETCLODE_URL, secret) };
+  }
+
+  /** A browser that follows a link of `maker`. */
+  async function browserFrom(maker: Client) {
+    const as = (token: string) => getAdmin().with({ NETCLODE_TOKEN: token }).client();
+    const { code } = await maker.tokens.createSignInCode();
+    const { id, secret } = await as(code).tokens.redeemSignInCode();
+    return { id, client: as(secret) };
   }
 
   describe("access", () => {
@@ -87,6 +98,41 @@ export function accessSuite(getAdmin: () => User) {
       expect(shell.text()).toContain("revoked");
       await expect(inBrowser.done).rejects.toMatchObject({ reason: "unauthenticated" });
       await expect.poll(async () => (await user.run(["ls"])).code).toBe(1);
+    });
+
+    test("a user revokes one of their browsers, which ends what came from it at any depth, and nothing else", async () => {
+      const [{ user, tokenId }, stranger] = await Promise.all([newUser(), newUser()]);
+      const laptop = await browserFrom(user.client());
+      const lost = await browserFrom(laptop.client);
+      const child = await browserFrom(lost.client);
+      const grandchild = await browserFrom(child.client);
+      const link = user.with({ NETCLODE_TOKEN: (await child.client.tokens.createSignInCode()).code }).client();
+      const isWatching = new Deferred();
+      const watch = grandchild.client.sessions
+        .watch({ onSessions: () => isWatching.resolve() })
+        .catch((error) => error);
+      await isWatching.promise;
+      const listed = async () => (await user.client().tokens.list()).map(({ id, makerId }) => [id, makerId]);
+      await expect.poll(listed).toEqual([
+        [laptop.id, null],
+        [lost.id, laptop.id],
+        [child.id, lost.id],
+        [grandchild.id, child.id],
+      ]);
+      expect(await user.ok("tokens", "list")).toMatch(new RegExp(`^${child.id} .* browser, from ${lost.id}$`, "m"));
+
+      expect(await stranger.user.client().tokens.list()).toEqual([]);
+      await expect(stranger.user.client().tokens.revoke(lost.id)).rejects.toMatchObject({ reason: "forbidden" });
+      await expect(lost.client.tokens.revoke(tokenId)).rejects.toMatchObject({ reason: "forbidden" });
+
+      await user.ok("tokens", "revoke", lost.id);
+      expect(await watch).toMatchObject({ reason: "unauthenticated" });
+      const refusal = (call: Promise<unknown>) => call.catch(({ reason }) => reason);
+      await expect.poll(() => refusal(link.tokens.describeSignInCode())).toBe("unauthenticated");
+      for (const { client } of [lost, child, grandchild])
+        await expect.poll(() => refusal(client.sessions.list())).toBe("unauthenticated");
+      await expect.poll(listed).toEqual([[laptop.id, null]]);
+      expect(await laptop.client.sessions.list()).toEqual([]);
     });
 
     test("a token's streams end when it expires", async () => {

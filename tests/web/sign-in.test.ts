@@ -45,6 +45,7 @@ test("a pasted token is traded for the browser's own, which signing out revokes"
   const { token } = await stored(web);
   expect(token).not.toBe(host.adminToken);
   await web.choose("Account", "Sign out");
+  await web.button("Sign out").click();
   await web.sees("Sign in to netclode");
   expect(await stored(web)).toBeNull();
   await expect.poll(async () => (await host.remote(token).run(["ls"])).stderr).toContain("revoked");
@@ -84,6 +85,71 @@ test("a signed-in page can sign another device in", async () => {
   const other = await browser.blank();
   await other.page.goto(await web.page.evaluate(() => navigator.clipboard.readText()));
   await other.sees("No sessions yet");
+});
+
+/** Signs a second browser in from `web`'s. */
+async function signInFrom(web) {
+  const { code } = await host
+    .remote((await stored(web)).token)
+    .client()
+    .tokens.createSignInCode();
+  const other = await browser.blank();
+  await other.page.goto(`${host.url}/#code=${code}`);
+  await other.sees("No sessions yet");
+  return other;
+}
+
+test("another user's link asks first, names both users, and is still good after a no", async () => {
+  const [ada, bob] = await Promise.all(
+    ["ada", "bob"].map(async (name) => host.remote(await host.ok("tokens", "create", name))),
+  );
+  const web = await browser.signedIn(ada);
+  await web.sees("No sessions yet");
+  const before = await stored(web);
+  const link = `${await bob.ok("web", "--no-open")}&session=abc`;
+  await web.page.goto(link);
+  await web.sees("signed in as ada, but the link is bob's");
+  await web.button("Cancel").click();
+  await web.sees("No sessions yet");
+  expect(await stored(web)).toEqual(before);
+
+  await web.page.goto("about:blank");
+  await web.page.goto(link);
+  await web.button("Switch user").click();
+  await expect.poll(async () => (await stored(web)).user).toBe("bob");
+  await expect.poll(() => ada.client().tokens.list()).toEqual([]);
+});
+
+test("a user signs a browser out from another, and signing out ends those that came from this one", async () => {
+  const user = host.remote(await host.ok("tokens", "create", "many"));
+  const laptop = await browser.signedIn(user);
+  await laptop.sees("No sessions yet");
+  const [lost, phone] = [await signInFrom(laptop), await signInFrom(laptop)];
+  await laptop.choose("Account", "Signed-in browsers");
+  await laptop.button(`Sign out ${(await stored(lost)).tokenId}`).click();
+  await laptop.button("Sign out").click();
+  await lost.sees("sign-in has expired or was revoked");
+  await expect.poll(() => laptop.page.locator(".browsers li").count()).toBe(2);
+  await laptop.button("Done").click();
+
+  await laptop.choose("Account", "Sign out");
+  await laptop.sees("signed in from it is signed out too");
+  await laptop.button("Sign out").click();
+  await phone.sees("sign-in has expired or was revoked");
+});
+
+test("a new link does not sign out the browsers that this one signed in", async () => {
+  const user = host.remote(await host.ok("tokens", "create", "renewing"));
+  const laptop = await browser.signedIn(user);
+  await laptop.sees("No sessions yet");
+  const phone = await signInFrom(laptop);
+  const first = await stored(laptop);
+  const listed = laptop.page.waitForResponse(/ListTokens/);
+  await laptop.page.goto(await user.ok("web", "--no-open"));
+  await listed;
+  await laptop.sees("No sessions yet");
+  expect(await stored(laptop)).not.toEqual(first);
+  expect((await user.json("tokens", "list")).map(({ id }) => id)).toContain((await stored(phone)).tokenId);
 });
 
 test("the page has a strict policy, and only its own files are served", async () => {

@@ -8,12 +8,12 @@ import { withClient } from "../with-client.js";
 export function addTokens(program: Command): void {
   const tokens = program
     .command("tokens")
-    .description("create, list and revoke tokens (for admins)")
+    .description("list and revoke your browsers, or as an admin manage all tokens")
     .addHelpText("after", examples("tokens create ci --expires 30d"));
 
   tokens
     .command("create")
-    .description("make a token for a user, and print it")
+    .description("make a token for a user, and print it (for admins)")
     .argument("<user>", "whose token it is; a new name makes a new user")
     .option("--admin", "let it reach every session and manage tokens")
     .option("--expires <duration>", "such as 12h or 30d (default: never)", durationMs)
@@ -32,31 +32,38 @@ export function addTokens(program: Command): void {
   tokens
     .command("list")
     .alias("ls")
-    .description("list tokens, without their secrets")
+    .description("list your signed-in browsers, or as an admin every token, without secrets")
     .option("--json", "print an array of tokens")
     .addHelpText("after", examples("tokens list"))
     .action(({ json }: { json?: boolean }, command: Command) =>
       withClient(command, async (client, signal) => {
         const list = await client.tokens.list({ signal });
         if (json) printJson(list);
+        else if (list.length === 0) note("No browser is signed in as you. `netclode web` signs one in.");
         else printTable([["ID", "USER", "ROLE", "CREATED", "EXPIRES", "NOTE"], ...list.map(summary)]);
       }),
     );
 
   tokens
     .command("revoke")
-    .description("revoke a token and the browsers signed in with it, and end their streams")
+    .description("revoke a token, with the browsers and links that came from it, and end their streams")
     .argument("<id>", "from `netclode tokens list`")
     .addHelpText("after", examples("tokens revoke k7m2p9x4w3ab"))
     .action((id: string, _flags: unknown, command: Command) =>
       withClient(command, async (client, signal) => {
+        // Asked first, since the token may be this command's own.
+        const { serverFeatures } = await client.tokens.current({ signal });
         await client.tokens.revoke(id, { signal });
-        note("The token is revoked.");
+        note(
+          serverFeatures.includes("browser-families")
+            ? "The token is revoked. So is every browser and link that came from it."
+            : "The token is revoked. If it was a browser's, this older control plane keeps those that it signed in.",
+        );
       }),
     );
 }
 
-function summary({ id, user, admin, createdAt, expiresAt, parentId }: Token): string[] {
+function summary({ id, user, admin, createdAt, expiresAt, parentId, makerId }: Token): string[] {
   const minute = (time: string): string => `${time.slice(0, 16)}Z`;
   return [
     id,
@@ -64,6 +71,6 @@ function summary({ id, user, admin, createdAt, expiresAt, parentId }: Token): st
     admin ? "admin" : "user",
     minute(createdAt),
     expiresAt ? minute(expiresAt) : "never",
-    parentId ? `browser, from ${parentId}` : "",
+    parentId ? `browser, from ${makerId ?? parentId}` : "",
   ];
 }

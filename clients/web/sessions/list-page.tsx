@@ -5,24 +5,28 @@ import { formatBytes } from "../../../proto/units.js";
 import type { Session } from "../../sdk/index.js";
 import { useApp } from "../context.js";
 import { hrefOf } from "../router.js";
+import { askToSignOut, BrowsersDialog } from "../sign-in/browsers-dialog.js";
 import { OtherDeviceDialog } from "../sign-in/other-device-dialog.js";
 import { Icon } from "../ui/icons.js";
 import { Menu } from "../ui/menu.js";
 import { Loading, Placeholder } from "../ui/notices.js";
+import { shortTime } from "../ui/time.js";
 import { resume, sessionActions } from "./actions.js";
 import { CreateDialog } from "./create-dialog.js";
 import { OfflineBanner, Status } from "./status.js";
 
 export function ListPage(): VNode {
-  const { sessions, account, user } = useApp();
-  const [dialog, setDialog] = useState<"create" | "device" | undefined>(undefined);
+  const app = useApp();
+  const { sessions, user } = app;
+  const [dialog, setDialog] = useState<"create" | "device" | "browsers" | undefined>(undefined);
   useEffect(() => {
     document.title = "netclode";
   }, []);
   const all = sessions.all.value;
   const accountItems = [
     { label: "Sign in another device", run: () => setDialog("device") },
-    { label: "Sign out", run: () => account.signOut() },
+    { label: "Signed-in browsers", run: () => setDialog("browsers") },
+    { label: "Sign out", run: () => askToSignOut(app) },
   ];
   return (
     <div class="page">
@@ -62,6 +66,7 @@ export function ListPage(): VNode {
         </ul>
       </main>
       {dialog === "create" && <CreateDialog onClose={() => setDialog(undefined)} />}
+      {dialog === "browsers" && <BrowsersDialog onClose={() => setDialog(undefined)} />}
       {dialog === "device" && <OtherDeviceDialog onClose={() => setDialog(undefined)} />}
     </div>
   );
@@ -76,12 +81,7 @@ function SessionRow({ session }: { session: Session }): VNode {
     app.router.go({ session: id });
     if (session.status === "paused") void resume(app, session);
   };
-  const created = new Date(createdAt).toLocaleString(undefined, {
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
+  const created = shortTime(createdAt);
   const facts = [owner !== app.user && owner, created, cpus && `${cpus} CPU`, memoryBytes && formatBytes(memoryBytes)];
   return (
     <li class="session-row">

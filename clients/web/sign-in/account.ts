@@ -5,6 +5,7 @@ import { signInCodeOf } from "../../../proto/sign-in-link.js";
 import { type Client, connect } from "../../sdk/index.js";
 import { onRemembered, recall, remember } from "../storage.js";
 import { problemOf } from "../ui/problem.js";
+import type { Questions } from "../ui/questions.js";
 
 const TIMEOUT_MS = 20_000;
 
@@ -14,6 +15,8 @@ export interface SignIn {
   user: string;
 }
 
+type Outcome = "signed-in" | "declined" | "failed";
+
 export class Account {
   /** The control plane, which is wherever the page came from. */
   readonly url = new URL(".", location.href).href;
@@ -22,14 +25,16 @@ export class Account {
   /** Why the last sign-in failed or ended. */
   readonly problem = signal<string | undefined>(undefined);
 
-  constructor() {
+  private attempts = 0;
+
+  constructor(private readonly questions: Questions) {
     onRemembered("sign-in", () => {
       this.current.value = stored();
     });
   }
 
   /** Takes a sign-in link or a token, as people paste them. */
-  signInWith(pasted: string): Promise<void> {
+  signInWith(pasted: string): Promise<Outcome> {
     const text = pasted.replace(/^\s*bearer\s|[\s"']/gi, "");
     return this.attempt(async () => {
       const code = signInCodeOf(text);
@@ -44,7 +49,7 @@ export class Account {
     });
   }
 
-  redeem(code: string): Promise<void> {
+  redeem(code: string): Promise<Outcome> {
     return this.attempt(async () => code);
   }
 
@@ -67,22 +72,51 @@ export class Account {
     else this.keep(undefined, "This browser's sign-in has expired or was revoked.");
   }
 
-  private async attempt(getCode: () => Promise<string>): Promise<void> {
+  private async attempt(getCode: () => Promise<string>): Promise<Outcome> {
+    this.attempts++;
     this.isBusy.value = true;
     this.problem.value = undefined;
     try {
       const code = await getCode();
       if (!/^\w+$/.test(code)) throw new NetclodeError("invalid", "That sign-in link is damaged. Copy all of it.");
-      const { secret, id, user } = await this.as(code, ({ tokens }, signal) => tokens.redeemSignInCode({ signal }));
+      if (!(await this.mayUse(code))) return "declined";
+      const { secret, id, user, makerId } = await this.as(code, ({ tokens }, signal) =>
+        tokens.redeemSignInCode({ signal }),
+      );
       const replaced = this.current.value;
       this.keep({ token: secret, tokenId: id, user });
-      // A user may have only so many browser tokens, and forgotten ones would push out their phone's.
-      if (replaced) this.revoke(replaced).catch(() => {});
+      if (replaced && replaced.tokenId !== makerId) this.retire(replaced).catch(() => {});
+      return "signed-in";
     } catch (error) {
       this.problem.value = problemOf(error);
+      return "failed";
     } finally {
-      this.isBusy.value = false;
+      this.attempts--;
+      this.isBusy.value = this.attempts > 0;
     }
+  }
+
+  /** Anyone can send a link of their own, and would then see what is typed here. So a change of user is asked. */
+  private async mayUse(code: string): Promise<boolean> {
+    const own = this.current.value?.user;
+    if (own === undefined) return true;
+    const { user } = await this.as(code, ({ tokens }, signal) => tokens.describeSignInCode({ signal }));
+    if (user === own) return true;
+    this.questions.dismiss();
+    return this.questions.ask({
+      title: `Sign in as ${user}?`,
+      text: `This browser is signed in as ${own}, but the link is ${user}'s. If you switch, ${user} can see whatever you do here.`,
+      action: "Switch user",
+    });
+  }
+
+  /**
+   * Revokes a token that this browser has replaced, since forgotten ones would push out the user's phone.
+   * One that has signed other browsers in is left, or they would be signed out with it.
+   */
+  private async retire(replaced: SignIn): Promise<void> {
+    const browsers = await this.as(replaced.token, ({ tokens }, signal) => tokens.list({ signal }));
+    if (!browsers.some(({ makerId }) => makerId === replaced.tokenId)) await this.revoke(replaced);
   }
 
   private keep(signIn: SignIn | undefined, problem?: string): void {

@@ -25,7 +25,7 @@ export function OtherDeviceDialog({ onClose }: { onClose(): void }): VNode {
       ) : (
         link && <QrCode text={link} />
       )}
-      <p>The link signs one browser in as you, within five minutes.</p>
+      <p>The link signs one browser in as you, within five minutes. Signing out here signs it out too.</p>
       <div class="actions">
         <button type="button" class="button" onClick={onClose}>
           Done

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/token.proto.
  */
 export const file_netclode_v1_token: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS90b2tlbi5wcm90bxILbmV0Y2xvZGUudjEiowEKBVRva2VuEgoKAmlkGAEgASgJEgwKBHVzZXIYAiABKAkSDQoFYWRtaW4YAyABKAgSLgoKY3JlYXRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZXhwaXJlc19hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcGFyZW50X2lkGAYgASgJIhIKEEdldENhbGxlclJlcXVlc3QiYAoRR2V0Q2FsbGVyUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIWCg5zZXJ2ZXJfdmVyc2lvbhgCIAEoCRIQCghmZWF0dXJlcxgDIAMoCSJLChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEdXNlchgBIAEoCRINCgVhZG1pbhgCIAEoCBIYChBsaWZldGltZV9zZWNvbmRzGAMgASgNIkgKE0NyZWF0ZVRva2VuUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIOCgZzZWNyZXQYAiABKAkiEwoRTGlzdFRva2Vuc1JlcXVlc3QiOAoSTGlzdFRva2Vuc1Jlc3BvbnNlEiIKBnRva2VucxgBIAMoCzISLm5ldGNsb2RlLnYxLlRva2VuIiAKElJldm9rZVRva2VuUmVxdWVzdBIKCgJpZBgBIAEoCSIVChNSZXZva2VUb2tlblJlc3BvbnNlIhkKF0NyZWF0ZVNpZ25JbkNvZGVSZXF1ZXN0IoEBChhDcmVhdGVTaWduSW5Db2RlUmVzcG9uc2USDAoEY29kZRgBIAEoCRIuCgpleHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBISCgpwdWJsaWNfdXJsGAMgASgJEhMKC25ldHdvcmtfdXJsGAQgASgJIhkKF1JlZGVlbVNpZ25JbkNvZGVSZXF1ZXN0Ik0KGFJlZGVlbVNpZ25JbkNvZGVSZXNwb25zZRIhCgV0b2tlbhgBIAEoCzISLm5ldGNsb2RlLnYxLlRva2VuEg4KBnNlY3JldBgCIAEoCTKPBAoMVG9rZW5TZXJ2aWNlEkoKCUdldENhbGxlchIdLm5ldGNsb2RlLnYxLkdldENhbGxlclJlcXVlc3QaHi5uZXRjbG9kZS52MS5HZXRDYWxsZXJSZXNwb25zZRJQCgtDcmVhdGVUb2tlbhIfLm5ldGNsb2RlLnYxLkNyZWF0ZVRva2VuUmVxdWVzdBogLm5ldGNsb2RlLnYxLkNyZWF0ZVRva2VuUmVzcG9uc2USTQoKTGlzdFRva2VucxIeLm5ldGNsb2RlLnYxLkxpc3RUb2tlbnNSZXF1ZXN0Gh8ubmV0Y2xvZGUudjEuTGlzdFRva2Vuc1Jlc3BvbnNlElAKC1Jldm9rZVRva2VuEh8ubmV0Y2xvZGUudjEuUmV2b2tlVG9rZW5SZXF1ZXN0GiAubmV0Y2xvZGUudjEuUmV2b2tlVG9rZW5SZXNwb25zZRJfChBDcmVhdGVTaWduSW5Db2RlEiQubmV0Y2xvZGUudjEuQ3JlYXRlU2lnbkluQ29kZVJlcXVlc3QaJS5uZXRjbG9kZS52MS5DcmVhdGVTaWduSW5Db2RlUmVzcG9uc2USXwoQUmVkZWVtU2lnbkluQ29kZRIkLm5ldGNsb2RlLnYxLlJlZGVlbVNpZ25JbkNvZGVSZXF1ZXN0GiUubmV0Y2xvZGUudjEuUmVkZWVtU2lnbkluQ29kZVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChduZXRjbG9kZS92MS90b2tlbi5wcm90bxILbmV0Y2xvZGUudjEitQEKBVRva2VuEgoKAmlkGAEgASgJEgwKBHVzZXIYAiABKAkSDQoFYWRtaW4YAyABKAgSLgoKY3JlYXRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZXhwaXJlc19hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcGFyZW50X2lkGAYgASgJEhAKCG1ha2VyX2lkGAcgASgJIhIKEEdldENhbGxlclJlcXVlc3QiYAoRR2V0Q2FsbGVyUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIWCg5zZXJ2ZXJfdmVyc2lvbhgCIAEoCRIQCghmZWF0dXJlcxgDIAMoCSJLChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEdXNlchgBIAEoCRINCgVhZG1pbhgCIAEoCBIYChBsaWZldGltZV9zZWNvbmRzGAMgASgNIkgKE0NyZWF0ZVRva2VuUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIOCgZzZWNyZXQYAiABKAkiEwoRTGlzdFRva2Vuc1JlcXVlc3QiOAoSTGlzdFRva2Vuc1Jlc3BvbnNlEiIKBnRva2VucxgBIAMoCzISLm5ldGNsb2RlLnYxLlRva2VuIiAKElJldm9rZVRva2VuUmVxdWVzdBIKCgJpZBgBIAEoCSIVChNSZXZva2VUb2tlblJlc3BvbnNlIhkKF0NyZWF0ZVNpZ25JbkNvZGVSZXF1ZXN0IoEBChhDcmVhdGVTaWduSW5Db2RlUmVzcG9uc2USDAoEY29kZRgBIAEoCRIuCgpleHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBISCgpwdWJsaWNfdXJsGAMgASgJEhMKC25ldHdvcmtfdXJsGAQgASgJIhsKGURlc2NyaWJlU2lnbkluQ29kZVJlcXVlc3QiKgoaRGVzY3JpYmVTaWduSW5Db2RlUmVzcG9uc2USDAoEdXNlchgBIAEoCSIZChdSZWRlZW1TaWduSW5Db2RlUmVxdWVzdCJNChhSZWRlZW1TaWduSW5Db2RlUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIOCgZzZWNyZXQYAiABKAky9gQKDFRva2VuU2VydmljZRJKCglHZXRDYWxsZXISHS5uZXRjbG9kZS52MS5HZXRDYWxsZXJSZXF1ZXN0Gh4ubmV0Y2xvZGUudjEuR2V0Q2FsbGVyUmVzcG9uc2USUAoLQ3JlYXRlVG9rZW4SHy5uZXRjbG9kZS52MS5DcmVhdGVUb2tlblJlcXVlc3QaIC5uZXRjbG9kZS52MS5DcmVhdGVUb2tlblJlc3BvbnNlEk0KCkxpc3RUb2tlbnMSHi5uZXRjbG9kZS52MS5MaXN0VG9rZW5zUmVxdWVzdBofLm5ldGNsb2RlLnYxLkxpc3RUb2tlbnNSZXNwb25zZRJQCgtSZXZva2VUb2tlbhIfLm5ldGNsb2RlLnYxLlJldm9rZVRva2VuUmVxdWVzdBogLm5ldGNsb2RlLnYxLlJldm9rZVRva2VuUmVzcG9uc2USXwoQQ3JlYXRlU2lnbkluQ29kZRIkLm5ldGNsb2RlLnYxLkNyZWF0ZVNpZ25JbkNvZGVSZXF1ZXN0GiUubmV0Y2xvZGUudjEuQ3JlYXRlU2lnbkluQ29kZVJlc3BvbnNlEmUKEkRlc2NyaWJlU2lnbkluQ29kZRImLm5ldGNsb2RlLnYxLkRlc2NyaWJlU2lnbkluQ29kZVJlcXVlc3QaJy5uZXRjbG9kZS52MS5EZXNjcmliZVNpZ25JbkNvZGVSZXNwb25zZRJfChBSZWRlZW1TaWduSW5Db2RlEiQubmV0Y2xvZGUudjEuUmVkZWVtU2lnbkluQ29kZVJlcXVlc3QaJS5uZXRjbG9kZS52MS5SZWRlZW1TaWduSW5Db2RlUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * What is known of a token. Its secret is stored only as a hash.
@@ -50,11 +50,18 @@ export type Token = Message<"netclode.v1.Token"> & {
   expiresAt?: Timestamp | undefined;
 
   /**
-   * Set on a browser token: the token that it was made from.
+   * Set on a browser token: the token that it was made from, directly or through other browsers.
    *
    * @generated from field: string parent_id = 6;
    */
   parentId: string;
+
+  /**
+   * Set on a browser token whose sign-in code another browser made: that browser's token.
+   *
+   * @generated from field: string maker_id = 7;
+   */
+  makerId: string;
 };
 
 /**
@@ -186,7 +193,7 @@ export const ListTokensRequestSchema: GenMessage<ListTokensRequest> = /*@__PURE_
   messageDesc(file_netclode_v1_token, 5);
 
 /**
- * Every token that is still valid, oldest first.
+ * The tokens that are still valid, oldest first.
  *
  * @generated from message netclode.v1.ListTokensResponse
  */
@@ -294,6 +301,40 @@ export const CreateSignInCodeResponseSchema: GenMessage<CreateSignInCodeResponse
 /**
  * Takes no arguments.
  *
+ * @generated from message netclode.v1.DescribeSignInCodeRequest
+ */
+export type DescribeSignInCodeRequest = Message<"netclode.v1.DescribeSignInCodeRequest"> & {
+};
+
+/**
+ * Describes the message netclode.v1.DescribeSignInCodeRequest.
+ * Use `create(DescribeSignInCodeRequestSchema)` to create a new message.
+ */
+export const DescribeSignInCodeRequestSchema: GenMessage<DescribeSignInCodeRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_token, 11);
+
+/**
+ * Whose code it is.
+ *
+ * @generated from message netclode.v1.DescribeSignInCodeResponse
+ */
+export type DescribeSignInCodeResponse = Message<"netclode.v1.DescribeSignInCodeResponse"> & {
+  /**
+   * @generated from field: string user = 1;
+   */
+  user: string;
+};
+
+/**
+ * Describes the message netclode.v1.DescribeSignInCodeResponse.
+ * Use `create(DescribeSignInCodeResponseSchema)` to create a new message.
+ */
+export const DescribeSignInCodeResponseSchema: GenMessage<DescribeSignInCodeResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_token, 12);
+
+/**
+ * Takes no arguments.
+ *
  * @generated from message netclode.v1.RedeemSignInCodeRequest
  */
 export type RedeemSignInCodeRequest = Message<"netclode.v1.RedeemSignInCodeRequest"> & {
@@ -304,7 +345,7 @@ export type RedeemSignInCodeRequest = Message<"netclode.v1.RedeemSignInCodeReque
  * Use `create(RedeemSignInCodeRequestSchema)` to create a new message.
  */
 export const RedeemSignInCodeRequestSchema: GenMessage<RedeemSignInCodeRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_token, 11);
+  messageDesc(file_netclode_v1_token, 13);
 
 /**
  * The browser's own token.
@@ -328,7 +369,7 @@ export type RedeemSignInCodeResponse = Message<"netclode.v1.RedeemSignInCodeResp
  * Use `create(RedeemSignInCodeResponseSchema)` to create a new message.
  */
 export const RedeemSignInCodeResponseSchema: GenMessage<RedeemSignInCodeResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_token, 12);
+  messageDesc(file_netclode_v1_token, 14);
 
 /**
  * Manages the bearer tokens that every call carries as `Authorization: Bearer TOKEN`.
@@ -357,7 +398,7 @@ export const TokenService: GenService<{
     output: typeof CreateTokenResponseSchema;
   },
   /**
-   * Lists every token, without its secret. For admins.
+   * Lists tokens, without their secrets: every one for an admin, and for anyone else their own browsers'.
    *
    * @generated from rpc netclode.v1.TokenService.ListTokens
    */
@@ -367,8 +408,8 @@ export const TokenService: GenService<{
     output: typeof ListTokensResponseSchema;
   },
   /**
-   * Revokes a token and the browser tokens made from it, and ends their streams. For admins, and for a
-   * browser token that revokes itself.
+   * Revokes a token that the caller can list, with the browser tokens and sign-in codes that came from it at any
+   * depth, and ends their streams.
    *
    * @generated from rpc netclode.v1.TokenService.RevokeToken
    */
@@ -386,6 +427,16 @@ export const TokenService: GenService<{
     methodKind: "unary";
     input: typeof CreateSignInCodeRequestSchema;
     output: typeof CreateSignInCodeResponseSchema;
+  },
+  /**
+   * Says whom a sign-in code would sign in, without using it up. The code is this call's bearer token.
+   *
+   * @generated from rpc netclode.v1.TokenService.DescribeSignInCode
+   */
+  describeSignInCode: {
+    methodKind: "unary";
+    input: typeof DescribeSignInCodeRequestSchema;
+    output: typeof DescribeSignInCodeResponseSchema;
   },
   /**
    * Trades a sign-in code for a browser token, once. The code is this call's bearer token.

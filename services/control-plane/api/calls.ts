@@ -10,6 +10,7 @@ import type { Guard, IncomingCall } from "../../../proto/node/router.js";
 import { SANDBOX_SERVICES } from "../../../proto/sandbox-services.js";
 import { abortable, finishesWithin, onAbort } from "../../../proto/waiting.js";
 import type { TokenRecord } from "../sessions/backend.js";
+import { ancestorsOf } from "../tokens/family.js";
 import type { Tokens } from "../tokens/tokens.js";
 import type { BufferBudget } from "./buffer-budget.js";
 
@@ -18,6 +19,10 @@ const MAX_CALLS_PER_USER = 4096;
 const DRAIN_MS = 5_000;
 /** The longest delay that a timer takes. A stream that is open for longer is ended, and reconnects. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const TAKE_SIGN_IN_CODES: readonly DescMethod[] = [
+  TokenService.method.describeSignInCode,
+  TokenService.method.redeemSignInCode,
+];
 
 export interface Call {
   caller: TokenRecord;
@@ -47,8 +52,8 @@ export class Calls {
     tokens.watchRevocations((id) => {
       for (const { caller, isStream, hasRequest, controller } of this.all()) {
         // A unary call that is under way may finish. One of them is the revocation itself.
-        if ((!isStream && hasRequest()) || (caller.id !== id && caller.parentId !== id)) continue;
-        controller.abort(new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one."));
+        if ((!isStream && hasRequest()) || !endsWith(caller, id)) continue;
+        controller.abort(revoked());
       }
     });
   }
@@ -66,7 +71,9 @@ export class Calls {
     if (meter) this.budget.claim(meter, { user: caller.user, isTransfer: isTransfer(method), end });
     const stopListening = onAbort(call.signal, end);
     const expiry = caller.expiresAt === undefined ? undefined : abortAt(caller.expiresAt, controller);
-    const done = abortable(run({ caller, signal: controller.signal, meter }), controller.signal);
+    const { signal } = controller;
+    const start = (): ReturnType<typeof run> => run({ caller, signal, meter });
+    const done = abortable(start(), signal);
     const open: OpenCall = { caller, isStream: method.methodKind !== "unary", hasRequest, controller, done };
     const calls = this.byUser.get(caller.user) ?? new Set();
     this.byUser.set(caller.user, calls.add(open));
@@ -93,8 +100,12 @@ export class Calls {
   }
 
   private async admit({ method, token }: IncomingCall): Promise<TokenRecord> {
-    const kind = method === TokenService.method.redeemSignInCode ? "sign-in-code" : "token";
-    const caller = await this.tokens.authenticate(token, kind);
+    const kind = TAKE_SIGN_IN_CODES.includes(method) ? "sign-in-code" : "token";
+    // Checking a token may take a while on a cluster, and the call is not yet among those that a revocation ends.
+    const revokedMeanwhile: string[] = [];
+    const unwatch = this.tokens.watchRevocations((id) => revokedMeanwhile.push(id));
+    const caller = await this.tokens.authenticate(token, kind).finally(unwatch);
+    if (revokedMeanwhile.some((id) => endsWith(caller, id))) throw revoked();
     if (this.isDraining) throw stopping();
     if ((this.byUser.get(caller.user)?.size ?? 0) >= MAX_CALLS_PER_USER) {
       throw new NetclodeError(
@@ -114,6 +125,14 @@ export class Calls {
 function isTransfer(method: DescMethod): boolean {
   if (method.methodKind === "unary" || !SANDBOX_SERVICES.includes(method.parent)) return false;
   return method !== TerminalService.method.attach && method !== PortService.method.hold;
+}
+
+function endsWith(caller: TokenRecord, revokedId: string): boolean {
+  return caller.id === revokedId || ancestorsOf(caller).includes(revokedId);
+}
+
+function revoked(): NetclodeError {
+  return new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one.");
 }
 
 function stopping(): NetclodeError {

@@ -5,7 +5,7 @@ import { FEATURES } from "../../../proto/features.js";
 import { type TokenSchema, TokenService } from "../../../proto/netclode/v1/token_pb.js";
 import type { Router } from "../../../proto/node/router.js";
 import { VERSION } from "../../../proto/version.js";
-import type { TokenRecord } from "../sessions/backend.js";
+import type { Token } from "../tokens/stored-token.js";
 import type { Tokens } from "../tokens/tokens.js";
 import type { Call } from "./calls.js";
 import type { PageAddresses } from "./page-addresses.js";
@@ -30,6 +30,7 @@ export function addTokenService(router: Router<Call>, tokens: Tokens, pageAddres
     const { record, secret } = await tokens.createSignInCode(caller);
     return { code: secret, expiresAt: describe(record).expiresAt, ...pageAddresses() };
   });
+  router.unary(method.describeSignInCode, async (_request, { caller }) => ({ user: caller.user }));
   router.unary(method.redeemSignInCode, async (_request, { caller }) => {
     const { record, secret } = await tokens.redeemSignInCode(caller);
     return { token: describe(record), secret };
@@ -43,7 +44,16 @@ function describe({
   createdAt,
   expiresAt,
   parentId,
-}: TokenRecord): MessageInitShape<typeof TokenSchema> {
+  madeBy,
+}: Token): MessageInitShape<typeof TokenSchema> {
   const expiry = expiresAt === undefined ? undefined : timestampFromMs(expiresAt);
-  return { id, user, admin, createdAt: timestampFromMs(createdAt), expiresAt: expiry, parentId };
+  return {
+    id,
+    user,
+    admin,
+    createdAt: timestampFromMs(createdAt),
+    expiresAt: expiry,
+    parentId,
+    makerId: madeBy?.at(-1),
+  };
 }

@@ -1,0 +1,79 @@
+// The browsers that are signed in as this user, each of which can be signed out from here.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Token } from "../../sdk/index.js";
+import { type SignedIn, useApp } from "../context.js";
+import { Dialog } from "../ui/dialog.js";
+import { Loading } from "../ui/notices.js";
+import { shortTime } from "../ui/time.js";
+import { useLoaded } from "../ui/use-loaded.js";
+
+const ENDS_TOO = "Any browser that was signed in from it is signed out too, and its unused links stop working.";
+
+export async function askToSignOut({ questions, account }: SignedIn): Promise<void> {
+  const question = { title: "Sign this browser out?", text: ENDS_TOO, action: "Sign out" };
+  if (await questions.ask(question)) await account.signOut();
+}
+
+export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
+  const app = useApp();
+  const { client, account, questions, toasts, user } = app;
+  const [loads, setLoads] = useState(0);
+  const { value: browsers, problem } = useLoaded(
+    // An admin is told of every token.
+    async (signal) => (await client.tokens.list({ signal })).filter((token) => token.parentId && token.user === user),
+    [loads],
+  );
+  const ownId = account.current.value?.tokenId;
+  const signOut = async ({ id, createdAt }: Token): Promise<void> => {
+    if (id === ownId) return askToSignOut(app);
+    const endsThisOne = cameFrom(browsers ?? [], ownId, id);
+    const isAgreed = await questions.ask({
+      title: `Sign out the browser of ${shortTime(createdAt)}?`,
+      text: endsThisOne ? `${ENDS_TOO} That includes this browser.` : ENDS_TOO,
+      detail: id,
+      action: "Sign out",
+      isDangerous: true,
+    });
+    if (!isAgreed) return;
+    await client.tokens.revoke(id).catch((error: unknown) => toasts.fail(error));
+    setLoads((count) => count + 1);
+  };
+  const originOf = ({ makerId }: Token): string => {
+    if (!makerId) return "from the CLI or a token";
+    return makerId === ownId ? "from this browser" : `from ${makerId}`;
+  };
+  return (
+    <Dialog title="Signed-in browsers" onClose={onClose}>
+      {problem && <p class="problem">{problem}</p>}
+      {!browsers && !problem && <Loading text="Loading…" />}
+      <ul class="browsers">
+        {browsers?.toReversed().map((browser) => (
+          <li key={browser.id}>
+            <div>
+              <strong>{browser.id === ownId ? "This browser" : `Signed in ${shortTime(browser.createdAt)}`}</strong>
+              <small>
+                {browser.id} · {originOf(browser)}
+              </small>
+            </div>
+            <button type="button" class="button" aria-label={`Sign out ${browser.id}`} onClick={() => signOut(browser)}>
+              Sign out
+            </button>
+          </li>
+        ))}
+      </ul>
+      <div class="actions">
+        <button type="button" class="button" onClick={onClose}>
+          Done
+        </button>
+      </div>
+    </Dialog>
+  );
+}
+
+/** Whether the browser `id` was signed in from `ancestorId`, in any number of steps. */
+function cameFrom(browsers: Token[], id: string | undefined, ancestorId: string): boolean {
+  const makerId = browsers.find((browser) => browser.id === id)?.makerId;
+  if (!makerId) return false;
+  return makerId === ancestorId || cameFrom(browsers, makerId, ancestorId);
+}
