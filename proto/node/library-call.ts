@@ -80,9 +80,11 @@ export class LibraryCall {
   /** Runs the library's side of the call, and resolves when the response has been handed over. */
   async respond(handler: UniversalHandler): Promise<void> {
     const { request, response } = this;
+    // The message of a unary response is kept beside its bytes.
+    const copies = this.method.methodKind === "unary" ? 2 : 1;
     const output: Metered = {
       get heldBytes() {
-        return response.writableLength;
+        return copies * response.writableLength;
       },
     };
     this.meter?.add(output);

@@ -19,6 +19,7 @@ export class RequestBody implements Metered {
   readonly connection: Http2Session | undefined;
   /** What has been read and is still in use: a part of a stream's message, or all of a unary one. */
   private readBytes = 0;
+  private isRead = false;
   private readonly contentType: string;
 
   constructor(
@@ -30,18 +31,24 @@ export class RequestBody implements Metered {
   }
 
   get heldBytes(): number {
-    return this.readBytes + unreadBytes(this.request);
+    const { request } = this;
+    const inStream = request instanceof Http2ServerRequest ? request.stream.readableLength : 0;
+    // Until it is read, a body arrives with no event to report. Counting one byte keeps the meter looking.
+    return this.readBytes + request.readableLength + inStream + (this.isRead ? 0 : 1);
   }
 
   /** Yields one message at a time, framed as it came. Reading starts at the first `next`, and ends with `signal`. */
   async *messages(signal: AbortSignal): AsyncGenerator<Uint8Array, void> {
+    this.isRead = true;
     if (contentTypeUnaryRegExp.test(this.contentType)) yield await this.readBare(signal);
     else yield* this.readEnveloped(signal);
   }
 
   /** Throws away whatever else arrives. */
   discard(): void {
-    this.readBytes = 0;
+    this.isRead = true;
+    // A whole request stays in memory for as long as its response does.
+    if (!this.request.readableEnded) this.readBytes = 0;
     this.request.removeAllListeners("readable").resume();
   }
 
@@ -96,11 +103,6 @@ export class RequestBody implements Metered {
     if (/^[^;]*json/i.test(this.contentType)) checkJson(this.method.input, message);
     else decode(this.method.input, message);
   }
-}
-
-/** What has arrived of a request's body, and waits to be read. */
-export function unreadBytes(request: HttpRequest): number {
-  return request.readableLength + (request instanceof Http2ServerRequest ? request.stream.readableLength : 0);
 }
 
 function checkJson(schema: DescMessage, message: Uint8Array): void {

@@ -10,6 +10,8 @@ import { Deferred } from "../waiting.js";
 const READ_AHEAD_BYTES = 256 * KIB;
 /** What an unread message counts for besides its bytes, so that empty ones are bounded too. */
 const MESSAGE_OVERHEAD_BYTES = 128;
+/** Less than this is part of what any call costs. */
+const LARGE_FIRST_BYTES = 8 * KIB;
 
 export interface LinkListener<Message = Uint8Array> {
   /** If this throws, the call fails with that error. */
@@ -24,6 +26,8 @@ export abstract class Link {
   readonly signal: AbortSignal = this.controller.signal;
   private readonly unread: Uint8Array[] = [];
   private unreadBytes = 0;
+  /** A server keeps a call's first message until the end. This is its size, or zero if it is small. */
+  private largeFirstBytes: number | undefined;
   /** Set once the peer's last message has arrived. */
   private outcome: { error: NetclodeError | undefined } | undefined;
   private listener: LinkListener | undefined;
@@ -48,7 +52,7 @@ export abstract class Link {
 
   /** What waits in this process, in both directions. */
   get heldBytes(): number {
-    return this.unreadBytes + this.unsentBytes;
+    return this.unreadBytes + this.unsentBytes + (this.largeFirstBytes ?? 0);
   }
 
   /** Returns false when the caller should await `drained()`. After the end, messages are dropped. */
@@ -115,6 +119,7 @@ export abstract class Link {
 
   protected received(message: Uint8Array): void {
     if (this.outcome) return;
+    if (this.side === "server") this.largeFirstBytes ??= message.length > LARGE_FIRST_BYTES ? message.length : 0;
     this.unread.push(message);
     this.unreadBytes += message.length + MESSAGE_OVERHEAD_BYTES;
     this.onTraffic?.();

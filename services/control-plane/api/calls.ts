@@ -4,6 +4,7 @@ import { NetclodeError } from "../../../proto/errors.js";
 import { PortService } from "../../../proto/netclode/v1/port_pb.js";
 import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
 import { TokenService } from "../../../proto/netclode/v1/token_pb.js";
+import { WorkspaceService } from "../../../proto/netclode/v1/workspace_pb.js";
 import type { Logger } from "../../../proto/node/logger.js";
 import type { Meter } from "../../../proto/node/meter.js";
 import type { Guard, IncomingCall } from "../../../proto/node/router.js";
@@ -13,8 +14,11 @@ import type { TokenRecord } from "../sessions/backend.js";
 import { ancestorsOf } from "../tokens/family.js";
 import type { Tokens } from "../tokens/tokens.js";
 import type { BufferBudget } from "./buffer-budget.js";
+import { Semaphores } from "./semaphores.js";
 
 const MAX_CALLS_PER_USER = 4096;
+/** Each answer holds up to 512 KiB, in several copies, so a burst of them is spread out. */
+const FILE_READS_AT_ONCE = 16;
 /** How long unary calls get to finish at shutdown. */
 const DRAIN_MS = 5_000;
 /** The longest delay that a timer takes. A stream that is open for longer is ended, and reconnects. */
@@ -42,6 +46,7 @@ interface OpenCall {
 
 export class Calls {
   isDraining = false;
+  private readonly fileReads = new Semaphores(FILE_READS_AT_ONCE);
   private readonly byUser = new Map<string, Set<OpenCall>>();
 
   constructor(
@@ -73,7 +78,8 @@ export class Calls {
     const expiry = caller.expiresAt === undefined ? undefined : abortAt(caller.expiresAt, controller);
     const { signal } = controller;
     const start = (): ReturnType<typeof run> => run({ caller, signal, meter });
-    const done = abortable(start(), signal);
+    const isFileRead = method === WorkspaceService.method.readFile;
+    const done = abortable(isFileRead ? this.fileReads.run(caller.user, signal, start) : start(), signal);
     const open: OpenCall = { caller, isStream: method.methodKind !== "unary", hasRequest, controller, done };
     const calls = this.byUser.get(caller.user) ?? new Set();
     this.byUser.set(caller.user, calls.add(open));
