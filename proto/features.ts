@@ -7,6 +7,7 @@
 export const FEATURES = {
   "browser-families": "revoke what a browser has signed in, or let users manage their own browsers",
   "owner-names": "find a session by OWNER/NAME",
+  "guarded-delete": "check that a session was never used before deleting it",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

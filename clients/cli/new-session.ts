@@ -1,5 +1,6 @@
 // The options that describe a new session, for `sessions create` and `shell`, and making one from them.
 import { InvalidArgumentError, Option } from "commander";
+import { messageOf } from "../../proto/errors.js";
 import { parseBytes } from "../../proto/units.js";
 import type { Client, Session } from "../sdk/api.js";
 import { repeated, usage, variable } from "./options.js";
@@ -41,10 +42,18 @@ export async function createSession(client: Client, flags: NewSessionFlags, sign
       warn("Local sessions have no limits, so --cpus, --memory and --disk do nothing here.");
     return session;
   } catch (error) {
-    // Nobody has been told its id, and nothing is in it yet.
-    if (signal.aborted && starting)
-      await client.sessions.delete(starting).then(() => note("Deleted the unfinished session."));
+    if (signal.aborted && starting) await deleteUnfinished(client, starting);
     throw error;
+  }
+}
+
+/** The user has interrupted the wait, and has not been told the session's id. */
+async function deleteUnfinished(client: Client, session: Session): Promise<void> {
+  try {
+    await client.sessions.delete(session, { onlyIfNeverReady: true });
+    note("Deleted the unfinished session.");
+  } catch (error) {
+    warn(`Session ${session.name} was not deleted. ${messageOf(error)}`);
   }
 }
 

@@ -8,7 +8,7 @@ export type { ExecOptions, ExecResult } from "./exec.js";
 export type { Files, ReadOptions, WriteOptions } from "./files.js";
 export type { CallOptions } from "./rpc.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
-export type { CreateOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
+export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type {

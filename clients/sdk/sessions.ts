@@ -1,5 +1,5 @@
 // Creating, finding, pausing and deleting sessions.
-import { hasReason, NetclodeError } from "../../proto/errors.js";
+import { hasReason, messageOf, NetclodeError } from "../../proto/errors.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
 import { TokenService } from "../../proto/netclode/v1/token_pb.js";
 import { requireExactName } from "../../proto/session-names.js";
@@ -18,6 +18,11 @@ export type { WaitOptions };
 export interface GetOptions extends CallOptions {
   /** Takes only what `delete` does: your own session's name, OWNER/NAME, or at least four characters of an id. */
   exact?: boolean | undefined;
+}
+
+export interface DeleteOptions extends CallOptions {
+  /** Fails with "conflict" unless the session is known never to have been ready, and so to hold nobody's work. */
+  onlyIfNeverReady?: boolean | undefined;
 }
 
 export interface CreateOptions extends WaitOptions {
@@ -47,7 +52,7 @@ export class Sessions {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** Makes a session and waits until it is ready. One that cannot start is deleted again. */
+  /** Makes a session and waits until it is ready. One that cannot start, and was never ready, is deleted again. */
   async create(options: CreateOptions = {}): Promise<Session> {
     const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
     const request = {
@@ -64,8 +69,11 @@ export class Sessions {
       return await waitForStatus(this.rpc, "ready", session, options);
     } catch (error) {
       if (!hasReason(error, "session-failed")) throw error;
-      await this.delete(session).catch(() => Promise.reject(error));
-      throw new NetclodeError("session-failed", `${error.message}\nIt never started, so it was deleted.`);
+      const outcome = await this.delete(session, { onlyIfNeverReady: true, signal: options.signal }).then(
+        () => "It never started, so it was deleted.",
+        (refusal: unknown) => `It was not deleted. ${messageOf(refusal)}`,
+      );
+      throw new NetclodeError("session-failed", `${error.message}\n${outcome}`);
     }
   }
 
@@ -108,13 +116,14 @@ export class Sessions {
   }
 
   /** Ends the session and deletes its home. It takes your own name, OWNER/NAME, or four characters of an id. */
-  async delete(session: SessionRef, { signal }: CallOptions = {}): Promise<void> {
+  async delete(session: SessionRef, { onlyIfNeverReady, signal }: DeleteOptions = {}): Promise<void> {
+    if (onlyIfNeverReady) await this.rpc.require("guarded-delete", { signal });
     const { id } = typeof session === "string" ? await this.get(session, { exact: true, signal }) : session;
     let tries = 0;
     try {
       await retrying(() => {
         tries++;
-        return this.rpc.call(method.deleteSession, { session: id }, { signal });
+        return this.rpc.call(method.deleteSession, { session: id, onlyIfNeverReady }, { signal });
       }, signal);
     } catch (error) {
       // An earlier try did the work, and its answer was lost.

@@ -45,12 +45,14 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const tokens = await Tokens.open(backend.credentials, log);
   const budget = new BufferBudget(settings.NETCLODE_BUFFER_MEMORY, log);
   const agents = new Agents(backend, budget);
-  const sessions = new Sessions(backend, agents, log, {
+  const limitMs = settings.NETCLODE_IDLE_PAUSE ?? host.defaultIdlePauseMs;
+  const limits = {
     sessionsPerUser: settings.NETCLODE_MAX_SESSIONS_PER_USER,
     cpus: settings.NETCLODE_MAX_CPUS,
     memoryBytes: settings.NETCLODE_MAX_MEMORY,
     diskBytes: settings.NETCLODE_MAX_DISK,
-  });
+  };
+  const sessions = new Sessions(backend, agents, log, limits, limitMs);
 
   const calls = new Calls(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
@@ -72,7 +74,6 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);
   if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
   const metricsPort = metricsAddress && (await metrics?.listen(metricsAddress));
-  const limitMs = settings.NETCLODE_IDLE_PAUSE ?? host.defaultIdlePauseMs;
   if (limitMs > 0) backend.lead((signal) => pauseIdleSessions({ backend, agents, limitMs, log }, signal));
   log.info({ url, metricsPort, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
 

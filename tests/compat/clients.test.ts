@@ -40,7 +40,13 @@ describe("the server of the first release", () => {
     });
     expect((await host.remote().run(["sessions", "get", "admin/api"])).stderr).toMatch(/too old.*operator/);
 
+    await expect(host.client().sessions.delete("api", { onlyIfNeverReady: true })).rejects.toMatchObject({
+      reason: "unsupported",
+      message: expect.stringContaining("netclode server stop"),
+    });
+
     await host.ok("server", "stop");
+    await expect(host.client().sessions.delete("api", { onlyIfNeverReady: true })).rejects.toThrow("may hold work");
     expect(await host.json("sessions", "get", "admin/api")).toMatchObject({ name: "api", status: "ready" });
   });
 

@@ -7,7 +7,7 @@ import { FEATURES } from "../../proto/features.js";
 import { type Build, RELEASES, TODAY } from "./support/builds.js";
 
 /** Each request field that is newer than the first release: the feature that the SDK requires before it sets it. */
-const REFUSED_BY_OLDER_SERVERS = {};
+const REFUSED_BY_OLDER_SERVERS = { "DeleteSessionRequest.only_if_never_ready": "guarded-delete" };
 
 /** Or else why it does no harm when an older server or agent ignores it. */
 const SAFE_TO_IGNORE = {

@@ -2,9 +2,13 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
-import { connectToAgent } from "../../services/control-plane/agents/agents.js";
+import { createLogger } from "../../proto/node/logger.js";
+import { Deferred } from "../../proto/waiting.js";
+import { Agents, connectToAgent } from "../../services/control-plane/agents/agents.js";
 import type { Backend } from "../../services/control-plane/sessions/backend.js";
+import { pauseIdleSessions } from "../../services/control-plane/sessions/idle-pause.js";
 import { randomId } from "../../services/control-plane/sessions/random-id.js";
+import { Sessions } from "../../services/control-plane/sessions/sessions.js";
 
 const SLOW = { timeout: 80_000 };
 
@@ -104,9 +108,50 @@ export function backendContract(open: () => Promise<Backend>) {
       const backend = await opened();
       const { id } = await created(backend);
       await reaches(backend, id, "running");
-      const { version } = backend.get(id);
-      await backend.keepAwake(id, new Date(Date.now() + 60_000));
-      await expect(backend.pause(id, { ifVersion: version })).rejects.toMatchObject({ reason: "conflict" });
+      for (const change of [() => backend.keepAwake(id, new Date(Date.now() + 60_000)), () => backend.markUsed(id)]) {
+        const { version } = backend.get(id);
+        await change();
+        await expect(backend.pause(id, { ifVersion: version })).rejects.toMatchObject({ reason: "conflict" });
+      }
+      expect(backend.get(id)).toMatchObject({ usedAt: expect.any(Date), state: { kind: "running" } });
+    });
+
+    test("a guarded removal takes only a sandbox that was never ready", async () => {
+      const backend = await opened();
+      const [unused, used] = await Promise.all([created(backend), created(backend)]);
+      await backend.remove(unused.id, { onlyIfNeverReady: true });
+      expect(backend.get(unused.id)).toBeUndefined();
+
+      await backend.markPrepared(used.id, (await reaches(backend, used.id, "running")).boot, "");
+      await backend.pause(used.id);
+      await expect(backend.remove(used.id, { onlyIfNeverReady: true })).rejects.toMatchObject({ reason: "conflict" });
+      await reaches(backend, used.id, "paused");
+    });
+
+    test("a call that sets out during the idle check is not cut off by the pause", async () => {
+      const backend = await opened();
+      const [log, agents, limitMs] = [createLogger("silent"), new Agents(backend), 1_000];
+      const noLimits = { sessionsPerUser: 0, cpus: 0, memoryBytes: 0, diskBytes: 0 };
+      const sessions = new Sessions(backend, agents, log, noLimits, limitMs);
+      const leading = new AbortController();
+      onTestFinished(() => {
+        leading.abort();
+        sessions.close();
+        agents.close();
+      });
+      const { id } = await created(backend);
+
+      // The agent has said that it is idle, and the call sets out just before the leader acts on that.
+      const outcome = new Deferred();
+      const pause = async (pausedId, options) => {
+        if (pausedId !== id) return;
+        leading.abort();
+        await sessions.reach(backend.get(id), false, new AbortController().signal);
+        await backend.pause(id, options).then(outcome.resolve, outcome.reject);
+      };
+      const leader = Object.assign(Object.create(backend), { pause });
+      pauseIdleSessions({ backend: leader, agents, limitMs, log }, leading.signal);
+      await expect(outcome.promise).rejects.toMatchObject({ reason: "conflict" });
       expect(backend.get(id).state.kind).toBe("running");
     });
 
@@ -145,6 +190,7 @@ export function backendContract(open: () => Promise<Backend>) {
         () => backend.resume(id),
         () => backend.pause(id),
         () => backend.keepAwake(id, new Date()),
+        () => backend.markUsed(id),
         () => backend.remove(id),
       ]) {
         await expect(write()).rejects.toMatchObject({ reason: "session-not-found" });

@@ -66,10 +66,10 @@ export function addSessionService(router: Router<Call>, sessions: Sessions): voi
     method.keepAwake,
     acting((sandbox, { seconds }) => sessions.keepAwake(sandbox, seconds * 1000)),
   );
-  router.unary(method.deleteSession, async ({ session }, { caller }) => {
+  router.unary(method.deleteSession, async ({ session, onlyIfNeverReady }, { caller }) => {
     const sandbox = await sessions.find(caller, session);
     requireExactName(session, sandbox, caller.user);
-    await sessions.remove(sandbox, caller);
+    await sessions.remove(sandbox, caller, { onlyIfNeverReady });
     return {};
   });
   router.stream(method.watchSessions, (stream, call) => watch(sessions, stream, call));

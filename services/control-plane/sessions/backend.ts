@@ -45,6 +45,8 @@ export interface Sandbox {
   isolated: boolean;
   sharesHostNetwork: boolean;
   keepAwakeUntil: Date | undefined;
+  /** When `markUsed` or `markPrepared` was last called, as far as is known. */
+  usedAt: Date | undefined;
   /** Changes with every write, for `PauseOptions.ifVersion`. */
   version: string;
   state: SandboxState;
@@ -66,6 +68,11 @@ export interface PauseOptions {
   reason?: string;
   /** Fail with "conflict" if the sandbox has changed since this version. Every automatic pause sets it. */
   ifVersion?: string;
+}
+
+export interface RemoveOptions {
+  /** Fail with "conflict" unless the sandbox is known never to have been prepared, and so to hold nobody's work. */
+  onlyIfNeverReady?: boolean;
 }
 
 /**
@@ -97,8 +104,10 @@ export interface Backend {
   /** Returns once the state is "pausing" or "paused". The shells get to save their history. */
   pause(id: string, options?: PauseOptions): Promise<void>;
   keepAwake(id: string, until: Date): Promise<void>;
+  /** Sets `usedAt` to now, which also changes the version. */
+  markUsed(id: string): Promise<void>;
   /** Works from every state, and frees the name. */
-  remove(id: string): Promise<void>;
+  remove(id: string, options?: RemoveOptions): Promise<void>;
 
   /** Runs `duty` whenever this replica is the one that does automatic work. Its signal aborts when that ends. */
   lead(duty: (signal: AbortSignal) => void): void;

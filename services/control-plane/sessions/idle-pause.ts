@@ -69,7 +69,8 @@ async function watchSession(
 
 /** Returns how long it will be until the session could be due. */
 async function pauseIfDue(sandbox: RunningSandbox, { backend, agents, limitMs, log }: IdlePauseParts): Promise<number> {
-  const heldMs = (sandbox.keepAwakeUntil?.getTime() ?? 0) - Date.now();
+  const heldUntil = Math.max(sandbox.keepAwakeUntil?.getTime() ?? 0, (sandbox.usedAt?.getTime() ?? 0) + limitMs);
+  const heldMs = heldUntil - Date.now();
   if (heldMs > 0) return heldMs;
   const connection = agents.connectionTo(sandbox);
   const { idleSeconds } = await connection.call(

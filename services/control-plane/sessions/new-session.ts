@@ -44,6 +44,10 @@ export function tooManySessions(limit: number, owned: number): NetclodeError {
   );
 }
 
+export function mayHoldWork(name: string): NetclodeError {
+  return new NetclodeError("conflict", `Session ${name} may have been used, and may hold work.`);
+}
+
 function checkSize(size: Size, limits: Limits): void {
   const kinds = [
     ["cpus", "CPUs", String],

@@ -5,12 +5,13 @@ import type { Logger } from "../../../proto/node/logger.js";
 import { formatDuration } from "../../../proto/units.js";
 import { abortable, Deferred } from "../../../proto/waiting.js";
 import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
-import type { Backend, Sandbox } from "./backend.js";
+import type { Backend, RemoveOptions, Sandbox } from "./backend.js";
 import { findSandbox, mayReach, type User } from "./lookup.js";
 import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./new-session.js";
 import { Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
 import { Turns } from "./turns.js";
+import { UseMarker } from "./use-marker.js";
 
 const NAME_ATTEMPTS = 8;
 const MAX_KEEP_AWAKE_MS = 30 * 86_400_000;
@@ -20,6 +21,7 @@ type Watcher = (id: string) => void;
 
 export class Sessions {
   private readonly preparer: Preparer;
+  private readonly useMarker: UseMarker;
   /** By session id; the key `undefined` holds those that watch all. */
   private readonly watchers = new Map<string | undefined, Set<Watcher>>();
   /** By owner, so that requests made together cannot all slip under the limit. */
@@ -31,7 +33,9 @@ export class Sessions {
     agents: Agents,
     private readonly log: Logger,
     private readonly limits: Limits,
+    idlePauseMs: number,
   ) {
+    this.useMarker = new UseMarker(backend, idlePauseMs);
     this.preparer = new Preparer(backend, agents, log, (id) => this.notify(id));
     this.unwatch = backend.watch((id) => {
       this.preparer.review(id);
@@ -124,14 +128,16 @@ export class Sessions {
     await this.backend.keepAwake(id, new Date(Date.now() + ms));
   }
 
-  async remove({ id }: Sandbox, caller: User): Promise<void> {
-    await this.backend.remove(id);
+  async remove({ id }: Sandbox, caller: User, options: RemoveOptions): Promise<void> {
+    await this.backend.remove(id, options);
     this.log.info({ session: id, user: caller.user }, "session deleted");
   }
 
   /** Waits until the session's agent can be used, resuming the session unless `keepPaused`. */
   async reach(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
-    if (isRunning(found) && found.state.isPrepared) return found;
+    await this.useMarker.beforeCall(found);
+    const known = this.backend.get(found.id);
+    if (isRunning(known) && known.state.isPrepared) return known;
     // Memory may lag behind another replica, and a refusal here is final for a client that reconnects.
     const fresh = await this.refresh(found);
     if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")

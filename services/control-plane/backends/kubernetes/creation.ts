@@ -128,7 +128,8 @@ export class Creation {
 
     const isEmpty =
       stored.data?.setup === secret.data?.setup && setup.repos.length + Object.keys(setup.env).length === 0;
-    return this.sets.change(set, { phase: "session", run: true, notes: { emptySetup: isEmpty ? "true" : undefined } });
+    const notes = { emptySetup: isEmpty ? "true" : undefined, neverReady: "true" };
+    return this.sets.change(set, { phase: "session", run: true, notes });
   }
 
   /** A member of the pool whose claim has been deleted would run well, and lose its home at the first pause. */

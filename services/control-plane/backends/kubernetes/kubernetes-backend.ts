@@ -2,7 +2,8 @@
 import * as v from "valibot";
 import { hasReason, NetclodeError } from "../../../../proto/errors.js";
 import type { Logger } from "../../../../proto/node/logger.js";
-import type { Backend, NewSandbox, PauseOptions, Sandbox, Setup } from "../../sessions/backend.js";
+import type { Backend, NewSandbox, PauseOptions, RemoveOptions, Sandbox, Setup } from "../../sessions/backend.js";
+import { mayHoldWork } from "../../sessions/new-session.js";
 import { Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
 import { Inventory } from "./inventory.js";
@@ -99,8 +100,9 @@ class KubernetesBackend implements Backend {
     return this.update(id, false, async (set) => {
       const state = this.inventory.stateOf(set);
       if (state.kind !== "running" || state.boot !== boot || state.isPrepared) return;
+      const reason = `${state.reason} ${warning}`.trim() || undefined;
       await this.sets.change(set, {
-        notes: { preparedBoot: boot, reason: `${state.reason} ${warning}`.trim() || undefined },
+        notes: { preparedBoot: boot, reason, neverReady: undefined, usedAt: new Date().toISOString() },
       });
     });
   }
@@ -133,7 +135,12 @@ class KubernetesBackend implements Backend {
     await this.update(id, false, (set) => this.sets.change(set, { notes: { keepAwakeUntil: until.toISOString() } }));
   }
 
-  async remove(id: string): Promise<void> {
+  async markUsed(id: string): Promise<void> {
+    await this.update(id, false, (set) => this.sets.change(set, { notes: { usedAt: new Date().toISOString() } }));
+  }
+
+  async remove(id: string, { onlyIfNeverReady }: RemoveOptions = {}): Promise<void> {
+    if (onlyIfNeverReady) return this.removeIfNeverReady(id);
     const { metadata } = await this.find(id, false);
     const wasThere = await this.api.delete("statefulsets", id, { uid: metadata.uid });
     this.inventory.sets.forget(metadata);
@@ -148,6 +155,16 @@ class KubernetesBackend implements Backend {
     await this.leadership.stop();
     this.api.close();
     this.inventory.close();
+  }
+
+  private async removeIfNeverReady(id: string): Promise<void> {
+    const kept = await this.update(id, true, async (set) => {
+      // During a rollout, a replica of an older release may have prepared it, and left the first annotation.
+      if (!noteOf(set, "neverReady") || noteOf(set, "preparedBoot")) return set;
+      await this.sets.discard(set);
+      return undefined;
+    });
+    if (kept) throw mayHoldWork(noteOf(kept, "name"));
   }
 
   private stop(set: SandboxSet, reason: string | undefined): Promise<SandboxSet> {

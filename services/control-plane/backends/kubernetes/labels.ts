@@ -44,6 +44,10 @@ export const NOTE = {
   preparedBoot: "netclode.dev/prepared-boot",
   /** That boot's warning, or why the session was paused. */
   reason: "netclode.dev/reason",
+  /** "true" from a session's creation until its first boot has its setup. */
+  neverReady: "netclode.dev/never-ready",
+  /** When a call was last known to be on its way to the agent. */
+  usedAt: "netclode.dev/used-at",
   keepAwakeUntil: "netclode.dev/keep-awake-until",
 } as const;
 

@@ -32,6 +32,7 @@ export interface Derived {
 
 export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): Sandbox {
   const keepAwakeUntil = timeOf(noteOf(set, "keepAwakeUntil"));
+  const usedAt = timeOf(noteOf(set, "usedAt"));
   return {
     id: set.metadata.name,
     name: noteOf(set, "name") || set.metadata.name,
@@ -42,6 +43,7 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
     isolated: true,
     sharesHostNetwork: false,
     keepAwakeUntil: keepAwakeUntil ? new Date(keepAwakeUntil) : undefined,
+    usedAt: usedAt ? new Date(usedAt) : undefined,
     version: set.metadata.resourceVersion,
     state,
   };

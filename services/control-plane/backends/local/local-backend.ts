@@ -6,7 +6,8 @@ import { explainFullDisk } from "../../../../proto/node/disk-full.js";
 import type { LocalFiles } from "../../../../proto/node/local-files.js";
 import type { Logger } from "../../../../proto/node/logger.js";
 import { finishesWithin } from "../../../../proto/waiting.js";
-import type { Backend, NewSandbox, PauseOptions, Sandbox, Setup } from "../../sessions/backend.js";
+import type { Backend, NewSandbox, PauseOptions, RemoveOptions, Sandbox, Setup } from "../../sessions/backend.js";
+import { mayHoldWork } from "../../sessions/new-session.js";
 import { randomId } from "../../sessions/random-id.js";
 import { Turns } from "../../sessions/turns.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
@@ -71,7 +72,9 @@ export class LocalBackend implements Backend {
         isolated,
       };
       await folder.create(record).catch((error: unknown) => this.explain(error));
-      this.sessions.set(folder.id, new LocalSession({ folder, record, wasIsolated: isolated }, this.host()));
+      const session = new LocalSession({ folder, record, wasIsolated: isolated }, this.host());
+      session.wasNeverReady = true;
+      this.sessions.set(folder.id, session);
       return { id: folder.id, started: this.resume(folder.id) };
     });
     await started;
@@ -127,8 +130,13 @@ export class LocalBackend implements Backend {
     return this.change(id, (session) => session.update({ keepAwakeUntil: until.toISOString() }));
   }
 
-  remove(id: string): Promise<void> {
+  markUsed(id: string): Promise<void> {
+    return this.change(id, async (session) => session.markUsed());
+  }
+
+  remove(id: string, { onlyIfNeverReady }: RemoveOptions = {}): Promise<void> {
     return this.change(id, async (session) => {
+      if (onlyIfNeverReady && !session.wasNeverReady) throw mayHoldWork(session.record.name);
       await session.stop();
       const discarded = await session.folder.discard();
       this.sessions.delete(id);

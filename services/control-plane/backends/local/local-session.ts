@@ -38,6 +38,8 @@ export interface SessionHost {
 export class LocalSession {
   record: SessionRecord;
   readonly folder: SessionFolder;
+  /** Known only to the control plane that made it. Any later one takes the session to hold work. */
+  wasNeverReady = false;
   private readonly damage: string | undefined;
   private wasIsolated: boolean;
   private agent: AgentRecord | undefined;
@@ -47,6 +49,7 @@ export class LocalSession {
   private phase: Extract<SandboxState, { kind: "starting" | "pausing" | "failed" }> | undefined;
   /** Why the last agent ended unasked. */
   private death = "";
+  private usedAt: Date | undefined;
   private version = 0;
   private readonly socketPath: string;
 
@@ -92,6 +95,7 @@ export class LocalSession {
       isolated: this.agent?.isolated ?? (this.wasIsolated && this.host.isolation.mode !== "off"),
       sharesHostNetwork: true,
       keepAwakeUntil: keepAwakeUntil === undefined ? undefined : new Date(keepAwakeUntil),
+      usedAt: this.usedAt,
       version: `${this.version}`,
       state: this.state(),
     };
@@ -117,9 +121,15 @@ export class LocalSession {
   async markPrepared(boot: string, warning: string): Promise<void> {
     if (!this.agent || bootOf(this.agent) !== boot) return;
     this.agent.warning = warning;
-    this.enter(this.phase);
+    this.wasNeverReady = false;
+    this.markUsed();
     // If this is lost, the next control plane only asks the agent again.
     await this.folder.writeAgent(this.agent).catch(() => {});
+  }
+
+  markUsed(): void {
+    this.usedAt = new Date();
+    this.enter(this.phase);
   }
 
   async stop(reason?: string): Promise<void> {
