@@ -39,7 +39,9 @@ export class Client {
    * resolves too: look at `code`. Aborting ends the command and all that it started.
    */
   async exec(session: SessionRef, argv: string[], options: ExecOptions = {}): Promise<ExecResult> {
-    return exec(this.rpc, await this.sessions.ready(session, options), argv, options);
+    // A time-out counts from when the command starts, so a session that was paused since must be resumed first.
+    const ready = options.timeout ? this.sessions.resume(session, options) : this.sessions.ready(session, options);
+    return exec(this.rpc, await ready, argv, options);
   }
 
   /** Ends every call under way. Sessions keep running. */

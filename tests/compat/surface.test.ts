@@ -11,6 +11,7 @@ const REFUSED_BY_OLDER_SERVERS = { "DeleteSessionRequest.only_if_never_ready": "
 
 /** Or else why it does no harm when an older server or agent ignores it. */
 const SAFE_TO_IGNORE = {
+  "HoldRequest.ports": "The forward works, and gives no warning about a port that is not the session's.",
   "Size.pixel_width": "Programs see no size in pixels, as they did before.",
   "Size.pixel_height": "Programs see no size in pixels, as they did before.",
 };

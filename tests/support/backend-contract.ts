@@ -5,6 +5,7 @@ import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
 import { createLogger } from "../../proto/node/logger.js";
 import { Deferred } from "../../proto/waiting.js";
 import { Agents, connectToAgent } from "../../services/control-plane/agents/agents.js";
+import { BufferBudget } from "../../services/control-plane/api/buffer-budget.js";
 import type { Backend } from "../../services/control-plane/sessions/backend.js";
 import { pauseIdleSessions } from "../../services/control-plane/sessions/idle-pause.js";
 import { randomId } from "../../services/control-plane/sessions/random-id.js";
@@ -130,7 +131,9 @@ export function backendContract(open: () => Promise<Backend>) {
 
     test("a call that sets out during the idle check is not cut off by the pause", async () => {
       const backend = await opened();
-      const [log, agents, limitMs] = [createLogger("silent"), new Agents(backend), 1_000];
+      const log = createLogger("silent");
+      const agents = new Agents(backend, new BufferBudget(2 ** 28, log));
+      const limitMs = 1_000;
       const noLimits = { sessionsPerUser: 0, cpus: 0, memoryBytes: 0, diskBytes: 0 };
       const sessions = new Sessions(backend, agents, log, noLimits, limitMs);
       const leading = new AbortController();

@@ -38,7 +38,7 @@ export function addExec(program: Command): void {
         const { code, timedOut } = await client
           .exec(session, argv, { cwd, env, timeout, stdin, ...output, signal })
           .finally(() => stdin?.destroy());
-        if (timedOut) warn(`The command was ended after ${formatDuration(timeout ?? 0)}, as --timeout asked.`);
+        if (timedOut) warn(`Gave up after ${formatDuration(timeout ?? 0)}, as --timeout asked.`);
         // The sandbox is untrusted, and only the low byte of a code reaches the caller.
         process.exitCode = code >= 0 && code <= 255 ? code : 255;
       }),

@@ -9,6 +9,7 @@ import { pskServerOptions } from "../../../proto/node/psk.js";
 import { Router } from "../../../proto/node/router.js";
 import { Agents } from "../agents/agents.js";
 import { sessionKey } from "../agents/session-key.js";
+import { BufferBudget } from "../api/buffer-budget.js";
 import { Preparer } from "./preparer.js";
 
 test("patience counts from the agent's last sign of life, so a link that breaks late in a clone is no failure", async () => {
@@ -31,9 +32,10 @@ test("patience counts from the agent's last sign of life, so a link that breaks 
     watch: () => () => {},
     readSetup: async () => ({ repos: [], env: {} }),
   };
-  const agents = new Agents(backend);
+  const log = createLogger("silent");
+  const agents = new Agents(backend, new BufferBudget(2 ** 28, log));
   const seen = [];
-  const preparer = new Preparer(backend, agents, createLogger("silent"), () => seen.push(preparer.progressOf(id)));
+  const preparer = new Preparer(backend, agents, log, () => seen.push(preparer.progressOf(id)));
   onTestFinished(() => {
     preparer.close();
     agents.close();
