@@ -134,6 +134,8 @@ test("stalled downloads stay within the bound, the rest are told why, and nobody
   await expect.poll(() => stalled.some(({ rstCode }) => rstCode > 0)).toBe(true);
   await expect.poll(held).toBeGreaterThan(0.75 * BOUND);
   expect(await held()).toBeLessThanOrEqual(BOUND);
+  const connection = stalled.find(({ session }) => session).session;
+  await expect.poll(() => connection.remoteSettings.initialWindowSize).toBe(256 * KIB);
   await expect(user.files.read(session, "large")).rejects.toMatchObject({
     reason: "limit",
     message: expect.stringContaining("your stalled or slow transfers hold"),
@@ -147,6 +149,7 @@ test("stalled downloads stay within the bound, the rest are told why, and nobody
 
   for (const stream of stalled) stream.destroy(new Error("The test is over."));
   await expect.poll(held).toBe(0);
+  await expect.poll(() => connection.remoteSettings.initialWindowSize).toBe(4 * MIB);
   expect(await user.files.read(session, "large")).toHaveLength(24 * MIB);
 });
 
