@@ -44,6 +44,18 @@ test("Return waits for a program that is slow to read, and only the last part of
   expect(program.reads().at(-2)).toMatch(/\rend$/);
 });
 
+test("Return waits while the program is still working through the text", async () => {
+  useProfile("");
+  const { terminals } = host.client();
+  const program = String.raw`printf '\e[?2004hready'; read -rsN 3000; for ((i = 0; i < 150000; i++)); do :; done; for i in $(seq 9); do printf .; read -st .05 && echo early; done; read -s; echo pressed`;
+  writeFileSync(pathOf("drawing"), `stty -icanon\n${program}\n`);
+  const screen = () => terminals.peek(session.id, { terminal: "drawing" });
+  await terminals.send(session.id, "exec bash drawing\r", { terminal: "drawing" });
+  await expect.poll(screen).toContain("ready");
+  await terminals.send(session.id, `${LONG.slice(3000)}\r`, { terminal: "drawing" });
+  await expect.poll(screen).toContain("ready.........pressed");
+});
+
 test.each([
   ["no profile", ""],
   ["a slow profile", "printf loading; sleep .5; echo"],

@@ -79,7 +79,7 @@ export class Terminal implements ViewerSource, ReportSource {
     });
     this.answers = new Answers(this.screen, (text) => this.typeOwn(text));
     this.reports = new Reports(this, this.clients, this.answers);
-    this.typist = new Typist(this.pty, this.modes);
+    this.typist = new Typist(this.pty, this.modes, () => this.lastOutputAt);
   }
 
   /** As of the log's end. */

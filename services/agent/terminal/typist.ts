@@ -3,6 +3,7 @@
 import { NetclodeError } from "../../../proto/errors.js";
 import { BRACKETED_PASTE, type TerminalModes } from "../../../proto/terminal/modes.js";
 import { Deferred, finishesWithin, sleep } from "../../../proto/waiting.js";
+import { watchForeground } from "./foreground.js";
 import type { Pty } from "./pty.js";
 import type { InputState } from "./tty-device.js";
 
@@ -18,8 +19,15 @@ const STEADY_MS = 500;
 const READ_MS = 60_000;
 /** Programs take a Return that comes right after a burst of text for part of a paste. Codex does for 120 ms. */
 const RETURN_GAP_MS = 200;
+/**
+ * A program may read a text at once, and then take seconds to work through it. So the gap starts when it has stopped
+ * computing and drawing. One with a spinner never stops, so that wait is limited by the text's length.
+ */
+const WORKING_MS = 1_000;
+const WORKING_MS_PER_BYTE = 10;
 /** How long a caller waits for a program that is slow to read. The rest of its input stays queued. */
 const CALLER_MS = 2_000;
+const BUSY_POLL_MS = 25;
 const FIRST_POLL_MS = 10;
 const MAX_POLL_MS = 500;
 /** What a queued send counts for besides its bytes. */
@@ -49,6 +57,7 @@ export class Typist {
   constructor(
     private readonly pty: Pty,
     private readonly modes: TerminalModes,
+    private readonly lastOutputAt: () => number,
   ) {}
 
   /** Sends are typed one after the other. Resolves once `data` has been typed, or only waits to be read. */
@@ -107,7 +116,7 @@ export class Typist {
     }
     this.write(keys.slice(typed, -1));
     await this.waitUntilRead();
-    await sleep(RETURN_GAP_MS);
+    await this.waitUntilIdle(keys.length);
     this.write("\r");
     // The next send must not join it either.
     await this.waitUntilRead();
@@ -155,12 +164,24 @@ export class Typist {
 
   private async waitUntilRead(): Promise<void> {
     const deadline = Date.now() + READ_MS;
-    const isWaiting = (): boolean =>
-      this.pty.isOpen && this.modes.isOn(BRACKETED_PASTE) && this.interrupts === 0 && Date.now() < deadline;
-    for (let poll = 0; isWaiting(); poll++) {
+    for (let poll = 0; this.mayHoldReturn && Date.now() < deadline; poll++) {
       if (!this.pty.hasQueuedInput && !(await this.pty.device.inputState())?.hasUnread) return;
       await sleep(pollMs(poll));
     }
+  }
+
+  private async waitUntilIdle(bytes: number): Promise<void> {
+    const isBusy = watchForeground(this.pty.pid);
+    let busyAt = Date.now();
+    const deadline = busyAt + Math.min(READ_MS, WORKING_MS + bytes * WORKING_MS_PER_BYTE);
+    while (this.mayHoldReturn && Date.now() < Math.min(deadline, busyAt + RETURN_GAP_MS)) {
+      await sleep(BUSY_POLL_MS);
+      busyAt = isBusy() ? Date.now() : Math.max(busyAt, this.lastOutputAt());
+    }
+  }
+
+  private get mayHoldReturn(): boolean {
+    return this.pty.isOpen && this.modes.isOn(BRACKETED_PASTE) && this.interrupts === 0;
   }
 
   private write(keys: string): void {
