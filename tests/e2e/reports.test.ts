@@ -1,5 +1,7 @@
 // What the agent tells a program in place of a terminal: the focus, the size and the pixels.
 import { expect, test } from "vitest";
+import { KIB } from "../../proto/limits.js";
+import { Deferred } from "../../proto/waiting.js";
 import { useLocalHost } from "../support/local-host.js";
 import { Recorder } from "../support/recorder.js";
 import { useSession } from "../support/shared-session.js";
@@ -121,4 +123,26 @@ test("a viewer that was away gets each size at its place in the output", async (
   away.resize({ cols: 40, rows: 30 });
   away.resume();
   await expect.poll(() => seen.replace(/\r\w{8}/g, "")).toBe("<100>wide<60>narrow<40>");
+});
+
+test("a resize does not overtake output that a slow viewer has held back", async () => {
+  const program = await Recorder.start(host, session.id);
+  const drawn = new Deferred();
+  let seen = "";
+  const slow = await program.attach({
+    onResize: () => {
+      seen += "<resized>";
+    },
+    onOutput(data) {
+      seen += Buffer.from(data).toString();
+      return drawn.promise;
+    },
+  });
+  // This is more than a viewer's first credit, so the agent stops reading.
+  const printed = program.print(`${".".repeat(138 * KIB)}last`);
+  await expect.poll(() => program.hasPrinted).toBe(true);
+  slow.resize({ cols: 40, rows: 10 });
+  drawn.resolve();
+  await printed;
+  await expect.poll(() => seen.slice(-40)).toMatch(/last\r\w{8}<resized>$/);
 });

@@ -59,6 +59,11 @@ export class Recorder {
     await expect.poll(() => this.terminals.peek(this.session, { terminal: this.terminal })).toContain(mark);
   }
 
+  /** Whether the program has written what `print` gave it. The agent may not have read that yet. */
+  get hasPrinted() {
+    return !existsSync(`${this.path}.print`);
+  }
+
   setBusy(isBusy: boolean) {
     if (isBusy) writeFileSync(`${this.path}.busy`, "");
     else rmSync(`${this.path}.busy`);

@@ -55,6 +55,16 @@ export function shellSuite(getUser: () => User) {
       expect(await shell.run("stty size")).toBe("20 90");
     });
 
+    test("a new shell has its viewer's size in pixels, and a long line that is sent reaches `cat` whole", async () => {
+      const user = getUser();
+      const id = await user.session();
+      const { terminals } = user.client();
+      await terminals.attach(id, { size: { cols: 100, rows: 30, pixelWidth: 1000, pixelHeight: 600 }, onOutput() {} });
+      const printSize = String.raw`perl -le 'ioctl STDIN, 0x5413, $s = "\0" x 8; print join " ", unpack "S4", $s'`;
+      await terminals.send(id, `${printSize}; stty -echo; cat | wc -c\r${"x".repeat(6000)}\r\x04`);
+      await expect.poll(() => terminals.peek(id)).toMatch(/\n30 100 1000 600\n6001\n/);
+    });
+
     test("leaves with the shell's code, and the next attach has a new shell with the history", async () => {
       const user = getUser();
       const id = await user.session();
