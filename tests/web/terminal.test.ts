@@ -191,6 +191,7 @@ test("a program's link opens only if the user agrees", async () => {
   const url = `${host.url}/healthz?asked`;
   await web.enter(`xdg-open '${url}'; echo code=$?`);
   await web.sees("A program asks to open a link");
+  await expect.poll(() => web.button("Open").isEnabled()).toBe(true);
   await page.keyboard.press("Enter");
   await web.waitFor(/code=[1-9]/);
   expect(page.context().pages()).toHaveLength(1);
