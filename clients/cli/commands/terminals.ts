@@ -5,8 +5,6 @@ import { note, printJson, printTable } from "../output.js";
 import { readySession } from "../ready-session.js";
 import { withClient } from "../with-client.js";
 
-const SEND_NOTICE_MS = 2_000;
-
 interface Flags {
   terminal?: string;
   scrollback?: number;
@@ -57,13 +55,10 @@ export function addTerminals(program: Command): void {
     .option("--enter", "press Return afterwards")
     .action((ref: string, text: string, { terminal, enter }: Flags, command: Command) =>
       withClient(command, async (client, signal) => {
-        const session = await readySession(client, ref, signal);
-        const notice = setTimeout(() => note("Waiting for the terminal's program to read."), SEND_NOTICE_MS);
-        try {
-          await client.terminals.send(session, enter ? `${text}\r` : text, { terminal, signal });
-        } finally {
-          clearTimeout(notice);
-        }
+        await client.terminals.send(await readySession(client, ref, signal), enter ? `${text}\r` : text, {
+          terminal,
+          signal,
+        });
       }),
     );
 

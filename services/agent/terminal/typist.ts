@@ -26,7 +26,7 @@ const RETURN_GAP_MS = 200;
 const WORKING_MS = 1_000;
 const WORKING_MS_PER_BYTE = 10;
 /** How long a caller waits for a program that is slow to read. The rest of its input stays queued. */
-const CALLER_MS = 2_000;
+const CALLER_MS = 1_500;
 const BUSY_POLL_MS = 25;
 const FIRST_POLL_MS = 10;
 const MAX_POLL_MS = 500;
