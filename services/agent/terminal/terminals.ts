@@ -1,8 +1,8 @@
 // The named terminals of a sandbox.
 import { messageOf, NetclodeError } from "../../../proto/errors.js";
-import { DEFAULT_TERMINAL } from "../../../proto/limits.js";
 import type { Logger } from "../../../proto/node/logger.js";
 import { printable } from "../../../proto/printable.js";
+import { checkTerminalName } from "../../../proto/terminal-name.js";
 import { finishesWithin } from "../../../proto/waiting.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
 import type { Environment } from "../sandbox/environment.js";
@@ -11,7 +11,6 @@ import { Terminal } from "./terminal.js";
 
 /** Ended terminals count too, but give way to new ones. */
 const MAX_TERMINALS = 16;
-const NAME_FORM = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._ -]{0,63}$/u;
 /** How long shells get to save their history. */
 const HANG_UP_MS = 2_000;
 
@@ -43,7 +42,7 @@ export class Terminals {
   /** The terminal of that name, even if its shell has ended. */
   find(name: string): Terminal | undefined {
     if (this.stopping) throw this.stopping;
-    return this.byName.get(checkName(name));
+    return this.byName.get(checkTerminalName(name));
   }
 
   /** Like `find`, but with an error that says which terminals there are. */
@@ -52,12 +51,12 @@ export class Terminals {
     if (terminal && (terminal.exitCode === undefined || state !== "running")) return terminal;
     const others = this.running().map(([other]) => other);
     const next = others.length > 0 ? `These are running: ${others.join(", ")}.` : "`netclode shell` starts one.";
-    throw new NetclodeError("not-found", `No shell is running in terminal "${checkName(name)}". ${next}`);
+    throw new NetclodeError("not-found", `No shell is running in terminal "${checkTerminalName(name)}". ${next}`);
   }
 
   /** The running terminal of that name, or else a new one, which replaces any that has ended. */
   open(typedName: string, size: WindowSize, cwd = ""): OpenedTerminal {
-    const name = checkName(typedName);
+    const name = checkTerminalName(typedName);
     const existing = this.find(name);
     if (existing && existing.exitCode === undefined) return { terminal: existing, isNew: false, notice: "" };
     this.byName.delete(name);
@@ -112,13 +111,4 @@ export class Terminals {
     }
     this.byName.delete(ended);
   }
-}
-
-function checkName(name: string): string {
-  if (name === "") return DEFAULT_TERMINAL;
-  if (NAME_FORM.test(name)) return name;
-  throw new NetclodeError(
-    "invalid",
-    `"${printable(name, 80)}" cannot be a terminal's name. Use up to 64 letters, digits, spaces, dots, dashes and underscores.`,
-  );
 }

@@ -5,7 +5,7 @@ import { FEATURES } from "../../../proto/features.js";
 import { type TokenSchema, TokenService } from "../../../proto/netclode/v1/token_pb.js";
 import type { Router } from "../../../proto/node/router.js";
 import { VERSION } from "../../../proto/version.js";
-import type { Token } from "../tokens/stored-token.js";
+import type { TokenRecord } from "../sessions/backend.js";
 import type { Tokens } from "../tokens/tokens.js";
 import type { Call } from "./calls.js";
 import type { PageAddresses } from "./page-addresses.js";
@@ -45,7 +45,7 @@ function describe({
   expiresAt,
   parentId,
   madeBy,
-}: Token): MessageInitShape<typeof TokenSchema> {
+}: TokenRecord): MessageInitShape<typeof TokenSchema> {
   const expiry = expiresAt === undefined ? undefined : timestampFromMs(expiresAt);
   return {
     id,

@@ -127,8 +127,10 @@ export interface TokenRecord {
   admin: boolean;
   createdAt: number;
   expiresAt?: number | undefined;
-  /** The token that this one was made from, and dies with. */
+  /** On a browser's token and a link: the root of its family. It is all that the first release knows of it. */
   parentId?: string | undefined;
+  /** The browsers between that root and this token, in order. The last one made its link. */
+  madeBy?: string[] | undefined;
 }
 
 export interface CredentialStore {

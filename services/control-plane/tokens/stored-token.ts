@@ -9,10 +9,6 @@ export const StoredToken = v.object({
   admin: v.boolean(),
   createdAt: v.number(),
   expiresAt: v.optional(v.number()),
-  /** On a browser's token and a link: the root of its family. It is all that the first release knows of it. */
   parentId: v.optional(v.string()),
-  /** The browsers between that root and this token, in order. The last one made its link. */
   madeBy: v.optional(v.array(v.string())),
 });
-
-export type Token = v.InferOutput<typeof StoredToken>;

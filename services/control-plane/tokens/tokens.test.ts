@@ -1,7 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { createLogger } from "../../../proto/node/logger.js";
-import type { CredentialStore } from "../sessions/backend.js";
-import type { Token } from "./stored-token.js";
+import type { CredentialStore, TokenRecord } from "../sessions/backend.js";
 import { type IssuedToken, Tokens } from "./tokens.js";
 
 const DAY_MS = 86_400_000;
@@ -10,7 +9,7 @@ afterEach(() => void vi.useRealTimers());
 
 /** Tokens on a store in memory, with one ordinary user's token as the root of a family. */
 async function family() {
-  const records = new Map<string, Token>();
+  const records = new Map<string, TokenRecord>();
   let first: string | undefined;
   const store: CredentialStore = {
     masterKey: new Uint8Array(32),

@@ -3,10 +3,9 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { NetclodeError } from "../../../proto/errors.js";
 import type { Logger } from "../../../proto/node/logger.js";
 import { printable } from "../../../proto/printable.js";
-import type { CredentialStore } from "../sessions/backend.js";
+import type { CredentialStore, TokenRecord } from "../sessions/backend.js";
 import { randomId } from "../sessions/random-id.js";
 import { ancestorsOf, dispensable, hasExpired, isBrowser, living } from "./family.js";
-import type { Token } from "./stored-token.js";
 
 const TOKEN_FORM = /^ncl_([a-z0-9]{12})_[0-9a-f]{64}$/;
 const USER_FORM = /^[a-z0-9][a-z0-9._@+-]{0,62}$/;
@@ -19,11 +18,11 @@ const SIGN_IN_CODE_MS = 5 * 60_000;
 const BROWSER_TOKEN_MS = 90 * 86_400_000;
 
 export interface IssuedToken {
-  record: Token;
+  record: TokenRecord;
   secret: string;
 }
 
-type Grant = Omit<Token, "id" | "hash" | "createdAt">;
+type Grant = Omit<TokenRecord, "id" | "hash" | "createdAt">;
 
 export class Tokens {
   private constructor(
@@ -37,7 +36,7 @@ export class Tokens {
     return tokens;
   }
 
-  async authenticate(token: string, kind: Token["kind"]): Promise<Token> {
+  async authenticate(token: string, kind: TokenRecord["kind"]): Promise<TokenRecord> {
     const refuse = (why: string): NetclodeError =>
       new NetclodeError(
         "unauthenticated",
@@ -61,7 +60,7 @@ export class Tokens {
     return this.store.watchRemovals(listener);
   }
 
-  async create(caller: Token, name: string, admin: boolean, lifetimeMs: number): Promise<IssuedToken> {
+  async create(caller: TokenRecord, name: string, admin: boolean, lifetimeMs: number): Promise<IssuedToken> {
     if (!caller.admin) throw new NetclodeError("forbidden", "Only an admin may create tokens. Ask one to do it.");
     const user = name.trim().toLowerCase();
     if (!USER_FORM.test(user)) {
@@ -81,7 +80,7 @@ export class Tokens {
   }
 
   /** Oldest first. */
-  list(caller: Token): Token[] {
+  list(caller: TokenRecord): TokenRecord[] {
     return living(this.store.listTokens()).filter((record) => record.kind === "token" && mayManage(caller, record));
   }
 
@@ -89,7 +88,7 @@ export class Tokens {
    * Ends a token and whatever was made with it, at any depth.
    * Revoking the first admin token replaces it, so that the operator is never locked out.
    */
-  async revoke(caller: Token, typedId: string): Promise<void> {
+  async revoke(caller: TokenRecord, typedId: string): Promise<void> {
     const typed = typedId.trim().toLowerCase();
     const id = TOKEN_FORM.exec(typed)?.[1] ?? typed;
     const record = /^[a-z0-9]{12}$/.test(id) ? await this.store.findToken(id) : undefined;
@@ -109,11 +108,11 @@ export class Tokens {
     this.log.info({ tokenId: id, user: record.user, by: caller.user }, "token revoked");
   }
 
-  createSignInCode(caller: Token): Promise<IssuedToken> {
+  createSignInCode(caller: TokenRecord): Promise<IssuedToken> {
     return this.issueChild([...ancestorsOf(caller), caller.id], "sign-in-code", SIGN_IN_CODE_MS);
   }
 
-  async redeemSignInCode(code: Token): Promise<IssuedToken> {
+  async redeemSignInCode(code: TokenRecord): Promise<IssuedToken> {
     if (!(await this.store.removeToken(code.id))) {
       throw new NetclodeError(
         "unauthenticated",
@@ -126,7 +125,7 @@ export class Tokens {
   }
 
   /** `ancestors` starts with the root of the family. A child outlives none of them. */
-  private async issueChild(ancestors: string[], kind: Token["kind"], lifetimeMs: number): Promise<IssuedToken> {
+  private async issueChild(ancestors: string[], kind: TokenRecord["kind"], lifetimeMs: number): Promise<IssuedToken> {
     const [parentId = "", ...madeBy] = ancestors;
     const maker = await this.store.findToken(madeBy.at(-1) ?? parentId);
     if (!maker) throw new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one.");
@@ -144,7 +143,7 @@ export class Tokens {
   }
 
   /** A full family loses its oldest member that has signed no other in, so that one new browser costs only one. */
-  private async makeRoom(ancestors: string[], kind: Token["kind"]): Promise<void> {
+  private async makeRoom(ancestors: string[], kind: TokenRecord["kind"]): Promise<void> {
     const siblings = living(this.store.listTokens()).filter(
       (record) => record.parentId === ancestors[0] && record.kind === kind,
     );
@@ -152,7 +151,7 @@ export class Tokens {
     await this.removeAll(dispensable(siblings, ancestors).slice(0, excess));
   }
 
-  private async hasAncestors(record: Token): Promise<boolean> {
+  private async hasAncestors(record: TokenRecord): Promise<boolean> {
     for (const id of ancestorsOf(record)) if (!(await this.store.findToken(id))) return false;
     return true;
   }
@@ -180,7 +179,7 @@ export class Tokens {
     await this.store.addToken(recordOf(secret, { kind: "token", user: FIRST_USER, admin: true }));
   }
 
-  private async removeAll(records: Token[]): Promise<void> {
+  private async removeAll(records: TokenRecord[]): Promise<void> {
     for (const { id } of records) await this.store.removeToken(id);
   }
 }
@@ -201,11 +200,11 @@ function isSameHash(stored: string, given: string): boolean {
   return stored.length === given.length && timingSafeEqual(Buffer.from(stored, "latin1"), Buffer.from(given, "latin1"));
 }
 
-function recordOf(secret: string, grant: Grant): Token {
+function recordOf(secret: string, grant: Grant): TokenRecord {
   return { id: idOf(secret), hash: hashOf(secret), createdAt: Date.now(), ...grant };
 }
 
 /** An admin manages every token. Anyone else manages their own browsers, unless those have more rights than they. */
-function mayManage(caller: Token, record: Token): boolean {
+function mayManage(caller: TokenRecord, record: TokenRecord): boolean {
   return caller.admin || (isBrowser(record) && record.user === caller.user && !record.admin);
 }
