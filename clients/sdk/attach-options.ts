@@ -20,6 +20,8 @@ export interface AttachOptions extends WaitOptions {
   size?: TerminalSize | undefined;
   /** Watch without typing, resizing, starting a shell or resuming the session. The server enforces it. */
   readOnly?: boolean | undefined;
+  /** True fails with "session-paused" instead of resuming the session. */
+  keepPaused?: boolean | undefined;
   /** Where a new shell starts, relative to the workspace. */
   cwd?: string | undefined;
   /** How many lines above the screen to restore, up to 10,000. Default: 1,000. */
@@ -31,7 +33,7 @@ export interface AttachOptions extends WaitOptions {
   onOutput(data: Uint8Array): unknown;
   /** The output that follows redraws the terminal, and expects a blank screen in its default modes. */
   onReset?(info: { missedOutput: boolean }): void;
-  /** Called before any output of each connection, with the size that the terminal has. */
+  /** Called before any output of each connection, with the size at which that output is to be drawn. */
   onConnect?(info: { isReconnect: boolean; isNewShell: boolean; size: TerminalSize }): void;
   /** The link has broken, or a try to mend it has failed. The attachment keeps trying. */
   onDisconnect?(error: NetclodeError): void;

@@ -190,7 +190,7 @@ export class Attachment {
     };
     stream.send({
       session: this.session.id,
-      keepPaused: Boolean(resume || readOnly),
+      keepPaused: Boolean(resume || readOnly || this.options.keepPaused),
       frame: { case: "open", value: open },
     });
     attempt.beat = () => stream.send({ frame: { case: "heartbeat", value: {} } });

@@ -32,9 +32,10 @@ export class Terminals {
 
   /** Resolves once attached, having resumed the session and started the shell if need be. */
   async attach(session: SessionRef, options: AttachOptions): Promise<Attachment> {
-    const found = await (options.readOnly
-      ? this.sessions.get(session, options)
-      : this.sessions.ready(session, options));
+    const { readOnly, keepPaused } = options;
+    if (!readOnly && !keepPaused)
+      return Attachment.open(this.rpc, await this.sessions.ready(session, options), options);
+    const found = typeof session === "string" ? await this.sessions.get(session, options) : session;
     return Attachment.open(this.rpc, found, options);
   }
 

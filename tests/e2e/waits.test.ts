@@ -49,6 +49,16 @@ test("a resume that a pause undoes before its watch begins says so", async () =>
   await pausing;
 });
 
+test("an attach that is to keep a pause says so, even if the session was last seen ready", async () => {
+  const { sessions, terminals } = host.client();
+  const seenReady = await sessions.get(await host.session());
+  await sessions.pause(seenReady);
+  await expect(terminals.attach(seenReady, { keepPaused: true, onOutput() {} })).rejects.toMatchObject({
+    reason: "session-paused",
+  });
+  expect(await sessions.get(seenReady)).toMatchObject({ status: "paused" });
+});
+
 test("a command says when it waits for the agent, and carries on when that answers", async () => {
   const id = await host.session();
   const thaw = freeze(agentPid(host, id));

@@ -67,7 +67,7 @@ function Stopped({ session }: { session: Session }): VNode {
   return (
     <Placeholder
       title={isPaused ? "This session is paused" : "This session has failed"}
-      text={`${statusReason} Its files are kept.`}
+      text={isPaused ? `${statusReason} Its files are kept.` : statusReason}
     >
       <button type="button" class="button primary" onClick={() => resume(app, session)}>
         {isPaused ? "Resume" : "Try again"}

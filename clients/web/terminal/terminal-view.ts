@@ -185,6 +185,8 @@ export class TerminalView {
         size: own,
         scrollback: MAX_SCROLLBACK_LINES,
         answersQueries: true,
+        // Only the Resume button resumes, so that opening a terminal cannot undo someone's pause.
+        keepPaused: true,
         signal: this.disposed.signal,
       });
       this.attachment = attachment;
