@@ -48,7 +48,7 @@ describe.concurrent("a sandbox that cannot start", () => {
     await expect.poll(() => broken.get(id).state).toEqual(failed(/ImagePull.*absent:1/));
     const volume = await getOne(place.namespace, "pvc", id);
 
-    const mended = await place.open();
+    const mended = await place.open(IMPATIENT);
     await mended.resume(id);
     expect(mended.get(id).state.kind).toBe("starting");
     await expect.poll(() => mended.get(id).state.kind).toBe("running");
