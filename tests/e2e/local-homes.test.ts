@@ -62,6 +62,16 @@ test("copies of a session's folder are ignored, also once the original has gone"
   const log = local.path("aaaaaaaaaaab/agent.log");
   writeFileSync(log, readFileSync(log, "utf8").replaceAll(id, "aaaaaaaaaaab"));
   expect(await listed()).toEqual([`${id} api`, "aaaaaaaaaaab aaaaaaaaaaab"]);
+
+  // Nor does such a copy take the place of an original whose log has been cleared away.
+  rmSync(local.path("aaaaaaaaaaab"), { recursive: true });
+  renameSync(local.path("api"), local.path("spare"));
+  await (await local.restart()).pause(id);
+  const spareLog = local.path("spare/agent.log");
+  writeFileSync(spareLog, readFileSync(spareLog, "utf8").replaceAll(id, "spare"));
+  local.storeAsFirstRelease(id);
+  rmSync(local.path(id, "agent.log"));
+  expect(await listed()).toEqual([`${id} api`, "spare spare"]);
 });
 
 test.each(["auto", "off"] as const)("with isolation %s, a missing home is named and not replaced", async (mode) => {

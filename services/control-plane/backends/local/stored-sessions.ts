@@ -91,7 +91,8 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
 function likeliestOriginalsFirst(candidates: Candidate[]): Candidate[] {
   const ranked = candidates.map((candidate) => {
     const { folder } = candidate;
-    const doubts = (candidate.statedId === folder.id ? 0 : 2) + (ID_FORM.test(folder.id) ? 0 : 1);
+    // The name counts most: a copy that has been run states its own id, and an original may have lost its log.
+    const doubts = (ID_FORM.test(folder.id) ? 0 : 2) + (candidate.statedId === folder.id ? 0 : 1);
     return { candidate, doubts, bornAt: lstatSync(folder.path).birthtimeMs };
   });
   return ranked.sort((a, b) => a.doubts - b.doubts || a.bornAt - b.bornAt).map(({ candidate }) => candidate);
