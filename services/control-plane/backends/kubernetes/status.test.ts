@@ -168,6 +168,15 @@ describe("a wait", () => {
     });
   });
 
+  test("for a pause that an older replica began does not count from an earlier pause", () => {
+    const { set, pod } = stored();
+    set.spec.replicas = 0;
+    set.metadata.annotations["netclode.dev/paused-at"] = at(-60_000);
+    expect(stateAfter(PATIENCE_MS, { set, pod }).kind).toBe("pausing");
+    set.metadata.annotations["netclode.dev/paused-at"] = at(1_000);
+    expect(stateAfter(1_000 + PATIENCE_MS, { set, pod }).kind).toBe("failed");
+  });
+
   test("is not ended by a refusal from before the resume", () => {
     const events = [
       { reason: "FailedCreate", message: "exceeded quota", lastTimestamp: "2026-12-25T07:00:00Z", involvedObject: {} },

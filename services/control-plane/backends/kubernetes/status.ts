@@ -83,8 +83,11 @@ export function deriveState(observed: Observed, patienceMs: number, now: number)
 
 function derivePause({ set, pod }: Observed, patienceMs: number, now: number): Derived {
   if (!pod) return { state: { kind: "paused", reason: noteOf(set, "reason") } };
+  // An older replica pauses without noting the time, so the note may be that of an earlier pause.
+  const notedAt = timeOf(noteOf(set, "pausedAt"));
+  const pausedAt = notedAt >= timeOf(noteOf(set, "startedAt")) ? notedAt : 0;
   // A pod's deletion time is the end of its grace period.
-  const since = Math.max(timeOf(noteOf(set, "pausedAt")), timeOf(pod.metadata?.deletionTimestamp));
+  const since = Math.max(pausedAt, timeOf(pod.metadata?.deletionTimestamp));
   const state = { kind: "pausing", reason: "Waiting for the pod to end" } as const;
   if (since === 0) return { state };
   if (now < since + patienceMs) return { state, expiresAt: since + patienceMs };
