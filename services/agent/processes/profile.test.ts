@@ -84,6 +84,19 @@ test("the command is the process that was started, with all that the profile pas
   expect(stdout).toMatch(new RegExp(`^${pid} last flag \\[\\] 0027 250 300\nBASH_FUNC_greet\\S*\n *4\n$`));
 });
 
+test("a value that is not valid in the locale arrives whole, and so does the next", async () => {
+  const profile = "export A=$'caf\\xe9' B=next z=$'\\xe2\\x82'";
+  const script = "[[ $A == $'caf\\xe9' && $z == $'\\xe2\\x82' ]] && echo $B $LC_ALL";
+  const result = await run({ ".profile": profile }, script, { LC_ALL: "C.UTF-8" });
+  expect(result).toMatchObject({ code: 0, stdout: "next C.UTF-8\n", stderr: "" });
+});
+
+test("a profile that exports everything passes on no array, and nothing of netclode's own", async () => {
+  const profile = "set -a; A=set; LIST=(a b); export LIST";
+  const { stdout } = await run({ ".profile": profile }, "env | grep -E '^(A=|LIST=|IFS=|LC_ALL=|netclode_)'");
+  expect(stdout).toBe("A=set\n");
+});
+
 test("~/.bash_profile is read in place of ~/.profile", async () => {
   const files = { ".bash_profile": "export A=bash; exec sh", ".profile": "export B=plain" };
   expect((await run(files, "echo $A$B")).stdout).toBe("bash\n");

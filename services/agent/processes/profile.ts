@@ -25,9 +25,12 @@ export const READ_PROFILE = `{
 netclode_report() {
   [[ $BASH_SUBSHELL == 0 && -p /dev/fd/${REPORT_FD} ]] || return 0
   builtin local IFS=$'\\n' netclode_name netclode_was
+  # An array can be marked for export, as one of mise's is, but bash never passes it on.
+  builtin local netclode_arrays="$IFS$(builtin compgen -A arrayvar)$IFS"
   {
     builtin printf '\\0begin\\0'
     for netclode_name in $(builtin compgen -e); do
+      [[ $netclode_arrays != *"$IFS$netclode_name$IFS"* ]] || continue
       netclode_was=netclode_was_$netclode_name
       if [[ \${!netclode_was+=}\${!netclode_was-} == "=\${!netclode_name-}" ]]; then
         builtin printf 'variable %s\\0' "$netclode_name"
@@ -91,6 +94,9 @@ exec 3< <(
 )
 shift 2
 
+# In a UTF-8 locale, bash would take the NUL after a stray byte for part of a character.
+netclode_locale=$LC_ALL
+LC_ALL=C
 # What the profile left in the background may hold the pipe open, so the last record ends the reading.
 netclode_patience=(-t ${NOTICE_SECONDS})
 netclode_limit=("\${netclode_patience[@]}")
@@ -116,6 +122,7 @@ while :; do
   esac
 done
 exec 3<&-
+{ LC_ALL=$netclode_locale; } 2>/dev/null
 wait
 trap - TERM
 if [[ -z $netclode_script ]]; then
@@ -129,7 +136,7 @@ export -n $netclode_names
 export PWD SHLVL
 for netclode_variable in "\${netclode_variables[@]}"; do
   case \${netclode_variable%%=*} in
-    PWD | OLDPWD | SHLVL | netclode_*) ;;
+    PWD | OLDPWD | SHLVL | IFS | netclode_*) ;;
     # A variable such as UID can be exported, but not set.
     *) export "$netclode_variable" || export "\${netclode_variable%%=*}" ;;
   esac
