@@ -22,5 +22,5 @@ test("no mix of calls and crashes hangs a call, loses a home or leaves an object
     },
     remains: () => objectsOf(SANDBOXES),
   };
-  await raceCalls(arena, 12);
+  await raceCalls(arena);
 });

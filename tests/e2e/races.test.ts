@@ -32,6 +32,6 @@ test.each(["required", "off"])(
       },
       remains: () => [...processesOf(host.home), ...readdirSync(join(host.home, "sessions"))],
     };
-    await raceCalls(arena, 12);
+    await raceCalls(arena);
   },
 );

@@ -15,11 +15,14 @@ const HANG_MS = 80_000;
 /** What a race may end a call with. */
 const REASONS = ["already-exists", "conflict", "session-not-found", "session-paused", "terminal-gone", "unavailable"];
 
-const step = fc.record({
-  action: fc.constantFrom("create", "pause", "pause", "resume", "exec", "exec", "exec", "attach", "delete", "kill"),
-  name: fc.constantFrom(...NAMES),
-  delayMs: fc.nat(300),
-});
+/** In each round, each worker does all of these in an order of its own. */
+const ROUND = ["create", "pause", "pause", "resume", "exec", "exec", "exec", "attach", "delete", "kill"];
+
+const whole = { minLength: ROUND.length, maxLength: ROUND.length };
+const details = fc.record({ name: fc.constantFrom(...NAMES), delayMs: fc.nat(300) });
+const round = fc
+  .tuple(fc.shuffledSubarray(ROUND, whole), fc.array(details, whole))
+  .map(([actions, rest]) => actions.map((action, at) => ({ action, ...rest[at] })));
 
 export interface Arena {
   connect(): Client;
@@ -29,14 +32,12 @@ export interface Arena {
   remains(): Promise<string[]> | string[];
 }
 
-/** RACE_SEED and RACE_STEPS choose another mix, or a longer one. */
-export async function raceCalls(arena: Arena, defaultSteps: number) {
+/** RACE_SEED and RACE_ROUNDS choose another mix, or a longer one. */
+export async function raceCalls(arena: Arena) {
   const seed = Number(process.env.RACE_SEED ?? 20261226);
-  const length = Number(process.env.RACE_STEPS ?? defaultSteps);
-  const plans = fc.sample(fc.array(fc.noBias(step), { minLength: length, maxLength: length }), {
-    seed,
-    numRuns: WORKERS,
-  });
+  const rounds = Number(process.env.RACE_ROUNDS ?? 1);
+  const plan = fc.array(round, { minLength: rounds, maxLength: rounds }).map((all) => all.flat());
+  const plans = fc.sample(fc.noBias(plan), { seed, numRuns: WORKERS });
   /** By session id: the files that were written for certain. */
   const written = new Map<string, string[]>();
   const maybeDeleted = new Set<string>();
@@ -77,9 +78,9 @@ export async function raceCalls(arena: Arena, defaultSteps: number) {
     kill: () => arena.kill(),
   };
 
-  async function work(plan: (typeof plans)[number]) {
+  async function work(steps: (typeof plans)[number]) {
     const client = arena.connect();
-    for (const { action, name, delayMs } of plan) {
+    for (const { action, name, delayMs } of steps) {
       await sleep(delayMs);
       const call = actions[action](client, name).then(
         () => "ok",
