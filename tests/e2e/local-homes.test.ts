@@ -34,7 +34,7 @@ test("a delete removes 400 nested folders and read-only ones, and follows no lin
   expect(existsSync(outside)).toBe(true);
 });
 
-test("copies of a session's folder are ignored, also once the original has gone", async () => {
+test("copies of a session's folder are ignored, and a renamed one of the first release is not", async () => {
   const local = new LocalBackends();
   const id = await local.create();
   const copy = (name: string) => execFileSync("cp", ["-a", local.path(id), local.path(name)]);
@@ -50,12 +50,14 @@ test("copies of a session's folder are ignored, also once the original has gone"
   await expect((await local.restart()).remove("backup")).rejects.toMatchObject({ reason: "session-not-found" });
   expect(isAlive(local.host.sandboxProcess(id))).toBe(true);
 
-  // Nothing in this one says whose copy it is.
-  rmSync(local.path("aaaaaaaaaaad"), { recursive: true });
-  rmSync(local.path("aaaaaaaaaaae"));
+  for (const name of ["api", "aaaaaaaaaaac", "aaaaaaaaaaad", "aaaaaaaaaaae"])
+    rmSync(local.path(name), { recursive: true });
+  renameSync(local.path("aaaaaaaaaaab"), local.path("set.aside"));
   await (await local.restart()).remove(id);
-  expect(await listed()).toEqual([]);
+  // "aaaaaaaaaaaa" has the original's id in its record, and so is still known for a copy.
+  expect(await listed()).toEqual(["backup api"]);
   renameSync(local.path("backup"), local.path(id));
+  renameSync(local.path("set.aside"), local.path("aaaaaaaaaaab"));
   expect(await listed()).toEqual([`${id} api`]);
 
   // The first release ran copies as sessions, so this one may hold work.
@@ -65,7 +67,7 @@ test("copies of a session's folder are ignored, also once the original has gone"
 
   // Nor does such a copy take the place of an original whose log has been cleared away.
   rmSync(local.path("aaaaaaaaaaab"), { recursive: true });
-  renameSync(local.path("api"), local.path("spare"));
+  copy("spare");
   await (await local.restart()).pause(id);
   const spareLog = local.path("spare/agent.log");
   writeFileSync(spareLog, readFileSync(spareLog, "utf8").replaceAll(id, "spare"));

@@ -70,10 +70,14 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
   const idsByPath = new Map<string, string>();
   const idsByRequest = new Map<string, string>();
   const names = new Set<string>();
+  const folderIds = new Set(candidates.map(({ folder }) => folder.id));
   for (const candidate of likeliestOriginalsFirst(candidates)) {
     const { folder, record } = candidate;
     const request = `${record.owner}/${record.requestId || folder.id}`;
-    const originalId = idsByPath.get(folder.realPath()) ?? candidate.statedId ?? idsByRequest.get(request) ?? folder.id;
+    // The first release listed a folder that had been renamed. Without its original, one of those is no copy.
+    const isRenamed = record.id === undefined && !folderIds.has(candidate.statedId ?? "");
+    const statedId = isRenamed ? undefined : candidate.statedId;
+    const originalId = idsByPath.get(folder.realPath()) ?? statedId ?? idsByRequest.get(request) ?? folder.id;
     if (originalId !== folder.id) {
       log.warn({ folder: folder.path, session: originalId }, "ignoring a copy of a session's folder");
       continue;
