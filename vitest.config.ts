@@ -8,6 +8,6 @@ export default defineConfig({
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     // End-to-end tests mostly wait on other processes, so more workers than cores pay off.
-    maxWorkers: 3,
+    maxWorkers: 4,
   },
 });
