@@ -115,7 +115,7 @@ async function shell(
   process.exitCode = end.code >= 0 && end.code <= 255 ? end.code : 255;
   const fatalSignal = FATAL_SIGNALS.find((name) => end.code === 128 + constants.signals[name]);
   if (flags.rm && fatalSignal) {
-    warn(`The shell ended with the code of ${fatalSignal}, and --rm deletes only after an exit.`);
+    warn(`The exit code ${end.code} may mean that ${fatalSignal} ended the shell, so --rm has deleted nothing.`);
     sayKept();
   } else if (flags.rm) {
     await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));

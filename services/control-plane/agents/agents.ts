@@ -39,7 +39,7 @@ export class Agents {
     if (known?.boot === state.boot) return known.connection;
     this.forget(id);
     const connection = connectToAgent(this.backend.credentials.masterKey, id, state.address);
-    const drop = (): void => connection.close();
+    const drop = (): void => this.forget(id);
     const holding = this.budget.open(drop);
     this.budget.claim(holding, { user: owner, isTransfer: false, end: drop });
     holding.add(connection);

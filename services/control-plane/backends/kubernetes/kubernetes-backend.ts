@@ -8,7 +8,16 @@ import { Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
 import { Inventory } from "./inventory.js";
 import { KubernetesCredentials } from "./kubernetes-credentials.js";
-import { isNewerFormat, labelOf, newerFormatError, noteOf, podName, reservationName, setupName } from "./labels.js";
+import {
+  isNewerFormat,
+  labelOf,
+  type Notes,
+  newerFormatError,
+  noteOf,
+  podName,
+  reservationName,
+  setupName,
+} from "./labels.js";
 import { Leadership } from "./leadership.js";
 import { defaultSize, readSecret } from "./manifests.js";
 import { type SandboxSet, Sets } from "./sets.js";
@@ -168,7 +177,9 @@ class KubernetesBackend implements Backend {
   }
 
   private stop(set: SandboxSet, reason: string | undefined): Promise<SandboxSet> {
-    const notes = { reason, preparedBoot: undefined, pausedAt: new Date().toISOString() };
+    const notes: Notes = { reason, preparedBoot: undefined, pausedAt: new Date().toISOString() };
+    // A replica of the first release prepares a session without taking this off.
+    if (noteOf(set, "preparedBoot")) notes.neverReady = undefined;
     return this.sets.change(set, { run: false, notes });
   }
 

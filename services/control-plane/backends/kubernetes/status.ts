@@ -185,18 +185,18 @@ function explainWait({ set, pod, events }: Observed, container: V1ContainerStatu
 }
 
 /** A pause clears the prepared boot, so one that is still there ended by itself. */
-function whyRestarted({ set, events }: Observed, container: V1ContainerStatus): string {
+function whyRestarted({ set, pod, events }: Observed, container: V1ContainerStatus): string {
   const [previousPod] = noteOf(set, "preparedBoot").split(".");
   if (!previousPod) return "";
   const death = container.lastState?.terminated;
   const eviction = events.find(
     ({ reason, involvedObject }) => reason === "Evicted" && involvedObject.uid === previousPod,
   );
-  const cause = death
-    ? describeDeath(death)
-    : eviction
-      ? `The sandbox was evicted (${printable(eviction.message?.trim() ?? "", MAX_MESSAGE_LENGTH)}).`
-      : "The sandbox's pod was replaced.";
+  // The kubelet can lose the record of why a container ended.
+  let cause = previousPod === pod?.metadata?.uid ? "The agent ended." : "The sandbox's pod was replaced.";
+  if (death) cause = describeDeath(death);
+  else if (eviction)
+    cause = `The sandbox was evicted (${printable(eviction.message?.trim() ?? "", MAX_MESSAGE_LENGTH)}).`;
   return `${cause} Its processes ended, and its files are kept.`;
 }
 
