@@ -79,7 +79,8 @@ function hasReached(goal: Goal, { name, status, statusReason }: Session): boolea
   return status === goal;
 }
 
-function overtaken(goal: Goal, { name, statusReason }: Session): NetclodeError {
+function overtaken(goal: Goal, { name, status, statusReason }: Session): NetclodeError {
   const what = goal === "ready" ? "paused" : "resumed";
-  return new NetclodeError("conflict", `Session ${name} was ${what} meanwhile. ${statusReason}`.trim());
+  const why = status === "paused" ? statusReason : "";
+  return new NetclodeError("conflict", `Session ${name} was ${what} meanwhile. ${why}`.trim());
 }
