@@ -164,7 +164,7 @@ export class LocalBackend implements Backend {
     const { stateDir } = this.files;
     await mkdir(sessionsFolder(stateDir), { recursive: true, mode: 0o700 });
     const stored = readStoredSessions(stateDir, this.log);
-    const launched = await listSettled(stored.map(({ folder }) => folder));
+    const launched = await listSettled(stored);
     for (const found of stored) {
       const session = new LocalSession(found, this.host());
       this.sessions.set(found.folder.id, session);

@@ -47,13 +47,22 @@ export async function listLaunched(host = new HostProcesses()): Promise<Launched
   });
 }
 
-/** Like `listLaunched`, once each agent of these folders that was starting has either got its key or exited. */
-export async function listSettled(folders: SessionFolder[]): Promise<Launched[]> {
-  const paths = new Set(folders.map((folder) => folder.realPath()));
+/** Like `listLaunched`, once each agent of these sessions that was starting has either got its key or exited. */
+export async function listSettled(
+  sessions: { folder: SessionFolder; agent?: AgentRecord | undefined }[],
+): Promise<Launched[]> {
+  const paths = new Set(sessions.map(({ folder }) => folder.realPath()));
   const deadline = Date.now() + SETTLE_TIMEOUT_MS;
   for (;;) {
     const launched = paths.size > 0 ? await listLaunched() : [];
-    const isStarting = launched.some(({ role, folder }) => role === "starting" && paths.has(folder));
+    const hasAgent = new Set(launched.filter(({ role }) => role === "agent").map(({ folder }) => folder));
+    // While bubblewrap builds the sandbox, there is a record of its first process and no sign of the agent yet.
+    const isBeingBuilt = sessions.some(({ folder, agent }) => {
+      if (!agent || agent.warning !== undefined) return false;
+      const path = folder.realPath();
+      return !hasAgent.has(path) && launched.some((entry) => entry.pid === agent.pid && entry.folder === path);
+    });
+    const isStarting = isBeingBuilt || launched.some(({ role, folder }) => role === "starting" && paths.has(folder));
     if (!isStarting || Date.now() > deadline) return launched;
     await sleep(5 * CHECK_MS);
   }
