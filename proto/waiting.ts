@@ -1,5 +1,6 @@
 // Waits that an abort signal can end.
 import { NetclodeError } from "./errors.js";
+import { SLOW_ANSWER_MS } from "./limits.js";
 
 /** Calls `listener` once `signal` aborts, at once if it has. The result removes the listener. */
 export function onAbort(signal: AbortSignal | undefined, listener: (error: NetclodeError) => void): () => void {
@@ -32,6 +33,31 @@ export async function finishesWithin(work: Promise<unknown>, ms: number): Promis
     return await Promise.race([work.then(() => true), sleep(ms, timer.signal).then(() => false)]);
   } finally {
     timer.abort();
+  }
+}
+
+export interface Patience {
+  signal: AbortSignal | undefined;
+  /** Called once if the work is slow, to tell the user what the wait is for. */
+  onSlow(): void;
+  timeoutMs: number;
+  /** The message of the "timeout" error. */
+  timeoutMessage: string;
+}
+
+/** Runs `work` with a signal that aborts when the caller's does, or when the time is up. */
+export async function withPatience<T>(patience: Patience, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const { signal, onSlow, timeoutMs, timeoutMessage } = patience;
+  const controller = new AbortController();
+  const stopListening = onAbort(signal, (error) => controller.abort(error));
+  const notice = setTimeout(onSlow, SLOW_ANSWER_MS);
+  const deadline = setTimeout(() => controller.abort(new NetclodeError("timeout", timeoutMessage)), timeoutMs);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(notice);
+    clearTimeout(deadline);
+    stopListening();
   }
 }
 

@@ -1,10 +1,10 @@
 // What `netclode doctor` checks, in the order in which a keystroke meets it.
 import { hasReason, messageOf, NetclodeError } from "../../proto/errors.js";
-import { DEAD_LINK_MS, MIB, SLOW_ANSWER_MS } from "../../proto/limits.js";
+import { DEAD_LINK_MS, MIB } from "../../proto/limits.js";
 import { printable } from "../../proto/printable.js";
 import { formatBytes, formatDuration } from "../../proto/units.js";
 import { VERSION } from "../../proto/version.js";
-import { abortable, Deferred, finishesWithin, onAbort } from "../../proto/waiting.js";
+import { abortable, Deferred, finishesWithin, withPatience } from "../../proto/waiting.js";
 import { chooseEndpoint } from "../sdk/node/choose-endpoint.js";
 import { type Client, connect, type Session } from "../sdk/node/index.js";
 import { randomId } from "../sdk/rpc.js";
@@ -73,23 +73,13 @@ export async function examine({ url, session: ref, resolve, signal }: Examinatio
   }
 }
 
-async function waitFor<Result>(
+function waitFor<Result>(
   what: string,
   work: (signal: AbortSignal) => Promise<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
-  const controller = new AbortController();
-  const stopListening = onAbort(signal, (error) => controller.abort(error));
-  const overdue = new NetclodeError("timeout", `Gave up waiting for ${what} after ${formatDuration(CHECK_MS)}.`);
-  const notice = setTimeout(() => note(`Waiting for ${what}`), SLOW_ANSWER_MS);
-  const limit = setTimeout(() => controller.abort(overdue), CHECK_MS);
-  try {
-    return await work(controller.signal);
-  } finally {
-    stopListening();
-    clearTimeout(notice);
-    clearTimeout(limit);
-  }
+  const timeoutMessage = `Gave up waiting for ${what} after ${formatDuration(CHECK_MS)}.`;
+  return withPatience({ signal, onSlow: () => note(`Waiting for ${what}`), timeoutMs: CHECK_MS, timeoutMessage }, work);
 }
 
 /** The session was made for this examination alone, under a name that nobody had. */

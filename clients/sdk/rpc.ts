@@ -2,12 +2,11 @@
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import { hasReason, NetclodeError } from "../../proto/errors.js";
 import { FEATURES, type Feature } from "../../proto/features.js";
-import { SLOW_ANSWER_MS } from "../../proto/limits.js";
 import { TokenService } from "../../proto/netclode/v1/token_pb.js";
 import type { SandboxRequest } from "../../proto/sandbox-services.js";
 import { isOwnerAndName } from "../../proto/session-names.js";
 import { formatDuration } from "../../proto/units.js";
-import { backoffMs, onAbort, sleep } from "../../proto/waiting.js";
+import { backoffMs, onAbort, sleep, withPatience } from "../../proto/waiting.js";
 import { type ClientStream, Stream } from "../../proto/wire/stream.js";
 import type { Wire } from "./wire.js";
 
@@ -42,23 +41,15 @@ export class Rpc {
     const timeoutMs = isLong ? LONG_ANSWER_TIMEOUT_MS : ANSWER_TIMEOUT_MS;
     const peer = isRelayed ? "the session's agent" : this.wire.label;
 
-    const call = new AbortController();
-    const stopListening = onAbort(signal, (error) => call.abort(error));
-    const notice = setTimeout(() => this.reportWait(peer), SLOW_ANSWER_MS);
-    const deadline = setTimeout(() => {
-      call.abort(new NetclodeError("timeout", `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`));
-    }, timeoutMs);
+    const timeoutMessage = `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`;
+    const patience = { signal, onSlow: () => this.reportWait(peer), timeoutMs, timeoutMessage };
     try {
-      return await this.wire.call(method, request, call.signal);
+      return await withPatience(patience, (limited) => this.wire.call(method, request, limited));
     } catch (error) {
       // An older server takes OWNER/NAME for a name that nobody has.
       if (hasReason(error, "session-not-found") && isOwnerAndName(session))
         await this.require("owner-names", { signal });
       throw error;
-    } finally {
-      clearTimeout(notice);
-      clearTimeout(deadline);
-      stopListening();
     }
   }
 

@@ -1,6 +1,9 @@
 // Tells a process from a later one that has inherited its id.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { sleep } from "../waiting.js";
+
+const EXIT_CHECK_MS = 5;
 
 export interface ProcessIdentity {
   pid: number;
@@ -31,6 +34,13 @@ export function identify(pid: number): ProcessIdentity | undefined {
 
 export function isAlive({ pid, started }: ProcessIdentity): boolean {
   return identify(pid)?.started === started;
+}
+
+/** Waits for the process to end, but for at most `ms`. Resolves to whether it has. */
+export async function endsWithin(identity: ProcessIdentity, ms: number, signal?: AbortSignal): Promise<boolean> {
+  const deadline = Date.now() + ms;
+  while (isAlive(identity) && Date.now() < deadline) await sleep(EXIT_CHECK_MS, signal);
+  return !isAlive(identity);
 }
 
 /** Signals the process only if it is still the same one. */

@@ -9,7 +9,7 @@ import { fileError } from "../../../proto/node/file-error.js";
 import { ALREADY_RUNNING_EXIT_CODE, LocalFiles, type ServerFile } from "../../../proto/node/local-files.js";
 import { type OpenLog, openLog, readLogEnd } from "../../../proto/node/log-file.js";
 import { packagePath } from "../../../proto/node/package-path.js";
-import { isAlive, type ProcessIdentity, signalProcess } from "../../../proto/node/process-identity.js";
+import { endsWithin, type ProcessIdentity, signalProcess } from "../../../proto/node/process-identity.js";
 import { readLink, readLock } from "../../../proto/node/server-lock.js";
 import { printable } from "../../../proto/printable.js";
 import { sleep } from "../../../proto/waiting.js";
@@ -134,20 +134,15 @@ export class LocalServer {
   }
 
   private async end(server: ProcessIdentity, { signal, onProgress }: ServerWait): Promise<void> {
-    const endsWithin = async (ms: number): Promise<boolean> => {
-      const deadline = Date.now() + ms;
-      while (isAlive(server) && Date.now() < deadline) await sleep(CHECK_MS, signal);
-      return !isAlive(server);
-    };
     onProgress?.(`Waiting for the local control plane, process ${server.pid}, to stop`);
     signalProcess(server, "SIGTERM");
     // After Ctrl+Z in `server run`, it could not act on the signal.
     signalProcess(server, "SIGCONT");
-    if (await endsWithin(STOP_TIMEOUT_MS)) return;
+    if (await endsWithin(server, STOP_TIMEOUT_MS, signal)) return;
     onProgress?.(`Killing the local control plane, process ${server.pid}, which has not stopped`);
     this.files.markStopped();
     signalProcess(server, "SIGKILL");
-    if (await endsWithin(KILL_TIMEOUT_MS)) return;
+    if (await endsWithin(server, KILL_TIMEOUT_MS, signal)) return;
     throw new NetclodeError(
       "failed",
       `The local control plane, process ${server.pid}, does not end. It may be stuck on a disk, or be another user's.`,

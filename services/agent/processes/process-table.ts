@@ -1,8 +1,8 @@
 // The processes that the agent can see.
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { MIB } from "../../../proto/limits.js";
+import { procIds, readProc } from "../../../proto/node/host-processes.js";
 import { statFields } from "../../../proto/node/process-identity.js";
 
 export interface ProcessEntry {
@@ -17,7 +17,7 @@ export interface ProcessEntry {
 
 /** Leaves out processes that have ended and only wait to be reaped. */
 export function listProcesses(): ProcessEntry[] {
-  return process.platform === "linux" ? readdirSync("/proc").flatMap(readProcEntry) : listWithPs();
+  return process.platform === "linux" ? procIds().flatMap(readProcEntry) : listWithPs();
 }
 
 /** The other processes that were started with this HOME. It tells a session's own where it shares the host's. */
@@ -25,28 +25,17 @@ export function processesWithHome(home: string): ProcessEntry[] {
   const variable = `HOME=${home}`;
   const others = listProcesses().filter(({ pid }) => pid !== process.pid);
   if (process.platform === "linux")
-    return others.filter(({ pid }) => readProc(`${pid}/environ`).split("\0").includes(variable));
+    return others.filter(({ pid }) => readProc(pid, "environ").split("\0").includes(variable));
   const lines = ps("-Eww", "-o", "pid=,command=").filter((line) => `${line} `.includes(` ${variable} `));
   return others.filter(({ pid }) => lines.some((line) => Number.parseInt(line, 10) === pid));
 }
 
-function readProcEntry(entry: string): ProcessEntry[] {
-  const stat = /^\d+$/.test(entry) ? readProc(`${entry}/stat`) : "";
+function readProcEntry(pid: number): ProcessEntry[] {
+  const stat = readProc(pid, "stat");
   const [state, parent, , session = "", tty] = statFields(stat);
   if (!stat || state === "Z") return [];
   const name = stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")"));
-  return [
-    { pid: Number(entry), parent: Number(parent), name, isSleeping: state === "S", hasTerminal: tty !== "0", session },
-  ];
-}
-
-function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    // It has ended, or is another user's.
-    return "";
-  }
+  return [{ pid, parent: Number(parent), name, isSleeping: state === "S", hasTerminal: tty !== "0", session }];
 }
 
 /** macOS shows no session ids, so there the terminal stands for the session. */

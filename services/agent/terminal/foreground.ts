@@ -1,5 +1,6 @@
 // Whether the program in a terminal's foreground is computing, or is waiting for a processor to do so.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
+import { procIds, readProc } from "../../../proto/node/host-processes.js";
 import { statFields } from "../../../proto/node/process-identity.js";
 
 /** Places in `statFields`. */
@@ -9,26 +10,18 @@ const FOREGROUND_GROUP = 5;
 
 /** Finds the foreground's processes once. The result tells whether they are busy now, and is always false on macOS. */
 export function watchForeground(shellPid: number): () => boolean {
-  const group = statOf(`${shellPid}`)[FOREGROUND_GROUP];
-  const pids = group === undefined ? [] : idsIn("/proc").filter((pid) => statOf(pid)[GROUP] === group);
-  const isBusy = (pid: string): boolean =>
-    idsIn(`/proc/${pid}/task`).some((thread) => statOf(`${pid}/task/${thread}`)[STATE] === "R");
+  const group = statFields(readProc(shellPid, "stat"))[FOREGROUND_GROUP];
+  const pids = group === undefined ? [] : procIds().filter((pid) => statFields(readProc(pid, "stat"))[GROUP] === group);
+  const isBusy = (pid: number): boolean =>
+    threadsOf(pid).some((thread) => statFields(readProc(pid, `task/${thread}/stat`))[STATE] === "R");
   return () => pids.some(isBusy);
 }
 
-function idsIn(folder: string): string[] {
+function threadsOf(pid: number): string[] {
   try {
-    return readdirSync(folder).filter((name) => /^\d+$/.test(name));
+    return readdirSync(`/proc/${pid}/task`);
   } catch {
     // The process has ended.
-    return [];
-  }
-}
-
-function statOf(path: string): string[] {
-  try {
-    return statFields(readFileSync(`/proc/${path}/stat`, "utf8"));
-  } catch {
     return [];
   }
 }

@@ -4,7 +4,7 @@ import { messageOf, NetclodeError } from "../../../../proto/errors.js";
 import { AgentService } from "../../../../proto/netclode/v1/agent_pb.js";
 import { explainFullDisk } from "../../../../proto/node/disk-full.js";
 import type { Logger } from "../../../../proto/node/logger.js";
-import { isAlive, type ProcessIdentity } from "../../../../proto/node/process-identity.js";
+import { endsWithin, isAlive, type ProcessIdentity } from "../../../../proto/node/process-identity.js";
 import { sleep } from "../../../../proto/waiting.js";
 import { connectToAgent } from "../../agents/agents.js";
 import { sessionKey } from "../../agents/session-key.js";
@@ -18,7 +18,7 @@ import type { StoredSession } from "./stored-sessions.js";
 /** The agent gives its shells less than this to save their history. */
 const STOP_TIMEOUT_MS = 5_000;
 const EXIT_GRACE_MS = 1_000;
-const MIN_CHECK_MS = 10;
+const MIN_CHECK_MS = 50;
 const MAX_CHECK_MS = 5_000;
 const ENDED_UNSEEN = "ended unexpectedly, or the machine restarted";
 
@@ -206,8 +206,7 @@ export class LocalSession {
     } finally {
       connection.close();
     }
-    const deadline = Date.now() + EXIT_GRACE_MS;
-    while (isAlive(agent) && Date.now() < deadline) await sleep(MIN_CHECK_MS);
+    await endsWithin(agent, EXIT_GRACE_MS);
   }
 
   /** Ends every process of the session. agent.json goes last, so that after a crash the next start does this again. */
@@ -252,7 +251,7 @@ export class LocalSession {
   private async watchAdopted(): Promise<void> {
     const since = Date.now();
     while (this.agent && this.adopted) {
-      await sleep(Math.min(MAX_CHECK_MS, 5 * MIN_CHECK_MS + (Date.now() - since) / 4), this.host.closed);
+      await sleep(Math.min(MAX_CHECK_MS, MIN_CHECK_MS + (Date.now() - since) / 4), this.host.closed);
       this.checkAdopted();
     }
   }
