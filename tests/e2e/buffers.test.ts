@@ -153,18 +153,6 @@ test("stalled downloads stay within the bound, the rest are told why, and nobody
   expect(await user.files.read(session, "large")).toHaveLength(24 * MIB);
 });
 
-test("a download that is ended for room says so, once its reader goes on", async () => {
-  const connection = new Http2Connection(host.url, MIB);
-  onTestFinished(() => connection.close());
-  const links = Array.from({ length: 48 }, () => connection.openLink(getFile, token));
-  for (const link of links) link.send(encode(getFile.input, { session, path: "large" }));
-  await expect.poll(() => links.some(({ signal }) => signal.aborted)).toBe(true);
-  expect(links.find(({ signal }) => signal.aborted).signal.reason).toMatchObject({
-    reason: "limit",
-    message: expect.stringContaining("buffers"),
-  });
-});
-
 test("a burst of reads whose answers would not fit together is served in turn", async () => {
   await expect.poll(held).toBe(0);
   const { workspace } = host.remote(token).client();
@@ -191,4 +179,17 @@ test("unfinished requests and unread answers count too", async () => {
   await expect.poll(() => unread.some(({ rstCode }) => rstCode > 0)).toBe(true);
   expect(await held()).toBeLessThanOrEqual(BOUND);
   expect(host.log()).not.toContain('"level":"error"');
+});
+
+// This is last, since its downloads are still starting when it ends, and may fill the buffers for a moment after.
+test("a download that is ended for room says so, once its reader goes on", async () => {
+  const connection = new Http2Connection(host.url, MIB);
+  onTestFinished(() => connection.close());
+  const links = Array.from({ length: 48 }, () => connection.openLink(getFile, token));
+  for (const link of links) link.send(encode(getFile.input, { session, path: "large" }));
+  await expect.poll(() => links.some(({ signal }) => signal.aborted)).toBe(true);
+  expect(links.find(({ signal }) => signal.aborted).signal.reason).toMatchObject({
+    reason: "limit",
+    message: expect.stringContaining("buffers"),
+  });
 });
