@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["{proto,services,clients}/**/*.test.ts", "tests/e2e/**/*.test.ts"],
+    include: ["{lib,proto,services,clients}/**/*.test.ts", "tests/e2e/**/*.test.ts"],
     // Time-outs only stop a hung test. They are no measure of speed, so they are generous.
     testTimeout: 90_000,
     hookTimeout: 90_000,

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 // The netclode command. It turns every way of ending into an exit code, and every error into a short message.
 import { CommanderError } from "commander";
-import { hasCode } from "../../proto/errors.js";
-import { Interrupted } from "./interruption.js";
-import { printError } from "./output.js";
+import { hasCode } from "../../lib/base/errors.js";
+import { Interrupted } from "./console/interruption.js";
+import { printError } from "./console/output.js";
 import { createProgram } from "./program.js";
 
 const USAGE_EXIT_CODE = 2;

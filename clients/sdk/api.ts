@@ -1,16 +1,16 @@
 // What the SDK exports in Node and in browsers alike.
-export { type ErrorReason, NetclodeError } from "../../proto/errors.js";
-export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach-options.js";
-export type { Attachment } from "./attachment.js";
+export { type ErrorReason, NetclodeError } from "../../lib/base/errors.js";
+export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach/attach-options.js";
+export type { Attachment } from "./attach/attachment.js";
 export type { Client } from "./client.js";
 export type { Content } from "./content.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
 export type { Files, ReadOptions, WriteOptions } from "./files.js";
-export type { CallOptions } from "./rpc.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
+export type { CallOptions } from "./transport/rpc.js";
 export type {
   FilePart,
   FolderEntry,

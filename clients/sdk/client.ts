@@ -2,12 +2,12 @@
 
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Files } from "./files.js";
-import { Rpc, type WaitListener } from "./rpc.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
-import type { Wire } from "./wire.js";
+import { Rpc, type WaitListener } from "./transport/rpc.js";
+import type { Wire } from "./transport/transport.js";
 import { Workspace } from "./workspace.js";
 
 /** Every method fails with a NetclodeError, and takes an abort signal among its options. */

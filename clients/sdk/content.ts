@@ -1,7 +1,7 @@
 // Bytes on their way into and out of a sandbox: cut into frames, or gathered up to a limit.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
+import { formatBytes } from "../../lib/base/units.js";
 import { BULK_FRAME_BYTES, MIB } from "../../proto/limits.js";
-import { formatBytes } from "../../proto/units.js";
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
 

@@ -1,14 +1,14 @@
 // Runs a command in a session, without a terminal.
-import { hasReason, NetclodeError } from "../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../lib/base/errors.js";
+import { parseDurationMs } from "../../lib/base/units.js";
+import { abortable, finishesWithin } from "../../lib/base/waiting.js";
+import type { ClientStream } from "../../lib/rpc/stream.js";
 import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "../../proto/limits.js";
 import { ProcessService } from "../../proto/netclode/v1/process_pb.js";
-import { parseDurationMs } from "../../proto/units.js";
-import { abortable, finishesWithin } from "../../proto/waiting.js";
-import type { ClientStream } from "../../proto/wire/stream.js";
 import { type Content, framesOf, Gathered } from "./content.js";
-import type { Rpc } from "./rpc.js";
 import type { Session } from "./session.js";
 import type { WaitOptions } from "./sessions.js";
+import type { Rpc } from "./transport/rpc.js";
 
 /** The agent allows a second between SIGTERM and SIGKILL. Breaking the call afterwards ends the command too. */
 const STOP_MS = 2_000;

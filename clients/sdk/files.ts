@@ -1,11 +1,11 @@
 // Reads and writes single files in a session.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
+import { abortable } from "../../lib/base/waiting.js";
 import { FileService } from "../../proto/netclode/v1/file_pb.js";
-import { abortable } from "../../proto/waiting.js";
 import { type Content, framesOf, Gathered } from "./content.js";
-import type { Rpc } from "./rpc.js";
 import type { SessionRef } from "./session.js";
 import type { Sessions, WaitOptions } from "./sessions.js";
+import type { Rpc } from "./transport/rpc.js";
 
 const { method } = FileService;
 

@@ -1,6 +1,7 @@
 // The SDK in a browser.
-import { browserWire } from "./browser-wire.js";
+
 import { Client } from "./client.js";
+import { browserWire } from "./transport/browser-transport.js";
 
 export * from "./api.js";
 

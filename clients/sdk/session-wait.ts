@@ -1,11 +1,11 @@
 // Waits for a session that has been asked to start or to pause, whatever else is done to it meanwhile.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
+import { onAbort } from "../../lib/base/waiting.js";
 import { SLOW_ANSWER_MS } from "../../proto/limits.js";
-import { onAbort } from "../../proto/waiting.js";
-import { ReconnectLoop } from "./reconnect.js";
-import type { CallOptions, Rpc } from "./rpc.js";
 import type { Session } from "./session.js";
 import { followSessions } from "./session-watch.js";
+import { ReconnectLoop } from "./transport/reconnect.js";
+import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 /** A wait outlasts a restart of the control plane, but not its absence. */
 const MAX_OUTAGE_MS = 60_000;

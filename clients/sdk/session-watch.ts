@@ -1,9 +1,9 @@
 // Follows sessions as the control plane pushes their changes, through reconnects.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
-import type { Attempt } from "./reconnect.js";
-import type { Rpc } from "./rpc.js";
 import { type Session, toSession } from "./session.js";
+import type { Attempt } from "./transport/reconnect.js";
+import type { Rpc } from "./transport/rpc.js";
 
 /**
  * Calls `onSessions` with all of them, oldest first, at the start and after each change, until it returns

@@ -1,6 +1,6 @@
 // A session as programs see it. It is plain JSON, and is what the CLI prints with --json.
 import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
 import { type Session as SessionMessage, SessionStatus as Status } from "../../proto/netclode/v1/session_pb.js";
 
 export type SessionStatus = "starting" | "ready" | "pausing" | "paused" | "error";

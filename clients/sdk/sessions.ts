@@ -1,15 +1,15 @@
 // Creating, finding, pausing and deleting sessions.
-import { hasReason, messageOf, NetclodeError } from "../../proto/errors.js";
+import { hasReason, messageOf, NetclodeError } from "../../lib/base/errors.js";
+import { requireExactName } from "../../lib/base/session-names.js";
+import { parseBytes } from "../../lib/base/units.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
 import { TokenService } from "../../proto/netclode/v1/token_pb.js";
-import { requireExactName } from "../../proto/session-names.js";
-import { parseBytes } from "../../proto/units.js";
-import { secondsOf } from "./duration.js";
-import { ReconnectLoop } from "./reconnect.js";
-import { type CallOptions, type Rpc, randomId, retrying } from "./rpc.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
 import { type WaitOptions, waitForStatus } from "./session-wait.js";
 import { followSessions } from "./session-watch.js";
+import { secondsOf } from "./time.js";
+import { ReconnectLoop } from "./transport/reconnect.js";
+import { type CallOptions, type Rpc, randomId, retrying } from "./transport/rpc.js";
 
 const { method } = SessionService;
 

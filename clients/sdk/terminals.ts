@@ -1,12 +1,12 @@
 // A session's named terminals.
-import { hasReason } from "../../proto/errors.js";
+import { hasReason } from "../../lib/base/errors.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../proto/limits.js";
 import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
-import type { AttachOptions } from "./attach-options.js";
-import { Attachment } from "./attachment.js";
-import type { CallOptions, Rpc } from "./rpc.js";
+import type { AttachOptions } from "./attach/attach-options.js";
+import { Attachment } from "./attach/attachment.js";
 import { refOf, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
+import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TerminalService;
 const RETURN = 0x0d;

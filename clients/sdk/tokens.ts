@@ -1,9 +1,9 @@
 // Bearer tokens, and signing a browser in.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
 import { type Token as TokenMessage, TokenService } from "../../proto/netclode/v1/token_pb.js";
-import { secondsOf } from "./duration.js";
-import type { CallOptions, Rpc } from "./rpc.js";
 import { isoTime } from "./session.js";
+import { secondsOf } from "./time.js";
+import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TokenService;
 const FOR_EVER = "For a token that never expires, give no expiry.";

@@ -1,8 +1,8 @@
 // A read-only view of a session's workspace.
-import { NetclodeError } from "../../proto/errors.js";
+import { NetclodeError } from "../../lib/base/errors.js";
 import { EntryKind, WorkspaceService } from "../../proto/netclode/v1/workspace_pb.js";
-import type { CallOptions, Rpc } from "./rpc.js";
 import { isoTime, refOf, type SessionRef } from "./session.js";
+import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = WorkspaceService;
 

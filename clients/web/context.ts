@@ -5,7 +5,7 @@ import { useContext } from "preact/hooks";
 import type { Client } from "../sdk/index.js";
 import type { Preferences } from "./preferences.js";
 import type { Router } from "./router.js";
-import type { LiveSessions } from "./sessions/live-sessions.js";
+import type { LiveSessions } from "./shared/live-sessions.js";
 import type { Account } from "./sign-in/account.js";
 import type { Questions } from "./ui/questions.js";
 import type { Toasts } from "./ui/toasts.js";

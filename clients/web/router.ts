@@ -1,6 +1,6 @@
 // Where the user is. It lives in the URL's fragment, which no server or proxy sees or logs.
 import { signal } from "@preact/signals";
-import { signInCodeOf } from "../../proto/sign-in-link.js";
+import { signInCodeOf } from "../../lib/urls/sign-in-link.js";
 
 const FIELDS = ["session", "terminal", "files", "file"] as const;
 

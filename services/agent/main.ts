@@ -1,10 +1,10 @@
 // The agent program: one for each session, inside its sandbox.
 import { closeSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../proto/errors.js";
-import { tuneHeapForStreams } from "../../proto/node/heap.js";
-import { AGENT_TITLE } from "../../proto/node/local-files.js";
-import { createLogger } from "../../proto/node/logger.js";
+import { messageOf } from "../../lib/base/errors.js";
+import { tuneHeapForStreams } from "../../lib/host/heap-tuning.js";
+import { createLogger } from "../../lib/host/logger.js";
+import { AGENT_TITLE } from "../../lib/host/state-folder.js";
 import { type AgentOptions, startAgent } from "./server.js";
 
 /** Lets the answer to Stop, and the viewers' last frames, leave first. */

@@ -1,9 +1,9 @@
 // The control plane program: reads its settings, opens a backend, and serves until it is signalled.
 import { once } from "node:events";
-import { hasReason, messageOf } from "../../proto/errors.js";
-import { tuneHeapForStreams } from "../../proto/node/heap.js";
-import { ALREADY_RUNNING_EXIT_CODE } from "../../proto/node/local-files.js";
-import { createLogger, type Logger } from "../../proto/node/logger.js";
+import { hasReason, messageOf } from "../../lib/base/errors.js";
+import { tuneHeapForStreams } from "../../lib/host/heap-tuning.js";
+import { createLogger, type Logger } from "../../lib/host/logger.js";
+import { ALREADY_RUNNING_EXIT_CODE } from "../../lib/host/state-folder.js";
 import { startControlPlane } from "./server.js";
 import { readControlPlaneSettings, type Settings } from "./settings.js";
 
@@ -14,7 +14,7 @@ async function start(settings: Settings, log: Logger): Promise<{ stop(): Promise
     const addresses = [settings.NETCLODE_LISTEN ?? { host: "0.0.0.0", port: 8080 }];
     return startControlPlane(settings, { backend, addresses, defaultIdlePauseMs: 3_600_000 }, log);
   }
-  const { startLocalHost } = await import("./backends/local/local-host.js");
+  const { startLocalHost } = await import("./backends/local/local-control-plane.js");
   return startLocalHost(process.env, settings.NETCLODE_LISTEN, log, (host) => startControlPlane(settings, host, log));
 }
 

@@ -1,27 +1,28 @@
 // Puts the control plane together on a backend, and takes it down gracefully.
-import type { ListenAddress } from "../../proto/listen-address.js";
-import type { Logger } from "../../proto/node/logger.js";
-import { packagePath } from "../../proto/node/package-path.js";
-import { Router } from "../../proto/node/router.js";
-import { VERSION } from "../../proto/version.js";
+
+import { VERSION } from "../../lib/base/version.js";
+import type { Logger } from "../../lib/host/logger.js";
+import { packagePath } from "../../lib/host/package-path.js";
+import { Router } from "../../lib/rpc/node/router.js";
+import type { ListenAddress } from "../../lib/urls/listen-address.js";
 import { Agents } from "./agents/agents.js";
-import { BufferBudget } from "./api/buffer-budget.js";
-import { Calls } from "./api/calls.js";
-import { httpRoutes } from "./api/http-routes.js";
-import { Listeners } from "./api/listeners.js";
-import { OriginPolicy } from "./api/origin-policy.js";
-import { pageAddresses } from "./api/page-addresses.js";
+import { Calls } from "./api/call-guard.js";
 import { addReflection } from "./api/reflection.js";
-import { addRelay } from "./api/relay.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
-import { WebAssets } from "./api/web-assets.js";
-import { webSocketBridge } from "./api/websocket-bridge.js";
-import type { Backend } from "./sessions/backend.js";
-import { pauseIdleSessions } from "./sessions/idle-pause.js";
+import { Tokens } from "./auth/tokens.js";
+import type { Backend } from "./backends/sandboxes.js";
+import { BufferBudget } from "./buffers/buffer-budget.js";
+import { Listeners } from "./http/listeners.js";
+import { OriginPolicy } from "./http/origin-policy.js";
+import { pageAddresses } from "./http/page-addresses.js";
+import { httpRoutes } from "./http/routes.js";
+import { WebAssets } from "./http/web-assets.js";
+import { webSocketBridge } from "./http/websocket-bridge.js";
+import { pauseIdleSessions } from "./idle/idle-pause.js";
+import { addRelay } from "./relay/relay.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
-import { Tokens } from "./tokens/tokens.js";
 
 /** Where the control plane runs. */
 export interface Host {
@@ -56,7 +57,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
 
   const calls = new Calls(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
-  const metrics = metricsAddress && new (await import("./api/metrics.js")).Metrics(sessions, budget);
+  const metrics = metricsAddress && new (await import("./metrics/metrics.js")).Metrics(sessions, budget);
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, sessions);
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));

@@ -1,9 +1,9 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
 import * as v from "valibot";
-import { messageOf, NetclodeError } from "../../proto/errors.js";
+import { messageOf, NetclodeError } from "../../lib/base/errors.js";
+import { parseBytes, parseDurationMs } from "../../lib/base/units.js";
+import { parseListenAddress } from "../../lib/urls/listen-address.js";
 import { MIB } from "../../proto/limits.js";
-import { parseListenAddress } from "../../proto/listen-address.js";
-import { parseBytes, parseDurationMs } from "../../proto/units.js";
 
 /** A setting that `parse` reads, or refuses by throwing. */
 export function parsedWith<Value>(parse: (text: string) => Value): v.GenericSchema<string, Value> {

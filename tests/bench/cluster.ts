@@ -8,8 +8,8 @@ import { until } from "../support/until.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import type { Rig } from "./rig.js";
 import { launch } from "./terminal.js";
+import type { Rig } from "./testbed.js";
 
 const BARE_NAMESPACE = "netclode-bench";
 const SESSIONS = "netclode.dev/phase=session";

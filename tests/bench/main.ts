@@ -1,8 +1,8 @@
 // `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
 import { cpus, totalmem } from "node:os";
 import { resourceParts } from "./resources.js";
-import { Rig } from "./rig.js";
 import { terminalParts } from "./terminal.js";
+import { Rig } from "./testbed.js";
 import { transferParts } from "./transfer.js";
 
 const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...resourceParts };

@@ -6,8 +6,8 @@ import { agentPid, residentMib, wakeups } from "../support/proc.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { report, reportFacts } from "./report.js";
-import type { Rig } from "./rig.js";
 import { atPrompt, echoTimes, writeFloods } from "./terminal.js";
+import type { Rig } from "./testbed.js";
 import { start, succeeds, writeLarge } from "./transfer.js";
 
 const mib = (value: number) => `${Math.round(value)} MiB`;

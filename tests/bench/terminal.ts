@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { NETCLODE } from "../support/user.js";
 import { Driver, PROMPT } from "./driver.js";
 import { inTurns, report } from "./report.js";
-import type { Distance, Rig } from "./rig.js";
+import type { Distance, Rig } from "./testbed.js";
 
 const FLOOD_BYTES = 50e6;
 const WHERE = { near: "on loopback", far: "at a 50 ms round trip" };

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NETCLODE } from "../support/user.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import { freePort, type Rig, untilListening } from "./rig.js";
+import { freePort, type Rig, untilListening } from "./testbed.js";
 
 const LARGE_MIB = 512;
 const SMALL_FILES = 10_000;

@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { accessSuite } from "../support/access-suite.js";
-import { namingSuite } from "../support/naming-suite.js";
+import { accessSuite } from "../suites/access.js";
+import { namingSuite } from "../suites/naming.js";
 import { replicas, useInstallation } from "./support/installation.js";
 
 const netclode = useInstallation();

@@ -1,5 +1,5 @@
 import { afterAll } from "vitest";
-import { backendContract } from "../support/backend-contract.js";
+import { backendContract } from "../suites/sandboxes-contract.js";
 import { scratchNamespace } from "./support/scratch-backend.js";
 
 const place = await scratchNamespace();

@@ -1,6 +1,6 @@
 // The idle pause, with a short limit.
 import { expect, test } from "vitest";
-import { dial, startForward } from "../support/forward-suite.js";
+import { dial, startForward } from "../suites/forward.js";
 import { inShell, openTerminal } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 

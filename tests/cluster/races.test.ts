@@ -1,5 +1,5 @@
 import { test } from "vitest";
-import { raceCalls } from "../support/race-suite.js";
+import { raceCalls } from "../suites/race.js";
 import { replicas, rolledOut, useInstallation } from "./support/installation.js";
 import { kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 

@@ -1,7 +1,7 @@
 // Many users on many replicas: restarts, revocation and limits.
 import { describe, expect, test } from "vitest";
 import { connect } from "../../clients/sdk/node/index.js";
-import { sleep } from "../../proto/waiting.js";
+import { sleep } from "../../lib/base/waiting.js";
 import { inShell, openTerminal } from "./support/in-shell.js";
 import { adminToken, replicas, rolledOut, useInstallation } from "./support/installation.js";
 import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";

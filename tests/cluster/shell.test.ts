@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { shellSuite } from "../support/shell-suite.js";
+import { shellSuite } from "../suites/shell.js";
 import { useInstallation } from "./support/installation.js";
 import { CONTEXT, kubectl, SANDBOXES } from "./support/kubectl.js";
 

@@ -1,10 +1,10 @@
 // Working from the laptop, through `login --context`.
 
-import { cpSuite } from "../support/cp-suite.js";
-import { execSuite } from "../support/exec-suite.js";
-import { forwardSuite } from "../support/forward-suite.js";
-import { linksSuite } from "../support/links-suite.js";
-import { sshSuite } from "../support/ssh-suite.js";
+import { cpSuite } from "../suites/cp.js";
+import { execSuite } from "../suites/exec.js";
+import { forwardSuite } from "../suites/forward.js";
+import { linksSuite } from "../suites/open-url.js";
+import { sshSuite } from "../suites/ssh.js";
 import { useInstallation } from "./support/installation.js";
 
 const netclode = useInstallation();

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { accessSuite } from "../support/access-suite.js";
+import { accessSuite } from "../suites/access.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost({

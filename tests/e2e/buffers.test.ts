@@ -7,14 +7,14 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
+import { encodeEnvelope } from "../../lib/rpc/envelope.js";
+import { Http2Connection } from "../../lib/rpc/node/http2-connection.js";
+import { encode, methodPath } from "../../lib/rpc/stream.js";
 import { KIB, MIB } from "../../proto/limits.js";
 import { FileService } from "../../proto/netclode/v1/file_pb.js";
 import { SessionService } from "../../proto/netclode/v1/session_pb.js";
 import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "../../proto/netclode/v1/workspace_pb.js";
-import { Http2Connection } from "../../proto/node/http2-connection.js";
-import { encodeEnvelope } from "../../proto/wire/envelope.js";
-import { encode, methodPath } from "../../proto/wire/stream.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const BOUND = 32 * MIB;

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { cpSuite, scratchFolder } from "../support/cp-suite.js";
+import { cpSuite, scratchFolder } from "../suites/cp.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();

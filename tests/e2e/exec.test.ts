@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { execSuite } from "../support/exec-suite.js";
+import { execSuite } from "../suites/exec.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();

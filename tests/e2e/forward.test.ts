@@ -2,9 +2,9 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Rpc } from "../../clients/sdk/rpc.js";
-import { PortOwners } from "../../services/agent/sandbox/port-owners.js";
-import { dial, exchange, forwardSuite, server as serverProgram, startForward } from "../support/forward-suite.js";
+import { Rpc } from "../../clients/sdk/transport/rpc.js";
+import { PortOwners } from "../../services/agent/ports/port-owners.js";
+import { dial, exchange, forwardSuite, server as serverProgram, startForward } from "../suites/forward.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import type { User } from "../support/user.js";
 

@@ -1,8 +1,8 @@
 import { afterAll, expect, test } from "vitest";
-import { createLogger } from "../../proto/node/logger.js";
-import { signalProcess } from "../../proto/node/process-identity.js";
+import { createLogger } from "../../lib/host/logger.js";
+import { signalProcess } from "../../lib/host/process-identity.js";
 import { LocalBackend } from "../../services/control-plane/backends/local/local-backend.js";
-import { backendContract } from "../support/backend-contract.js";
+import { backendContract } from "../suites/sandboxes-contract.js";
 import { LocalHost } from "../support/local-host.js";
 
 const host = new LocalHost();

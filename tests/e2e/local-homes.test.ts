@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { isAlive } from "../../proto/node/process-identity.js";
+import { isAlive } from "../../lib/host/process-identity.js";
 import { LocalBackends } from "../support/local-backends.js";
 
 function makeFile(path: string) {

@@ -5,8 +5,8 @@ import { cpSync, existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writ
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { LocalServer } from "../../clients/sdk/node/local-server.js";
-import { identify, isAlive } from "../../proto/node/process-identity.js";
+import { LocalServer } from "../../clients/sdk/node/endpoints/local-server.js";
+import { identify, isAlive } from "../../lib/host/process-identity.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { NETCLODE } from "../support/user.js";
 

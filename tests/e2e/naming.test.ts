@@ -1,5 +1,5 @@
+import { namingSuite } from "../suites/naming.js";
 import { useLocalHost } from "../support/local-host.js";
-import { namingSuite } from "../support/naming-suite.js";
 
 const host = useLocalHost();
 

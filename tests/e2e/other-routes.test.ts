@@ -6,8 +6,8 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../support/cp-suite.js";
-import { exchange } from "../support/forward-suite.js";
+import { scratchFolder } from "../suites/cp.js";
+import { exchange } from "../suites/forward.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost({ NETCLODE_ISOLATION: "off" });

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "vitest";
-import { signalProcess } from "../../proto/node/process-identity.js";
+import { signalProcess } from "../../lib/host/process-identity.js";
+import { raceCalls } from "../suites/race.js";
 import { ownLocalHost } from "../support/local-host.js";
-import { raceCalls } from "../support/race-suite.js";
 
 /** Whatever has the sessions' folders in its command, its variables, its output or its mounts. */
 function processesOf(home: string) {

@@ -7,9 +7,9 @@ import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
-import { packagePath } from "../../proto/node/package-path.js";
+import { packagePath } from "../../lib/host/package-path.js";
 import { SANDBOX_SERVICES } from "../../proto/sandbox-services.js";
-import { scratchFolder } from "../support/cp-suite.js";
+import { scratchFolder } from "../suites/cp.js";
 import { useLocalHost } from "../support/local-host.js";
 import { useSession } from "../support/shared-session.js";
 

@@ -1,5 +1,5 @@
+import { shellSuite } from "../suites/shell.js";
 import { useLocalHost } from "../support/local-host.js";
-import { shellSuite } from "../support/shell-suite.js";
 
 const host = useLocalHost();
 

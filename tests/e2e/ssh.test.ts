@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchFolder } from "../support/cp-suite.js";
+import { scratchFolder } from "../suites/cp.js";
+import { sshSuite } from "../suites/ssh.js";
 import { useLocalHost } from "../support/local-host.js";
-import { sshSuite } from "../support/ssh-suite.js";
 
 const host = useLocalHost();
 

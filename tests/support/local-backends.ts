@@ -3,9 +3,9 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { createLogger } from "../../proto/node/logger.js";
-import type { IsolationMode } from "../../services/control-plane/backends/local/isolation.js";
+import { createLogger } from "../../lib/host/logger.js";
 import { LocalBackend } from "../../services/control-plane/backends/local/local-backend.js";
+import type { IsolationMode } from "../../services/control-plane/backends/local/runtimes/runtime-chooser.js";
 import { ownLocalHost } from "./local-host.js";
 
 export class LocalBackends {

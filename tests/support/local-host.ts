@@ -3,9 +3,9 @@ import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { LocalServer } from "../../clients/sdk/node/local-server.js";
-import { isAlive, signalProcess } from "../../proto/node/process-identity.js";
-import { LinkProxy } from "./link-proxy.js";
+import { LocalServer } from "../../clients/sdk/node/endpoints/local-server.js";
+import { isAlive, signalProcess } from "../../lib/host/process-identity.js";
+import { LinkProxy } from "./network-proxy.js";
 import { User } from "./user.js";
 
 /** As a user, it is the admin on the control plane's own machine. */

@@ -2,7 +2,7 @@
 import xterm from "@xterm/headless";
 import { spawn } from "node-pty";
 import { expect, onTestFinished } from "vitest";
-import { setUpXterm } from "../../proto/terminal/xterm-setup.js";
+import { setUpXterm } from "../../lib/terminal/xterm-setup.js";
 
 /** The sandbox's prompt, as the last thing on the screen. */
 export const PROMPT = /[$#] ?$/;

@@ -8,7 +8,7 @@ import {
   Http2SessionManager,
 } from "@connectrpc/connect-node";
 import { onTestFinished } from "vitest";
-import { fromConnectError } from "../../proto/wire/status.js";
+import { fromConnectError } from "../../lib/rpc/status.js";
 
 const GENERATED = new URL("../../proto/netclode/v1/", import.meta.url);
 const modules = await Promise.all(

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { openWebSocket } from "../../clients/sdk/node/http1-route.js";
+import { openWebSocket } from "../../clients/sdk/node/transport/http1-fallback.js";
+import { Stream } from "../../lib/rpc/stream.js";
 import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
-import { Stream } from "../../proto/wire/stream.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { SteadyPort } from "../../clients/cli/browser/steady-port.js";
-import { signalProcess } from "../../proto/node/process-identity.js";
+import { SteadyPort } from "../../clients/cli/browser/tunnel-proxy.js";
+import { signalProcess } from "../../lib/host/process-identity.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { PHONE, useBrowser, WebPage } from "./support/browser.js";

@@ -1,17 +1,17 @@
 // Gets a browser to the web client, signed in, however this machine reaches the control plane.
 import { once } from "node:events";
 import { renderUnicodeCompact } from "uqr";
-import { isLoopback } from "../../../proto/listen-address.js";
-import { signInLink } from "../../../proto/sign-in-link.js";
+import { isLoopback } from "../../../lib/urls/listen-address.js";
+import { signInLink } from "../../../lib/urls/sign-in-link.js";
 import { Client } from "../../sdk/client.js";
-import { chooseEndpoint } from "../../sdk/node/choose-endpoint.js";
-import { KubectlTunnel } from "../../sdk/node/kubectl-tunnel.js";
-import { LocalServer } from "../../sdk/node/local-server.js";
-import { NodeWire } from "../../sdk/node/node-wire.js";
-import { openBrowser } from "../open-browser.js";
-import { isFancy, note, print, warn } from "../output.js";
-import { waitReporter } from "../progress.js";
-import { SteadyPort } from "./steady-port.js";
+import { chooseEndpoint } from "../../sdk/node/endpoints/choose-endpoint.js";
+import { KubectlTunnel } from "../../sdk/node/endpoints/kubectl-tunnel.js";
+import { LocalServer } from "../../sdk/node/endpoints/local-server.js";
+import { NodeWire } from "../../sdk/node/transport/node-transport.js";
+import { isFancy, note, print, warn } from "../console/output.js";
+import { waitReporter } from "../console/progress.js";
+import { openBrowser } from "./open-browser.js";
+import { SteadyPort } from "./tunnel-proxy.js";
 
 const WAYS_TO_A_PHONE = {
   local:

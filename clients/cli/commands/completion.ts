@@ -1,9 +1,9 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
 import { Argument, type Command } from "commander";
-import { nameFor } from "../../../proto/session-names.js";
-import { examples } from "../options.js";
-import { print } from "../output.js";
-import { withClient } from "../with-client.js";
+import { nameFor } from "../../../lib/base/session-names.js";
+import { print } from "../console/output.js";
+import { examples } from "./shared/option-parsers.js";
+import { withClient } from "./shared/with-client.js";
 
 /** Tab must not hang on a control plane that is out of reach. */
 const LIST_TIMEOUT_MS = 2_000;

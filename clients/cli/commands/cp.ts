@@ -1,12 +1,12 @@
 // netclode cp
 import type { Command } from "commander";
-import { formatBytes, formatDuration } from "../../../proto/units.js";
+import { formatBytes, formatDuration } from "../../../lib/base/units.js";
 import type { CopyProgress } from "../../sdk/node/index.js";
-import { examples } from "../options.js";
-import { isFancy, note, warn } from "../output.js";
-import { withProgress } from "../progress.js";
-import { readySession } from "../ready-session.js";
-import { withClient } from "../with-client.js";
+import { isFancy, note, warn } from "../console/output.js";
+import { withProgress } from "../console/progress.js";
+import { examples } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 const BAR_CELLS = 20;
 

@@ -1,7 +1,7 @@
 // netclode doctor
 import type { Command } from "commander";
-import { interruptible } from "../interruption.js";
-import { examples } from "../options.js";
+import { interruptible } from "../console/interruption.js";
+import { examples } from "./shared/option-parsers.js";
 
 export function addDoctor(program: Command): void {
   program
@@ -12,7 +12,7 @@ export function addDoctor(program: Command): void {
     .addHelpText("after", examples("doctor", "doctor api --resolve git.example.com"))
     .action(async (session: string | undefined, _flags: unknown, command: Command) => {
       const { url, resolve } = command.optsWithGlobals<{ url?: string; resolve?: string }>();
-      const { examine } = await import("../examination.js");
+      const { examine } = await import("../doctor/checks.js");
       const isHealthy = await interruptible((signal) => examine({ url, session, resolve, signal }));
       if (!isHealthy) process.exitCode = 1;
     });

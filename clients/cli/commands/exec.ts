@@ -1,11 +1,11 @@
 // netclode exec
 import type { Command } from "commander";
-import { formatDuration } from "../../../proto/units.js";
-import { durationMs, examples, variable } from "../options.js";
-import { warn } from "../output.js";
-import { readySession } from "../ready-session.js";
+import { formatDuration } from "../../../lib/base/units.js";
+import { warn } from "../console/output.js";
 import { setBlocking } from "../tty/raw-mode.js";
-import { withClient } from "../with-client.js";
+import { durationMs, examples, variable } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 interface Flags {
   cwd?: string;

@@ -2,10 +2,10 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { MAX_PORT } from "../../../proto/limits.js";
 import type { ForwardOptions, PortMapping } from "../../sdk/node/index.js";
-import { examples } from "../options.js";
-import { note, print, warn } from "../output.js";
-import { readySession } from "../ready-session.js";
-import { withClient } from "../with-client.js";
+import { note, print, warn } from "../console/output.js";
+import { examples } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 /** A page that keeps retrying would otherwise fill the terminal with one message. */
 const REPEAT_MS = 10_000;

@@ -1,12 +1,12 @@
 // netclode login and netclode logout
 import type { Command } from "commander";
-import { isLoopback } from "../../../proto/listen-address.js";
-import type { Login } from "../../sdk/node/config-file.js";
-import { normalizeToken, normalizeUrl } from "../../sdk/node/typed-login.js";
-import { interruptible } from "../interruption.js";
-import { examples, usage } from "../options.js";
-import { note, warn } from "../output.js";
-import { withProgress } from "../progress.js";
+import { isLoopback } from "../../../lib/urls/listen-address.js";
+import type { Login } from "../../sdk/node/endpoints/config-file.js";
+import { normalizeToken, normalizeUrl } from "../../sdk/node/endpoints/normalize-login.js";
+import { interruptible } from "../console/interruption.js";
+import { note, warn } from "../console/output.js";
+import { withProgress } from "../console/progress.js";
+import { examples, usage } from "./shared/option-parsers.js";
 
 export function addLogin(program: Command): void {
   program
@@ -32,7 +32,7 @@ export function addLogin(program: Command): void {
 }
 
 async function logInAtUrl(url: string, signal: AbortSignal): Promise<void> {
-  const { readSecret } = await import("../prompts.js");
+  const { readSecret } = await import("../console/prompts.js");
   const { protocol, hostname } = new URL(url);
   if (protocol === "http:" && !isLoopback(hostname))
     warn(`${url} is not encrypted, so the network can read the token and all that you type.`);
@@ -58,7 +58,7 @@ async function logIn(login: Login, where: string, signal: AbortSignal): Promise<
 }
 
 async function save(login: Login): Promise<void> {
-  const { ConfigFile } = await import("../../sdk/node/config-file.js");
+  const { ConfigFile } = await import("../../sdk/node/endpoints/config-file.js");
   const keptAs = await new ConfigFile(process.env).write(login);
   if (keptAs) warn(`The old configuration was damaged, and is kept as ${keptAs}.`);
   if (process.env.NETCLODE_URL) warn("NETCLODE_URL is set, and beats the saved login.");

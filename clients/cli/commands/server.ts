@@ -3,14 +3,14 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { NetclodeError } from "../../../proto/errors.js";
-import { parseListenAddress } from "../../../proto/listen-address.js";
-import { onAbort } from "../../../proto/waiting.js";
-import type { LocalServer, ServerWait } from "../../sdk/node/local-server.js";
-import { interruptible } from "../interruption.js";
-import { examples, usage } from "../options.js";
-import { note, print, printJson } from "../output.js";
-import { withProgress } from "../progress.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { onAbort } from "../../../lib/base/waiting.js";
+import { parseListenAddress } from "../../../lib/urls/listen-address.js";
+import type { LocalServer, ServerWait } from "../../sdk/node/endpoints/local-server.js";
+import { interruptible } from "../console/interruption.js";
+import { note, print, printJson } from "../console/output.js";
+import { withProgress } from "../console/progress.js";
+import { examples, usage } from "./shared/option-parsers.js";
 
 interface Flags {
   listen?: string;
@@ -34,7 +34,7 @@ export function addServer(program: Command): void {
       .description(description)
       .addHelpText("after", examples(`server ${name} ${example}`.trim()))
       .action(async (flags: Flags) => {
-        const { LocalServer } = await import("../../sdk/node/local-server.js");
+        const { LocalServer } = await import("../../sdk/node/endpoints/local-server.js");
         await run(new LocalServer(process.env), flags);
       });
   const checked = usage((text) => parseListenAddress(text) && text);

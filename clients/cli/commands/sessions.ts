@@ -1,15 +1,15 @@
 // netclode sessions, and netclode ls
 import type { Command } from "commander";
-import { NetclodeError } from "../../../proto/errors.js";
-import { nameFor } from "../../../proto/session-names.js";
-import { formatBytes, formatDuration } from "../../../proto/units.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { nameFor } from "../../../lib/base/session-names.js";
+import { formatBytes, formatDuration } from "../../../lib/base/units.js";
 import type { Session, SessionStatus } from "../../sdk/api.js";
-import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
-import { durationMs, examples } from "../options.js";
-import { type Cell, type Colour, note, print, printError, printJson, printTable, warn } from "../output.js";
-import { withProgress, withSessionProgress } from "../progress.js";
-import { readySession } from "../ready-session.js";
-import { withClient } from "../with-client.js";
+import { type Cell, type Colour, note, print, printError, printJson, printTable, warn } from "../console/output.js";
+import { withProgress, withSessionProgress } from "../console/progress.js";
+import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
+import { durationMs, examples } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 type Flags = { json?: boolean };
 
@@ -125,7 +125,7 @@ function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Com
     const { user } = await client.tokens.current({ signal });
     const names = [...found.values()].map((session) => nameFor(user, session)).join(", ");
     if (!yes && process.stdin.isTTY) {
-      const { confirm } = await import("../prompts.js");
+      const { confirm } = await import("../console/prompts.js");
       const question = `Delete ${names}, with all ${found.size > 1 ? "their" : "its"} files?`;
       if (!(await confirm(question, signal))) throw new NetclodeError("canceled", "Nothing was deleted.");
     }

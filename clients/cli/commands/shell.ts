@@ -2,18 +2,18 @@
 
 import { constants } from "node:os";
 import { type Command, Option } from "commander";
-import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { shellWord } from "../../../lib/base/shell-word.js";
+import { checkTerminalName } from "../../../lib/terminal/terminal-name.js";
 import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
-import { shellWord } from "../../../proto/shell-word.js";
-import { checkTerminalName } from "../../../proto/terminal-name.js";
 import type { Client, Session } from "../../sdk/api.js";
-import { createSession, type NewSessionFlags, newSessionOptions } from "../new-session.js";
-import { count, examples, usage } from "../options.js";
-import { note, warn } from "../output.js";
-import { withProgress } from "../progress.js";
-import { readySession } from "../ready-session.js";
+import { note, warn } from "../console/output.js";
+import { withProgress } from "../console/progress.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
-import { withClient } from "../with-client.js";
+import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
+import { count, examples, usage } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 /** What ends a shell against its user's will, as at a shutdown or when memory runs out. Ctrl+C is not among them. */
 const FATAL_SIGNALS = ["SIGHUP", "SIGTERM", "SIGKILL", "SIGSEGV", "SIGABRT"] as const;

@@ -2,11 +2,11 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { examples } from "../options.js";
-import { note, warn } from "../output.js";
-import { readySession } from "../ready-session.js";
+import { note, warn } from "../console/output.js";
 import type { SshFiles } from "../ssh/ssh-files.js";
-import { withClient } from "../with-client.js";
+import { examples } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 export function addSshConfig(program: Command): void {
   program
@@ -52,7 +52,7 @@ export function addSshConfig(program: Command): void {
 async function loadKey(): Promise<{ files: SshFiles; publicKey: string }> {
   const [{ SshFiles }, { ensureKey }] = await Promise.all([
     import("../ssh/ssh-files.js"),
-    import("../../../proto/node/ssh-key.js"),
+    import("../../../lib/host/ssh-key.js"),
   ]);
   const files = new SshFiles(process.env);
   return { files, publicKey: await ensureKey(files.identity) };

@@ -1,9 +1,9 @@
 // netclode terminals
 import type { Command } from "commander";
-import { count, examples } from "../options.js";
-import { note, printJson, printTable } from "../output.js";
-import { readySession } from "../ready-session.js";
-import { withClient } from "../with-client.js";
+import { note, printJson, printTable } from "../console/output.js";
+import { count, examples } from "./shared/option-parsers.js";
+import { readySession } from "./shared/ready-session.js";
+import { withClient } from "./shared/with-client.js";
 
 interface Flags {
   terminal?: string;

@@ -1,9 +1,9 @@
 // netclode tokens
 import type { Command } from "commander";
 import type { Token } from "../../sdk/api.js";
-import { durationMs, examples } from "../options.js";
-import { note, print, printJson, printTable } from "../output.js";
-import { withClient } from "../with-client.js";
+import { note, print, printJson, printTable } from "../console/output.js";
+import { durationMs, examples } from "./shared/option-parsers.js";
+import { withClient } from "./shared/with-client.js";
 
 export function addTokens(program: Command): void {
   const tokens = program

@@ -1,8 +1,8 @@
 // netclode web
 import type { Command } from "commander";
 import type { WebFlags } from "../browser/sign-in.js";
-import { interruptible } from "../interruption.js";
-import { examples } from "../options.js";
+import { interruptible } from "../console/interruption.js";
+import { examples } from "./shared/option-parsers.js";
 
 export function addWeb(program: Command): void {
   program

@@ -1,12 +1,12 @@
 // The block of OpenSSH configuration for NAME.netclode, and putting it into the user's file.
 import { mkdir, readFile, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, NetclodeError } from "../../../proto/errors.js";
-import { replaceFile } from "../../../proto/node/atomic-file.js";
-import { fileError } from "../../../proto/node/file-error.js";
-import { packagePath } from "../../../proto/node/package-path.js";
-import { shellWord } from "../../../proto/shell-word.js";
-import { userFolders } from "../../sdk/node/folders.js";
+import { hasCode, NetclodeError } from "../../../lib/base/errors.js";
+import { shellWord } from "../../../lib/base/shell-word.js";
+import { replaceFile } from "../../../lib/host/atomic-file.js";
+import { fileError } from "../../../lib/host/file-error.js";
+import { packagePath } from "../../../lib/host/package-path.js";
+import { userFolders } from "../../sdk/node/user-folders.js";
 import { HOST_KEY_ALIAS, HOST_SUFFIX, type SshFiles } from "./ssh-files.js";
 
 const [BEGIN, END] = ["# BEGIN netclode", "# END netclode"];

@@ -1,9 +1,9 @@
 // The files that netclode keeps for ssh: the user's key, and each session's host key.
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { NetclodeError } from "../../../proto/errors.js";
-import { replaceFile } from "../../../proto/node/atomic-file.js";
-import { userFolders } from "../../sdk/node/folders.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { replaceFile } from "../../../lib/host/atomic-file.js";
+import { userFolders } from "../../sdk/node/user-folders.js";
 
 export const HOST_SUFFIX = ".netclode";
 /** Each host has a file of its own, so that connections made together cannot undo each other's entries. */

@@ -1,18 +1,19 @@
 // Joins the user's terminal to a session's, and leaves it as it was found on every way out.
+
+import { abortable, Deferred, finishesWithin, onAbort } from "../../../lib/base/waiting.js";
 import { MIB } from "../../../proto/limits.js";
-import { abortable, Deferred, finishesWithin, onAbort } from "../../../proto/waiting.js";
 import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "../../sdk/api.js";
-import { agentSilenceAdvice } from "../../sdk/silence-watch.js";
-import { Interrupted } from "../interruption.js";
-import { warn } from "../output.js";
+import { agentSilenceAdvice } from "../../sdk/attach/silence-watch.js";
+import { Interrupted } from "../console/interruption.js";
+import { warn } from "../console/output.js";
+import { Drawing } from "./attachment-presenter.js";
 import type { DetachKey, DetachPress } from "./detach-key.js";
 import { Display } from "./display.js";
-import { Drawing } from "./drawing.js";
 import { followJobControl } from "./job-control.js";
 import { readKeyboard } from "./keyboard.js";
-import { LinkQuestion } from "./link-question.js";
+import { mayStillReport, swallowRelease, swallowReportsUnderWay } from "./leftover-input.js";
+import { LinkQuestion } from "./open-url-question.js";
 import { enterRawMode, leaveRawMode } from "./raw-mode.js";
-import { mayStillReport, swallowRelease, swallowReportsUnderWay } from "./stray-reports.js";
 import type { WindowWatch } from "./window-watch.js";
 
 const ESC = 0x1b;

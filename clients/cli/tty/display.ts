@@ -1,9 +1,9 @@
 // The user's screen while attached: the shell's output, netclode's own messages, and putting it all back.
 import { writeSync } from "node:fs";
+import { Deferred } from "../../../lib/base/waiting.js";
+import { EscapeScanner } from "../../../lib/terminal/escape-scanner.js";
+import { TerminalModes } from "../../../lib/terminal/modes.js";
 import { KIB } from "../../../proto/limits.js";
-import { EscapeScanner } from "../../../proto/terminal/escape-scanner.js";
-import { TerminalModes } from "../../../proto/terminal/modes.js";
-import { Deferred } from "../../../proto/waiting.js";
 import { windowSize } from "./window-size.js";
 
 /** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
@@ -90,7 +90,7 @@ export class Display {
     const covering = { hide: "", held: [], drawn: new Deferred() };
     this.covering = covering;
     this.refreshMessage();
-    const { planCover } = await import("./cover.js");
+    const { planCover } = await import("./full-screen-overlay.js");
     const { show, hide } = await planCover(this.recent.subarray(0, this.recentLength), windowSize(), this.modes, lines);
     if (covering !== this.covering) return false;
     covering.hide = hide;
@@ -156,7 +156,7 @@ export class Display {
   private async showMessage(text: string): Promise<void> {
     const { showing } = this;
     if (this.scanner.isInsideSequence) return;
-    const { planOverlay } = await import("./overlay.js");
+    const { planOverlay } = await import("./message-overlay.js");
     const overlay = await planOverlay(this.recent.subarray(0, this.recentLength), windowSize(), `netclode: ${text}`);
     if (showing !== this.showing) return;
     process.stdout.write(overlay.show);

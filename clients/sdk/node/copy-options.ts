@@ -1,5 +1,5 @@
 // What a program tells a copy, and hears from it.
-import type { CallOptions } from "../rpc.js";
+import type { CallOptions } from "../transport/rpc.js";
 
 export interface CopyResult {
   /** Files and links, but not folders. */

@@ -1,13 +1,13 @@
 // Copies files and trees between this machine and a session.
 import { resolve } from "node:path";
-import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import { nameOfSource, withEnding } from "../../../lib/archive/destination.js";
+import { measureTree, packTree } from "../../../lib/archive/pack.js";
+import { unpackTree } from "../../../lib/archive/unpack.js";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import type { Link } from "../../../lib/rpc/channel.js";
 import { FileService } from "../../../proto/netclode/v1/file_pb.js";
-import { measureTree, packTree } from "../../../proto/node/archive/pack.js";
-import { nameOfSource, withEnding } from "../../../proto/node/archive/placement.js";
-import { unpackTree } from "../../../proto/node/archive/unpack.js";
-import { printable } from "../../../proto/printable.js";
-import type { Link } from "../../../proto/wire/link.js";
-import type { Rpc } from "../rpc.js";
+import type { Rpc } from "../transport/rpc.js";
 import type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
 
 const { method } = FileService;

@@ -1,5 +1,5 @@
 // What a program tells a forward, and hears from it.
-import type { NetclodeError } from "../../../proto/errors.js";
+import type { NetclodeError } from "../../../lib/base/errors.js";
 import type { WaitOptions } from "../sessions.js";
 
 export interface PortMapping {

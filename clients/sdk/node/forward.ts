@@ -1,15 +1,15 @@
 // Forwards local ports to a session's, with one call for each connection.
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
-import { hasReason, NetclodeError } from "../../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { Deferred, onAbort } from "../../../lib/base/waiting.js";
+import { receiveAll, reset, sendAll } from "../../../lib/rpc/node/tunnel.js";
+import type { ClientStream } from "../../../lib/rpc/stream.js";
 import { MAX_PORT } from "../../../proto/limits.js";
 import { PortService } from "../../../proto/netclode/v1/port_pb.js";
-import { receiveAll, reset, sendAll } from "../../../proto/node/tunnel.js";
-import { Deferred, onAbort } from "../../../proto/waiting.js";
-import type { ClientStream } from "../../../proto/wire/stream.js";
-import { type Attempt, ReconnectLoop } from "../reconnect.js";
-import { type Rpc, retrying } from "../rpc.js";
 import type { Session } from "../session.js";
+import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
+import { type Rpc, retrying } from "../transport/rpc.js";
 import type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forward-options.js";
 import { listenOnLoopback } from "./loopback-listener.js";
 

@@ -1,8 +1,8 @@
 // The SDK in Node.
 
-import { type ConnectOptions, chooseEndpoint } from "./choose-endpoint.js";
+import { type ConnectOptions, chooseEndpoint } from "./endpoints/choose-endpoint.js";
 import { NodeClient } from "./node-client.js";
-import { NodeWire } from "./node-wire.js";
+import { NodeWire } from "./transport/node-transport.js";
 
 export * from "../api.js";
 export type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";

@@ -1,7 +1,7 @@
 // Listens on one port of both loopback addresses, since "localhost" may mean either.
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { hasCode, messageOf, NetclodeError } from "../../../proto/errors.js";
+import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
 
 /** For each address. */
 const MAX_CONNECTIONS = 1000;

@@ -1,9 +1,9 @@
 // Carries one ssh connection to a session's sshd, for a ProxyCommand.
 import type { Readable, Writable } from "node:stream";
+import { checkedPublicKey } from "../../../lib/host/ssh-key.js";
+import { receiveAll, sendAll } from "../../../lib/rpc/node/tunnel.js";
 import { SshService } from "../../../proto/netclode/v1/ssh_pb.js";
-import { checkedPublicKey } from "../../../proto/node/ssh-key.js";
-import { receiveAll, sendAll } from "../../../proto/node/tunnel.js";
-import type { CallOptions, Rpc } from "../rpc.js";
+import type { CallOptions, Rpc } from "../transport/rpc.js";
 
 export interface SshTunnel extends CallOptions {
   publicKey: string;

@@ -1,10 +1,10 @@
 // Who this browser is signed in as. It only ever keeps a token of its own, which signing out revokes.
 import { signal } from "@preact/signals";
-import { hasReason, NetclodeError } from "../../../proto/errors.js";
-import { signInCodeOf } from "../../../proto/sign-in-link.js";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { signInCodeOf } from "../../../lib/urls/sign-in-link.js";
 import { type Client, connect } from "../../sdk/index.js";
 import { onRemembered, recall, remember } from "../storage.js";
-import { problemOf } from "../ui/problem.js";
+import { problemOf } from "../ui/error-text.js";
 import type { Questions } from "../ui/questions.js";
 
 const TIMEOUT_MS = 20_000;

@@ -1,8 +1,8 @@
 // A sign-in link for another device, or for the home-screen app on iOS, which shares no storage with Safari.
 import type { VNode } from "preact";
 import { encode } from "uqr";
-import { isLoopback } from "../../../proto/listen-address.js";
-import { signInLink } from "../../../proto/sign-in-link.js";
+import { isLoopback } from "../../../lib/urls/listen-address.js";
+import { signInLink } from "../../../lib/urls/sign-in-link.js";
 import { useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
 import { Loading, Prose } from "../ui/notices.js";

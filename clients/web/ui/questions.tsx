@@ -1,9 +1,9 @@
 // Asks the user before something that cannot be undone, or that a sandbox has asked for.
 import { type Signal, signal } from "@preact/signals";
 import type { VNode } from "preact";
-import { onAbort } from "../../../proto/waiting.js";
+import { onAbort } from "../../../lib/base/waiting.js";
 import { Dialog } from "./dialog.js";
-import { useReadingTime } from "./use-reading-time.js";
+import { useReadingTime } from "./use-button-delay.js";
 
 export interface Question {
   title: string;

@@ -3,9 +3,9 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { writeClipboard } from "./clipboard.js";
+import { problemOf } from "./error-text.js";
 import { IconButton } from "./icons.js";
 import { Prose } from "./notices.js";
-import { problemOf } from "./problem.js";
 
 const BRIEF_MS = 1_500;
 const LONG_MS = 10_000;

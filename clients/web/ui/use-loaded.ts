@@ -1,6 +1,6 @@
 // Loads something for a component, and gives it up when the component goes.
 import { useEffect, useState } from "preact/hooks";
-import { problemOf } from "./problem.js";
+import { problemOf } from "./error-text.js";
 
 /** Neither field is set while it loads. */
 export interface Loaded<Value> {

@@ -1,5 +1,5 @@
 // The commands through which the agent starts every process of the user's.
-import { OVERRIDE_PREFIX, READ_PROFILE, RUN_AFTER_PROFILE } from "./profile.js";
+import { OVERRIDE_PREFIX, READ_PROFILE, RUN_AFTER_PROFILE } from "./profile-scripts.js";
 
 export const SHELL = "/bin/bash";
 

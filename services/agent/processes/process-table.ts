@@ -1,9 +1,9 @@
 // The processes that the agent can see.
 import { execFileSync } from "node:child_process";
 import { basename } from "node:path";
+import { statFields } from "../../../lib/host/process-identity.js";
+import { procIds, readProc } from "../../../lib/host/processes.js";
 import { MIB } from "../../../proto/limits.js";
-import { procIds, readProc } from "../../../proto/node/host-processes.js";
-import { statFields } from "../../../proto/node/process-identity.js";
 
 export interface ProcessEntry {
   pid: number;

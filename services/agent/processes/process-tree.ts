@@ -1,7 +1,7 @@
 // Ends a process together with everything that it started.
 import { execFile } from "node:child_process";
-import { hasCode } from "../../../proto/errors.js";
-import { sleep } from "../../../proto/waiting.js";
+import { hasCode } from "../../../lib/base/errors.js";
+import { sleep } from "../../../lib/base/waiting.js";
 import { listProcesses, type ProcessEntry } from "./process-table.js";
 
 /** How long processes get to end by themselves. */

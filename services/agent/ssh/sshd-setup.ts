@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { NetclodeError } from "../../../proto/errors.js";
-import { shellWord } from "../../../proto/shell-word.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { shellWord } from "../../../lib/base/shell-word.js";
+import type { Environment } from "../processes/environment.js";
 import { launchInProfile, SHELL } from "../processes/launcher.js";
-import type { Environment } from "../sandbox/environment.js";
 
 /** sshd must be started by its absolute path. */
 const SSHD = ["/usr/sbin/sshd", "/usr/bin/sshd", "/usr/local/sbin/sshd"];

@@ -1,22 +1,22 @@
 // One run of a shell: its PTY, the log of its output, the screen that shadows it, and its viewers.
 import { randomUUID } from "node:crypto";
-import { NetclodeError } from "../../../proto/errors.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { Deferred } from "../../../lib/base/waiting.js";
+import { BRACKETED_PASTE, type TerminalModes } from "../../../lib/terminal/modes.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
-import { BRACKETED_PASTE, type TerminalModes } from "../../../proto/terminal/modes.js";
-import { Deferred } from "../../../proto/waiting.js";
-import { Answers } from "./answers.js";
-import { type Client, Clients } from "./clients.js";
-import { OutputFilter } from "./output-filter.js";
-import { OutputLog } from "./output-log.js";
-import { Pty, type PtyOptions } from "./pty.js";
-import { siftReplies } from "./queries.js";
-import { type ReportSource, Reports } from "./reports.js";
-import { Screen } from "./screen.js";
+import { OutputFilter } from "./output/output-filter.js";
+import { OutputLog } from "./output/output-log.js";
+import { SizeLog } from "./output/size-log.js";
+import { Pty, type PtyOptions } from "./pty/pty.js";
+import { siftReplies } from "./queries/built-in-answers.js";
+import { type ReportSource, Reports } from "./queries/focus-and-size-reports.js";
+import { Answers } from "./queries/query-responder.js";
+import { Screen } from "./screen/screen.js";
+import { drawScreens, readText } from "./screen/snapshot.js";
+import { Typist } from "./send-keys/send-queue.js";
 import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
-import { SizeLog } from "./size-log.js";
-import { drawScreens, readText } from "./snapshot.js";
-import { Typist } from "./typist.js";
-import { Viewer, type ViewerSink, type ViewerSource } from "./viewer.js";
+import { type Client, Clients } from "./viewers/client-registry.js";
+import { Viewer, type ViewerSink, type ViewerSource } from "./viewers/viewer.js";
 
 export interface ViewOptions {
   clientId: string;

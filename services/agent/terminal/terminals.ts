@@ -1,11 +1,11 @@
 // The named terminals of a sandbox.
-import { messageOf, NetclodeError } from "../../../proto/errors.js";
-import type { Logger } from "../../../proto/node/logger.js";
-import { printable } from "../../../proto/printable.js";
-import { checkTerminalName } from "../../../proto/terminal-name.js";
-import { finishesWithin } from "../../../proto/waiting.js";
+import { messageOf, NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import { finishesWithin } from "../../../lib/base/waiting.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import { checkTerminalName } from "../../../lib/terminal/terminal-name.js";
+import type { Environment } from "../processes/environment.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
-import type { Environment } from "../sandbox/environment.js";
 import type { WindowSize } from "./size.js";
 import { Terminal } from "./terminal.js";
 

@@ -1,13 +1,13 @@
 // One sorted page of a folder, in memory that does not grow with the folder.
 import { lstat, opendir, readlink, realpath, stat } from "node:fs/promises";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { NetclodeError } from "../../../proto/errors.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
 import {
   EntryKind,
   type FolderEntrySchema,
   type ListFolderResponseSchema,
 } from "../../../proto/netclode/v1/workspace_pb.js";
-import { isInside, type Opened } from "./confinement.js";
+import { isInside, type Opened } from "./open-inside.js";
 
 /** With the longest names and link targets, a page still fits in one message. */
 const MAX_PAGE_SIZE = 200;

@@ -1,9 +1,10 @@
 // Connections to agents: one for each running session in use, dialled on demand.
+
+import { Http2Connection } from "../../../lib/rpc/node/http2-connection.js";
+import { pskClientOptions } from "../../../lib/rpc/node/psk.js";
 import { MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
-import { Http2Connection } from "../../../proto/node/http2-connection.js";
-import { pskClientOptions } from "../../../proto/node/psk.js";
-import type { BufferBudget, Holding } from "../api/buffer-budget.js";
-import type { AgentAddress, Backend, Sandbox, SandboxState } from "../sessions/backend.js";
+import type { AgentAddress, Backend, Sandbox, SandboxState } from "../backends/sandboxes.js";
+import type { BufferBudget, Holding } from "../buffers/buffer-budget.js";
 import { sessionKey } from "./session-key.js";
 
 export type RunningSandbox = Sandbox & { state: Extract<SandboxState, { kind: "running" }> };

@@ -2,6 +2,7 @@
 import { type DescFile, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
+import type { Router } from "../../../lib/rpc/node/router.js";
 import {
   ServerReflection,
   type ServerReflectionRequest,
@@ -9,8 +10,7 @@ import {
 } from "../../../proto/grpc/reflection/v1/reflection_pb.js";
 import { ServerReflection as AlphaReflection } from "../../../proto/grpc/reflection/v1alpha/reflection_pb.js";
 import { file_netclode_v1_error } from "../../../proto/netclode/v1/error_pb.js";
-import type { Router } from "../../../proto/node/router.js";
-import type { Call } from "./calls.js";
+import type { Call } from "./call-guard.js";
 
 type Answer = MessageInitShape<typeof ServerReflectionResponseSchema>["messageResponse"];
 

@@ -1,16 +1,16 @@
 // SessionService: turns requests into use cases, and sandboxes into messages.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
+import { requireExactName } from "../../../lib/base/session-names.js";
+import { abortable, Deferred, finishesWithin } from "../../../lib/base/waiting.js";
+import type { Router } from "../../../lib/rpc/node/router.js";
+import type { ServerStream } from "../../../lib/rpc/stream.js";
 import { HEARTBEAT_INTERVAL_MS } from "../../../proto/limits.js";
 import { type SessionSchema, SessionService, SessionStatus } from "../../../proto/netclode/v1/session_pb.js";
-import type { Router } from "../../../proto/node/router.js";
-import { requireExactName } from "../../../proto/session-names.js";
-import { abortable, Deferred, finishesWithin } from "../../../proto/waiting.js";
-import type { ServerStream } from "../../../proto/wire/stream.js";
-import type { Sandbox } from "../sessions/backend.js";
+import type { Sandbox } from "../backends/sandboxes.js";
 import { mayReach } from "../sessions/lookup.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
-import type { Call } from "./calls.js";
+import type { Call } from "./call-guard.js";
 
 const { method } = SessionService;
 /** Keeps a message of the watch far below the size limit. */

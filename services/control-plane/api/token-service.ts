@@ -1,14 +1,14 @@
 // TokenService: turns requests into use cases, and token records into messages.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { VERSION } from "../../../lib/base/version.js";
+import type { Router } from "../../../lib/rpc/node/router.js";
 import { FEATURES } from "../../../proto/features.js";
 import { type TokenSchema, TokenService } from "../../../proto/netclode/v1/token_pb.js";
-import type { Router } from "../../../proto/node/router.js";
-import { VERSION } from "../../../proto/version.js";
-import type { TokenRecord } from "../sessions/backend.js";
-import type { Tokens } from "../tokens/tokens.js";
-import type { Call } from "./calls.js";
-import type { PageAddresses } from "./page-addresses.js";
+import type { Tokens } from "../auth/tokens.js";
+import type { TokenRecord } from "../backends/sandboxes.js";
+import type { PageAddresses } from "../http/page-addresses.js";
+import type { Call } from "./call-guard.js";
 
 export function addTokenService(router: Router<Call>, tokens: Tokens, pageAddresses: () => PageAddresses): void {
   const { method } = TokenService;

@@ -1,10 +1,10 @@
 // Finds the session that a user means by a name, OWNER/NAME, an id or a prefix of one.
 import { distance } from "fastest-levenshtein";
-import { NetclodeError } from "../../../proto/errors.js";
-import { printable } from "../../../proto/printable.js";
-import { isOwnerAndName, nameFor } from "../../../proto/session-names.js";
-import type { Backend, Sandbox } from "./backend.js";
-import { NAME_FORM } from "./new-session.js";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import { isOwnerAndName, nameFor } from "../../../lib/base/session-names.js";
+import type { Backend, Sandbox } from "../backends/sandboxes.js";
+import { NAME_FORM } from "./check-request.js";
 
 export interface User {
   user: string;

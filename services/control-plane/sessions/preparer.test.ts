@@ -3,13 +3,13 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createSecureServer } from "node:http2";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { createLogger } from "../../../lib/host/logger.js";
+import { pskServerOptions } from "../../../lib/rpc/node/psk.js";
+import { Router } from "../../../lib/rpc/node/router.js";
 import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
-import { createLogger } from "../../../proto/node/logger.js";
-import { pskServerOptions } from "../../../proto/node/psk.js";
-import { Router } from "../../../proto/node/router.js";
 import { Agents } from "../agents/agents.js";
 import { sessionKey } from "../agents/session-key.js";
-import { BufferBudget } from "../api/buffer-budget.js";
+import { BufferBudget } from "../buffers/buffer-budget.js";
 import { Preparer } from "./preparer.js";
 
 test("patience counts from the agent's last sign of life, so a link that breaks late in a clone is no failure", async () => {

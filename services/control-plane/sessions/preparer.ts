@@ -1,13 +1,13 @@
 // Gives each agent that has just started its setup, which is what makes a session ready.
 // Every replica does this for every session: the agent does the work once, and each replica sees its progress.
-import { hasReason, messageOf, NetclodeError } from "../../../proto/errors.js";
+import { hasReason, messageOf, NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import { onAbort, sleep } from "../../../lib/base/waiting.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import { Stream } from "../../../lib/rpc/stream.js";
 import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
-import type { Logger } from "../../../proto/node/logger.js";
-import { printable } from "../../../proto/printable.js";
-import { onAbort, sleep } from "../../../proto/waiting.js";
-import { Stream } from "../../../proto/wire/stream.js";
 import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
-import type { Backend, Setup } from "./backend.js";
+import type { Backend, Setup } from "../backends/sandboxes.js";
 
 /** An agent listens within a second of its start, and the user is waiting, so the first retries are close. */
 const MIN_RETRY_MS = 15;

@@ -1,17 +1,17 @@
 // What users do with sessions, on any backend.
 import { createHash, randomUUID } from "node:crypto";
-import { hasReason, NetclodeError } from "../../../proto/errors.js";
-import type { Logger } from "../../../proto/node/logger.js";
-import { formatDuration } from "../../../proto/units.js";
-import { abortable, Deferred } from "../../../proto/waiting.js";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { formatDuration } from "../../../lib/base/units.js";
+import { abortable, Deferred } from "../../../lib/base/waiting.js";
+import type { Logger } from "../../../lib/host/logger.js";
 import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
-import type { Backend, RemoveOptions, Sandbox } from "./backend.js";
+import type { Backend, RemoveOptions, Sandbox } from "../backends/sandboxes.js";
+import { UseMarker } from "../idle/last-used.js";
+import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./check-request.js";
 import { findSandbox, mayReach, type User } from "./lookup.js";
-import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./new-session.js";
 import { Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
 import { Turns } from "./turns.js";
-import { UseMarker } from "./use-marker.js";
 
 const NAME_ATTEMPTS = 8;
 const MAX_KEEP_AWAKE_MS = 30 * 86_400_000;

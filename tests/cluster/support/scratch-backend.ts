@@ -1,8 +1,8 @@
 // Opens the Kubernetes backend in this process, on a namespace of its own in the real cluster.
 import { randomUUID } from "node:crypto";
-import { createLogger } from "../../../proto/node/logger.js";
+import { createLogger } from "../../../lib/host/logger.js";
 import { openKubernetesBackend } from "../../../services/control-plane/backends/kubernetes/kubernetes-backend.js";
-import type { Backend, NewSandbox } from "../../../services/control-plane/sessions/backend.js";
+import type { Backend, NewSandbox } from "../../../services/control-plane/backends/sandboxes.js";
 import { CONTEXT, kubectl } from "./kubectl.js";
 
 export async function scratchNamespace() {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { adminToken, install, rolledOut } from "../../cluster/support/installation.js";
 import { CONTEXT, getAll, getOne, kubectl, objectsOf, SANDBOXES } from "../../cluster/support/kubectl.js";
-import { scratchFolder } from "../../support/cp-suite.js";
+import { scratchFolder } from "../../suites/cp.js";
 import { User } from "../../support/user.js";
 import { type Build, RELEASES, using } from "../support/builds.js";
 import { manage } from "../support/cli-script.js";

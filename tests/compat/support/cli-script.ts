@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { scratchFolder } from "../../support/cp-suite.js";
-import { startForward } from "../../support/forward-suite.js";
+import { scratchFolder } from "../../suites/cp.js";
+import { startForward } from "../../suites/forward.js";
 import type { User } from "../../support/user.js";
 
 const SERVER = `require("http").createServer((_, response) => response.end("served"))

@@ -16,8 +16,8 @@ import type {
   V1Status,
 } from "@kubernetes/client-node";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { type ErrorReason, hasReason, messageOf, NetclodeError } from "../../../../proto/errors.js";
-import { backoffMs, sleep } from "../../../../proto/waiting.js";
+import { type ErrorReason, hasReason, messageOf, NetclodeError } from "../../../../lib/base/errors.js";
+import { backoffMs, sleep } from "../../../../lib/base/waiting.js";
 
 const CALL_TIMEOUT_MS = 10_000;
 const ATTEMPTS = 4;

@@ -4,16 +4,16 @@
 //   3. reserve the session's name, and check that its owner has room
 //   4. mark the set "session"
 // Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
-import { hasReason, NetclodeError } from "../../../../proto/errors.js";
+import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
+import { formatBytes } from "../../../../lib/base/units.js";
 import { MIB } from "../../../../proto/limits.js";
-import { formatBytes } from "../../../../proto/units.js";
-import type { NewSandbox, Sandbox, Size } from "../../sessions/backend.js";
+import type { NewSandbox, Sandbox, Size } from "../sandboxes.js";
 import { type Api, retryConflicts, type Stored, unless } from "./api.js";
 import type { Inventory } from "./inventory.js";
 import { isNewerFormat, labelOf, type Notes, newerFormatError, noteOf, reservationName, setupName } from "./labels.js";
 import { ownedBy, secretOf } from "./manifests.js";
 import { awaitRoom } from "./owner-limit.js";
-import type { SandboxSet, Sets } from "./sets.js";
+import type { SandboxSet, Sets } from "./stateful-sets.js";
 import { sandboxOf } from "./status.js";
 
 /** With less, the agent itself cannot start. */

@@ -3,9 +3,9 @@
 // The official informer stops for good at most errors, cannot notice silence, and cannot be told of this
 // replica's own writes.
 import { createInterface } from "node:readline";
-import { hasReason, messageOf } from "../../../../proto/errors.js";
-import type { Logger } from "../../../../proto/node/logger.js";
-import { backoffMs, sleep } from "../../../../proto/waiting.js";
+import { hasReason, messageOf } from "../../../../lib/base/errors.js";
+import { backoffMs, sleep } from "../../../../lib/base/waiting.js";
+import type { Logger } from "../../../../lib/host/logger.js";
 import { type Api, errorOf, type Identity, type Kind, type Stored } from "./api.js";
 
 const PAGE_SIZE = "500";

@@ -1,6 +1,6 @@
 // What this replica knows of the sandboxes: the watched objects, and the state derived from them.
-import type { Logger } from "../../../../proto/node/logger.js";
-import type { Sandbox, SandboxState } from "../../sessions/backend.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import type { Sandbox, SandboxState } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
 import { Informer } from "./informer.js";
 import { LABEL, labelOf, podName } from "./labels.js";

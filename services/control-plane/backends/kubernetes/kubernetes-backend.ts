@@ -1,9 +1,9 @@
 // Runs each sandbox as a StatefulSet: one replica is running, and none is paused.
 import * as v from "valibot";
-import { hasReason, NetclodeError } from "../../../../proto/errors.js";
-import type { Logger } from "../../../../proto/node/logger.js";
-import type { Backend, NewSandbox, PauseOptions, RemoveOptions, Sandbox, Setup } from "../../sessions/backend.js";
-import { mayHoldWork } from "../../sessions/new-session.js";
+import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import { mayHoldWork } from "../../sessions/check-request.js";
+import type { Backend, NewSandbox, PauseOptions, RemoveOptions, Sandbox, Setup } from "../sandboxes.js";
 import { Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
 import { Inventory } from "./inventory.js";
@@ -18,11 +18,11 @@ import {
   reservationName,
   setupName,
 } from "./labels.js";
-import { Leadership } from "./leadership.js";
+import { Leadership } from "./lease-election.js";
 import { defaultSize, readSecret } from "./manifests.js";
-import { type SandboxSet, Sets } from "./sets.js";
 import { type KubernetesSettings, readKubernetesSettings } from "./settings.js";
-import { Upkeep } from "./upkeep.js";
+import { type SandboxSet, Sets } from "./stateful-sets.js";
+import { Upkeep } from "./warm-pool.js";
 
 const ID_FORM = /^[a-z][a-z0-9]{11}$/;
 /** The variables are checked but not copied, since a schema's record would drop one named "constructor". */

@@ -1,11 +1,11 @@
 // Keeps the master key and the tokens in Secrets, beside the sandboxes, so that they outlive an uninstall.
 import { randomBytes } from "node:crypto";
 import * as v from "valibot";
-import { NetclodeError } from "../../../../proto/errors.js";
-import type { Logger } from "../../../../proto/node/logger.js";
-import { sleep } from "../../../../proto/waiting.js";
-import type { CredentialStore, TokenRecord } from "../../sessions/backend.js";
-import { StoredToken } from "../../tokens/stored-token.js";
+import { NetclodeError } from "../../../../lib/base/errors.js";
+import { sleep } from "../../../../lib/base/waiting.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import { StoredToken } from "../../auth/token-record.js";
+import type { CredentialStore, TokenRecord } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
 import { Informer } from "./informer.js";
 import { isNewerFormat, LABEL, labelOf, labelsFor, newerFormatError } from "./labels.js";

@@ -1,7 +1,7 @@
 // The names, labels and annotations under which everything is stored. They outlive releases.
 import { createHash } from "node:crypto";
 import type { V1ObjectMeta } from "@kubernetes/client-node";
-import { NetclodeError } from "../../../../proto/errors.js";
+import { NetclodeError } from "../../../../lib/base/errors.js";
 
 const FORMAT = 1;
 

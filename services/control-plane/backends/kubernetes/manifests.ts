@@ -8,7 +8,7 @@ import type {
   V1StatefulSet,
 } from "@kubernetes/client-node";
 import { MIB } from "../../../../proto/limits.js";
-import type { Size } from "../../sessions/backend.js";
+import type { Size } from "../sandboxes.js";
 import type { Stored } from "./api.js";
 import { annotationsFor, digest, LABEL, labelsFor, labelsOfNotes, type Notes, noteOf, type Phase } from "./labels.js";
 import type { KubernetesSettings } from "./settings.js";

@@ -1,9 +1,9 @@
 // Holds an owner to their number of sessions when several replicas create at once.
-import { backoffMs, sleep } from "../../../../proto/waiting.js";
-import { tooManySessions } from "../../sessions/new-session.js";
+import { backoffMs, sleep } from "../../../../lib/base/waiting.js";
+import { tooManySessions } from "../../sessions/check-request.js";
 import type { Api } from "./api.js";
 import { LABEL, labelOf, noteOf } from "./labels.js";
-import type { SandboxSet } from "./sets.js";
+import type { SandboxSet } from "./stateful-sets.js";
 
 /** About two seconds in all. A rival that takes longer has probably lost its replica. */
 const ATTEMPTS = 10;

@@ -1,7 +1,7 @@
 // Derives a sandbox's state from its set, its pod and their Events.
 import type { CoreV1Event, V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
-import { printable } from "../../../../proto/printable.js";
-import type { Sandbox, SandboxState } from "../../sessions/backend.js";
+import { printable } from "../../../../lib/base/printable.js";
+import type { Sandbox, SandboxState } from "../sandboxes.js";
 import type { Stored } from "./api.js";
 import { isNewerFormat, newerFormatError, noteOf } from "./labels.js";
 import { AGENT_PORT, sizeOf } from "./manifests.js";

@@ -1,8 +1,8 @@
 // Keeps a little disk space in hand, so that a user whose disk is full can still get in to free some.
 import { rm, stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { LocalFiles } from "../../../../lib/host/state-folder.js";
 import { KIB } from "../../../../proto/limits.js";
-import type { LocalFiles } from "../../../../proto/node/local-files.js";
 
 /** Enough for the few small files that starting the server and an agent writes. */
 const RESERVE_BYTES = 256 * KIB;

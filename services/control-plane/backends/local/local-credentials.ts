@@ -3,14 +3,14 @@ import { randomBytes } from "node:crypto";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { hasCode, NetclodeError } from "../../../../proto/errors.js";
-import { replaceFile } from "../../../../proto/node/atomic-file.js";
-import { explainFullDisk } from "../../../../proto/node/disk-full.js";
-import type { LocalFiles } from "../../../../proto/node/local-files.js";
-import { readStoredJson } from "../../../../proto/node/stored-json.js";
-import type { CredentialStore, TokenRecord } from "../../sessions/backend.js";
+import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
+import { replaceFile } from "../../../../lib/host/atomic-file.js";
+import { explainFullDisk } from "../../../../lib/host/disk-full.js";
+import type { LocalFiles } from "../../../../lib/host/state-folder.js";
+import { readStoredJson } from "../../../../lib/host/stored-json.js";
+import { StoredToken } from "../../auth/token-record.js";
 import { Turns } from "../../sessions/turns.js";
-import { StoredToken } from "../../tokens/stored-token.js";
+import type { CredentialStore, TokenRecord } from "../sandboxes.js";
 
 const FORMAT = 1;
 

@@ -1,16 +1,16 @@
 // One local session: its record, its agent, and the state derived from the two.
 import { join } from "node:path";
-import { messageOf, NetclodeError } from "../../../../proto/errors.js";
+import { messageOf, NetclodeError } from "../../../../lib/base/errors.js";
+import { sleep } from "../../../../lib/base/waiting.js";
+import { explainFullDisk } from "../../../../lib/host/disk-full.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import { endsWithin, isAlive, type ProcessIdentity } from "../../../../lib/host/process-identity.js";
 import { AgentService } from "../../../../proto/netclode/v1/agent_pb.js";
-import { explainFullDisk } from "../../../../proto/node/disk-full.js";
-import type { Logger } from "../../../../proto/node/logger.js";
-import { endsWithin, isAlive, type ProcessIdentity } from "../../../../proto/node/process-identity.js";
-import { sleep } from "../../../../proto/waiting.js";
 import { connectToAgent } from "../../agents/agents.js";
 import { sessionKey } from "../../agents/session-key.js";
-import type { Sandbox, SandboxState } from "../../sessions/backend.js";
-import { removeAgentSocket, type StartedAgent, startAgent } from "./agent-process.js";
-import type { Isolation } from "./isolation.js";
+import type { Sandbox, SandboxState } from "../sandboxes.js";
+import { removeAgentSocket, type StartedAgent, startAgent } from "./runtimes/agent-process.js";
+import type { Isolation } from "./runtimes/runtime-chooser.js";
 import type { AgentRecord, SessionFolder, SessionRecord } from "./session-folder.js";
 import { findProcesses, findSurvivors, killAll, type Launched } from "./session-processes.js";
 import type { StoredSession } from "./stored-sessions.js";

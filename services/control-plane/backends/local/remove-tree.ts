@@ -3,9 +3,9 @@ import { execFile } from "node:child_process";
 import { readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf, NetclodeError } from "../../../../proto/errors.js";
+import { messageOf, NetclodeError } from "../../../../lib/base/errors.js";
+import { printable } from "../../../../lib/base/printable.js";
 import { MIB } from "../../../../proto/limits.js";
-import { printable } from "../../../../proto/printable.js";
 
 /** Node's own `rm` fails on a path of more than 4,096 bytes, so this uses the system's. */
 export async function removeTree(path: string): Promise<void> {

@@ -9,11 +9,11 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { hasCode, NetclodeError } from "../../../../proto/errors.js";
-import { replaceFile } from "../../../../proto/node/atomic-file.js";
-import { readStoredJson } from "../../../../proto/node/stored-json.js";
-import { SANDBOX_FILE_PREFIX } from "./bubblewrap.js";
+import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
+import { replaceFile } from "../../../../lib/host/atomic-file.js";
+import { readStoredJson } from "../../../../lib/host/stored-json.js";
 import { refuseMounts, removeTree } from "./remove-tree.js";
+import { SANDBOX_FILE_PREFIX } from "./runtimes/bubblewrap-options.js";
 
 const FORMAT = 1;
 

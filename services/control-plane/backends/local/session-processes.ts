@@ -4,11 +4,11 @@
 // them to one folder from its first instant, and a copy of the folder does not share it.
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { hasCode, NetclodeError } from "../../../../proto/errors.js";
-import { type HostProcess, HostProcesses, withDescendants } from "../../../../proto/node/host-processes.js";
-import { AGENT_TITLE } from "../../../../proto/node/local-files.js";
-import { identify, isAlive, type ProcessIdentity, signalProcess } from "../../../../proto/node/process-identity.js";
-import { sleep } from "../../../../proto/waiting.js";
+import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
+import { sleep } from "../../../../lib/base/waiting.js";
+import { identify, isAlive, type ProcessIdentity, signalProcess } from "../../../../lib/host/process-identity.js";
+import { type HostProcess, HostProcesses, withDescendants } from "../../../../lib/host/processes.js";
+import { AGENT_TITLE } from "../../../../lib/host/state-folder.js";
 import type { AgentRecord, SessionFolder } from "./session-folder.js";
 
 const CHECK_MS = 10;

@@ -1,9 +1,9 @@
 // Reads the sessions of a state folder, and tells them from copies and whatever else people have put there.
 import { lstatSync, readdirSync } from "node:fs";
-import { hasReason, messageOf } from "../../../../proto/errors.js";
-import { readLogEnd } from "../../../../proto/node/log-file.js";
-import type { Logger } from "../../../../proto/node/logger.js";
-import { isBubblewrapInstalled } from "./bubblewrap.js";
+import { hasReason, messageOf } from "../../../../lib/base/errors.js";
+import { readLogEnd } from "../../../../lib/host/log-file.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import { isBubblewrapInstalled } from "./runtimes/bubblewrap-options.js";
 import { type AgentRecord, ID_FORM, SessionFolder, type SessionRecord, sessionsFolder } from "./session-folder.js";
 
 export interface StoredSession {

@@ -1,0 +1,55 @@
+// One loopback port in front of a tunnel, whose own port changes each time that it is reopened.
+// A page is tied to its origin, and so could not follow that.
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { pipeline } from "node:stream";
+import { messageOf } from "../../../lib/base/errors.js";
+import type { Endpoint, Location } from "../../sdk/node/endpoints/endpoint.js";
+import { warn } from "../console/output.js";
+
+const MAX_CONNECTIONS = 512;
+
+export class SteadyPort {
+  private readonly server = createServer({ noDelay: true }, (socket) => void this.relay(socket));
+  private readonly sockets = new Set<Socket>();
+  private locating: Promise<Location> | undefined;
+  private lastProblem = "";
+
+  private constructor(private readonly endpoint: Endpoint) {}
+
+  static async open(endpoint: Endpoint): Promise<SteadyPort> {
+    const port = new SteadyPort(endpoint);
+    port.server.maxConnections = MAX_CONNECTIONS;
+    await once(port.server.listen({ host: "127.0.0.1", port: 0 }), "listening");
+    return port;
+  }
+
+  get url(): string {
+    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  close(): void {
+    this.server.close();
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private async relay(browser: Socket): Promise<void> {
+    this.sockets.add(browser);
+    browser.on("error", () => {}).once("close", () => this.sockets.delete(browser));
+    try {
+      // This reopens the tunnel if its pod has gone. The page's own reconnects do the retrying.
+      this.locating ??= this.endpoint.locate().finally(() => {
+        this.locating = undefined;
+      });
+      const { hostname, port } = new URL((await this.locating).url);
+      this.lastProblem = "";
+      if (browser.destroyed) return;
+      const tunnel = connect({ host: hostname, port: Number(port), noDelay: true });
+      pipeline(browser, tunnel, browser, () => tunnel.destroy());
+    } catch (error) {
+      browser.destroy();
+      if (this.server.listening && messageOf(error) !== this.lastProblem) warn(messageOf(error));
+      this.lastProblem = messageOf(error);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+// Gives a command its client, and closes it afterwards. The SDK is loaded only by commands that use it.
+import type { Command } from "commander";
+import { tuneHeapForStreams } from "../../../../lib/host/heap-tuning.js";
+import type { NodeClient } from "../../../sdk/node/index.js";
+import { interruptible } from "../../console/interruption.js";
+import { waitReporter } from "../../console/progress.js";
+
+export function withClient<Result>(
+  command: Command,
+  run: (client: NodeClient, signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  return interruptible(async (signal) => {
+    const { connect } = await import("../../../sdk/node/index.js");
+    const client = connect({ url: command.optsWithGlobals<{ url?: string }>().url, onWait: waitReporter() });
+    tuneHeapForStreams();
+    try {
+      return await run(client, signal);
+    } finally {
+      client.close();
+    }
+  });
+}

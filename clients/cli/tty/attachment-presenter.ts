@@ -1,0 +1,83 @@
+// Turns what an attachment reports into output and messages on the user's screen.
+import type { AttachOptions, Session, Silence } from "../../sdk/api.js";
+import { agentSilenceAdvice } from "../../sdk/attach/silence-watch.js";
+import { warn } from "../console/output.js";
+import type { DetachKey } from "./detach-key.js";
+import type { Display } from "./display.js";
+import type { LinkQuestion } from "./open-url-question.js";
+
+const MISSED_OUTPUT = "Some output scrolled by while this terminal was behind.";
+/** Each fits 80 columns, together with the detach key's hint. */
+const STATUS = {
+  lost: "connection lost, reconnecting.",
+  link: "connection silent, waiting.",
+  agent: "session silent, reconnecting. A pause may help.",
+};
+
+export class Drawing {
+  /** Whether the status line blames the agent. */
+  isAgentSilent = false;
+  /** What is silent on the current connection. */
+  private silence: Silence | undefined;
+  private hasConnected = false;
+  private hasDrawn = false;
+  private readonly explained = new Set<Silence>();
+
+  constructor(
+    private readonly display: Display,
+    private readonly question: LinkQuestion,
+    private readonly session: Session,
+    private readonly options: { warnings: string[]; detachKey: DetachKey },
+  ) {}
+
+  handlers(): AttachOptions {
+    const { display, question } = this;
+    return {
+      onOutput: (data) => {
+        this.hasDrawn = true;
+        return display.draw(data);
+      },
+      onReset: ({ missedOutput }) => {
+        question.putOff();
+        display.reset(missedOutput ? `[netclode: ${MISSED_OUTPUT}]` : undefined);
+        // The reset scrolls away what was printed before it.
+        if (missedOutput) display.setNotice(MISSED_OUTPUT);
+        else if (!this.hasDrawn) display.setNotice(this.options.warnings[0]);
+      },
+      onConnect: () => {
+        this.hasConnected = true;
+        this.showStatus(undefined);
+      },
+      onDisconnect: () => {
+        // A connection that was given up because of the agent says nothing new about the link.
+        if (this.silence !== "agent") this.showStatus("lost");
+        this.silence = undefined;
+      },
+      onSilence: (silence) => {
+        this.silence = silence;
+        if (this.hasConnected) this.showStatus(silence);
+        else if (silence) this.explainWait(silence);
+      },
+      ...(process.stdout.isTTY && { onOpenLink: (url, { signal }) => question.ask(url, signal) }),
+      onNotice: (text) => {
+        if (this.hasDrawn) display.setNotice(text);
+        else void display.draw(Buffer.from(`netclode: ${text}\r\n`));
+      },
+    };
+  }
+
+  private showStatus(status: keyof typeof STATUS | undefined): void {
+    this.isAgentSilent = status === "agent";
+    this.display.setStatus(status && `${STATUS[status]} ${this.options.detachKey.hint}`.trim());
+  }
+
+  /** The screen is still the user's own, so there is room for whole sentences. */
+  private explainWait(silence: Silence): void {
+    if (this.explained.has(silence)) return;
+    this.explained.add(silence);
+    const cause = silence === "agent" ? agentSilenceAdvice(this.session) : `No answer yet from ${this.session.name}.`;
+    warn(`${cause} Still waiting; Ctrl+C gives up.`);
+    // In raw mode a line feed does not return to the first column.
+    process.stderr.write("\r");
+  }
+}

@@ -1,0 +1,311 @@
+// A terminal that stays attached through broken links: each byte arrives once and in order, both ways.
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import { Deferred, finishesWithin, onAbort } from "../../../lib/base/waiting.js";
+import { decodeAttachResponse, encodeInput } from "../../../lib/rpc/attach-frames.js";
+import type { ClientStream } from "../../../lib/rpc/stream.js";
+import {
+  ACKNOWLEDGE_BYTES,
+  DEFAULT_SCROLLBACK_LINES,
+  MAX_SCROLLBACK_LINES,
+  MIB,
+  PROTOCOL_REVISION,
+} from "../../../proto/limits.js";
+import {
+  type AttachResponse,
+  type Opened,
+  type Snapshot,
+  TerminalService,
+} from "../../../proto/netclode/v1/terminal_pb.js";
+import type { Session } from "../session.js";
+import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
+import { type Rpc, randomId } from "../transport/rpc.js";
+import type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
+import { InputQueue } from "./input-queue.js";
+import { agentSilenceAdvice, SilenceWatch } from "./silence-watch.js";
+import { LinkOffers } from "./url-offers.js";
+
+/** Past this, `write` asks its caller to wait. Past twice this, it throws. */
+const MAX_UNSENT_BYTES = 8 * MIB;
+/** Twice the largest credit window, so only an agent that ignores credit gets here. */
+const MAX_UNDRAWN_BYTES = 4 * MIB;
+/** How long a detach waits for the last input to arrive. */
+const DETACH_MS = 1_000;
+/** The first connection is tried again only briefly: there is nothing to lose yet. */
+const FIRST_ATTEMPTS = 4;
+/** Each try at an agent that is silent takes as long as a dead link does to notice. */
+const FIRST_ATTEMPTS_IF_AGENT_SILENT = 2;
+
+type AttachStream = ClientStream<typeof TerminalService.method.attach>;
+
+export class Attachment {
+  /** Settles when the attachment is over. It rejects if the shell has gone, or the session or the token has. */
+  readonly done: Promise<AttachEnd>;
+  private readonly opened = new Deferred();
+  private readonly loop = new ReconnectLoop();
+  private readonly stopped = new AbortController();
+  private readonly clientId = randomId();
+  private readonly input = new InputQueue();
+  private room: Deferred | undefined;
+  /** Set between the agent's first frame and the end of that stream. */
+  private stream: AttachStream | undefined;
+  private instance: string | undefined;
+  /** Unset while only a snapshot can bring the screen up to date. */
+  private outputOffset: bigint | undefined;
+  /** Where the output stood when a redraw was asked for, until that has arrived. */
+  private redrawnFrom: bigint | undefined;
+  private undrawnBytes = 0;
+  /** Drawn on the current stream, and not yet reported. */
+  private credit = 0;
+  private size: TerminalSize;
+  private isDetaching = false;
+  /** Whether the latest connection has heard nothing from the agent, although the control plane answers. */
+  private isAgentSilent = false;
+
+  private constructor(
+    private readonly rpc: Rpc,
+    readonly session: Session,
+    private readonly options: AttachOptions,
+  ) {
+    this.size = wholeSize(options.size ?? { cols: 80, rows: 24 });
+    this.done = this.run();
+    this.done.then(() => this.opened.resolve(), this.opened.reject);
+  }
+
+  /** @internal */
+  static async open(rpc: Rpc, session: Session, options: AttachOptions): Promise<Attachment> {
+    const attachment = new Attachment(rpc, session, options);
+    await attachment.opened.promise;
+    return attachment;
+  }
+
+  /** Types `data`, or keeps it while the link is down. False means: await `drained()` before writing more. */
+  write(data: Uint8Array | string): boolean {
+    if (this.options.readOnly) throw new NetclodeError("forbidden", "A read-only viewer cannot type.");
+    if (this.isDetaching || this.stopped.signal.aborted) return true;
+    const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
+    if (this.input.unsentBytes + bytes.length > 2 * MAX_UNSENT_BYTES) {
+      throw new NetclodeError(
+        "limit",
+        `More than ${(2 * MAX_UNSENT_BYTES) / MIB} MiB of input would be waiting. Send it in parts.`,
+      );
+    }
+    this.input.push(bytes);
+    this.sendInput();
+    if (this.input.unsentBytes < MAX_UNSENT_BYTES) return true;
+    this.room ??= new Deferred();
+    return false;
+  }
+
+  /** Resolves when `write` has room again, or the attachment is over. */
+  async drained(): Promise<void> {
+    await this.room?.promise;
+  }
+
+  resize(size: TerminalSize): void {
+    this.size = wholeSize(size);
+    if (!this.options.readOnly) this.stream?.send({ frame: { case: "resize", value: this.size } });
+  }
+
+  /** Leaves the shell running. It works while the link is down too, and `done` then says what may be lost. */
+  async detach(): Promise<void> {
+    this.isDetaching = true;
+    this.sendInput();
+    const over = this.done.catch(() => {});
+    if (this.stream) await finishesWithin(over, DETACH_MS);
+    this.stopped.abort();
+    await over;
+  }
+
+  /** Drops the connection and does no work until `resume`, which carries on where it left off. */
+  suspend(): void {
+    this.loop.suspend();
+  }
+
+  /** Ends a suspension, or the wait before the next try to reconnect. */
+  resume(): void {
+    this.loop.resume();
+  }
+
+  /** Has the whole screen sent again, after `onReset`, for one that something else has drawn on. It also resumes. */
+  redraw(): void {
+    if (this.isDetaching) return;
+    this.loop.suspend();
+    this.redrawnFrom ??= this.outputOffset;
+    this.outputOffset = undefined;
+    this.loop.resume();
+  }
+
+  private async run(): Promise<AttachEnd> {
+    const stopListening = onAbort(this.options.signal, (error) => this.stopped.abort(error));
+    let failures = 0;
+    const onBreak = (error: NetclodeError): void => {
+      if (this.isDetaching) throw error;
+      if (this.instance !== undefined) {
+        this.options.onDisconnect?.(error);
+        return;
+      }
+      failures++;
+      if (this.isAgentSilent && failures >= FIRST_ATTEMPTS_IF_AGENT_SILENT)
+        throw new NetclodeError("unavailable", agentSilenceAdvice(this.session), { cause: error });
+      if (failures >= FIRST_ATTEMPTS) throw error;
+    };
+    try {
+      return await this.loop.run((attempt) => this.connect(attempt), onBreak, this.stopped.signal);
+    } catch (error) {
+      if (this.isDetaching) return { kind: "detached", unsentBytes: this.input.unconfirmedBytes };
+      // It existed when this began, and a control plane that never saw it go can only say that it is unknown.
+      if (hasReason(error, "session-not-found"))
+        throw new NetclodeError(error.reason, `Session ${this.session.name} was deleted.`);
+      throw error;
+    } finally {
+      stopListening();
+      this.stopped.abort();
+      this.room?.resolve();
+    }
+  }
+
+  private async connect(attempt: Attempt): Promise<AttachEnd> {
+    this.isAgentSilent = false;
+    const silenceWatch = new SilenceWatch(this.rpc, this.session, attempt.signal, (silence) => {
+      this.isAgentSilent = silence === "agent";
+      this.options.onSilence?.(silence);
+    });
+    const stream = await this.rpc.open(TerminalService.method.attach, attempt);
+    const { terminal, readOnly, cwd, answersQueries, scrollback = DEFAULT_SCROLLBACK_LINES } = this.options;
+    const { instance, clientId, outputOffset, size } = this;
+    const resume = instance === undefined ? undefined : { instance, outputOffset };
+    const lines = Math.max(0, Math.min(Math.floor(scrollback), MAX_SCROLLBACK_LINES));
+    const open = {
+      revision: PROTOCOL_REVISION,
+      terminal,
+      clientId,
+      size,
+      readOnly,
+      cwd,
+      scrollback: lines,
+      answersQueries,
+      resume,
+      opensLinks: this.options.onOpenLink !== undefined,
+    };
+    stream.send({
+      session: this.session.id,
+      keepPaused: Boolean(resume || readOnly || this.options.keepPaused),
+      frame: { case: "open", value: open },
+    });
+    attempt.beat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
+
+    const over = new Deferred<AttachEnd>();
+    const links = new LinkOffers(readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
+    stream.link.listen({
+      message: (bytes) => {
+        const response = decodeAttachResponse(bytes);
+        attempt.heard();
+        try {
+          silenceWatch.heard();
+          const { frame, inputWritten } = response;
+          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), size);
+          else if (frame.case === "exit") this.onExit(stream, over, frame.value.code);
+          else if (frame.case === "linkOffer")
+            links.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
+          else this.onFrame(stream, response);
+        } catch (error) {
+          // Trying again would only run the caller's failing handler again.
+          throw NetclodeError.from(error, "failed");
+        }
+      },
+      end: (error) => {
+        if (error || !this.isDetaching) over.reject(error ?? new NetclodeError("unavailable", "The stream ended."));
+        // The agent ends the stream well only after the half-close, which follows the last of the input.
+        else over.resolve({ kind: "detached", unsentBytes: this.input.unsentBytes });
+      },
+    });
+    return over.promise.finally(() => {
+      this.stream = undefined;
+      links.withdraw();
+    });
+  }
+
+  private onOpened(stream: AttachStream, opened: Opened, inputWritten: number, sentSize: TerminalSize): void {
+    const isReconnect = this.instance !== undefined;
+    this.instance = opened.instance;
+    this.stream = stream;
+    this.credit = 0;
+    if (opened.created) this.outputOffset = 0n;
+    const dropped = this.input.restart(Number(opened.inputReceived), inputWritten);
+    const size = { cols: opened.size?.cols ?? 0, rows: opened.size?.rows ?? 0 };
+    this.options.onConnect?.({ isReconnect, isNewShell: opened.created, size });
+    if (opened.notice) this.options.onNotice?.(printable(opened.notice));
+    if (dropped > 0)
+      this.options.onNotice?.(`Dropped ${dropped} bytes typed while the link was down, so that they do not run late.`);
+    if (this.size !== sentSize) this.resize(this.size);
+    this.sendInput();
+    this.opened.resolve();
+  }
+
+  private onFrame(stream: AttachStream, { frame, inputWritten }: AttachResponse): void {
+    if (frame.case === "output") {
+      this.outputOffset = frame.value.endOffset;
+      this.draw(stream, frame.value.data);
+    } else if (frame.case === "snapshot") {
+      this.onSnapshot(stream, frame.value);
+    } else if (frame.case === "resized") {
+      this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
+    }
+    this.input.confirm(Number(inputWritten));
+    this.sendInput();
+  }
+
+  private onSnapshot(stream: AttachStream, { first, missedOutput, endOffset, data }: Snapshot): void {
+    // A redraw skips output. No line is lost if that has fewer bytes than the restored history has lines.
+    const skippedBytes = endOffset === undefined ? 0 : Number(endOffset - (this.redrawnFrom ?? endOffset));
+    const mayHaveLostLines = skippedBytes > (this.options.scrollback ?? DEFAULT_SCROLLBACK_LINES);
+    if (endOffset !== undefined) this.redrawnFrom = undefined;
+    this.outputOffset = endOffset;
+    if (first) this.options.onReset?.({ missedOutput: missedOutput || mayHaveLostLines });
+    else if (mayHaveLostLines) this.options.onNotice?.("Some output scrolled by before this redraw.");
+    this.draw(stream, data);
+  }
+
+  private onExit(stream: AttachStream, over: Deferred<AttachEnd>, code: number): void {
+    stream.link.end();
+    over.resolve({ kind: "exited", code });
+  }
+
+  private draw(stream: AttachStream, data: Uint8Array): void {
+    const { length } = data;
+    const drawn = (): void => {
+      this.undrawnBytes -= length;
+      if (this.undrawnBytes <= MAX_UNDRAWN_BYTES && this.undrawnBytes + length > MAX_UNDRAWN_BYTES)
+        this.stream?.link.resume();
+      if (stream !== this.stream) return;
+      this.credit += length;
+      if (this.credit < ACKNOWLEDGE_BYTES) return;
+      stream.send({ frame: { case: "credit", value: { bytes: this.credit } } });
+      this.credit = 0;
+    };
+    this.undrawnBytes += length;
+    const drawing = this.options.onOutput(data);
+    if (drawing instanceof Promise) drawing.then(drawn, (error: unknown) => this.stopped.abort(error));
+    else drawn();
+    if (this.undrawnBytes > MAX_UNDRAWN_BYTES) stream.link.pause();
+  }
+
+  private sendInput(): void {
+    const { stream, input } = this;
+    if (!stream) return;
+    for (let chunk = input.take(); chunk; chunk = input.take()) {
+      stream.link.send(encodeInput(chunk.offset, chunk.data));
+    }
+    if (this.isDetaching && input.unsentBytes === 0) stream.link.end();
+    if (input.unsentBytes >= MAX_UNSENT_BYTES) return;
+    this.room?.resolve();
+    this.room = undefined;
+  }
+}
+
+/** The agent clamps a size; this only makes it fit the protocol's integers. */
+function wholeSize({ cols, rows, pixelWidth = 0, pixelHeight = 0 }: TerminalSize): TerminalSize {
+  const whole = (amount: number): number => Math.max(0, Math.min(Math.floor(amount) || 0, 65_535));
+  return { cols: whole(cols), rows: whole(rows), pixelWidth: whole(pixelWidth), pixelHeight: whole(pixelHeight) };
+}

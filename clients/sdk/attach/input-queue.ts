@@ -1,0 +1,73 @@
+// Input that the terminal has not confirmed, numbered so that a reconnect sends each byte exactly once.
+import { INPUT_WINDOW_BYTES, KIB, STALE_INPUT_MS } from "../../../proto/limits.js";
+
+const MAX_FRAME_BYTES = 32 * KIB;
+
+interface Chunk {
+  offset: number;
+  data: Uint8Array;
+  /** By the wall clock, which keeps running while a laptop sleeps. */
+  typedAt: number;
+}
+
+export class InputQueue {
+  private chunks: Chunk[] = [];
+  /** How many chunks have been sent on the current stream. */
+  private sentChunks = 0;
+  /** The offset after the last byte. */
+  private end = 0;
+  /** The offset up to which input has reached the terminal. */
+  private written = 0;
+
+  get unsentBytes(): number {
+    return this.end - (this.chunks[this.sentChunks]?.offset ?? this.end);
+  }
+
+  /** What has not been sent, and what has been but is not known to have arrived. */
+  get unconfirmedBytes(): number {
+    return this.end - (this.chunks[0]?.offset ?? this.end);
+  }
+
+  push(data: Uint8Array): void {
+    for (let at = 0; at < data.length; at += MAX_FRAME_BYTES) {
+      const part = new Uint8Array(data.subarray(at, at + MAX_FRAME_BYTES));
+      this.chunks.push({ offset: this.end, data: part, typedAt: Date.now() });
+      this.end += part.length;
+    }
+  }
+
+  /** The next frame to send, if the agent has room for it. */
+  take(): { offset: number; data: Uint8Array } | undefined {
+    const chunk = this.chunks[this.sentChunks];
+    if (!chunk || chunk.offset + chunk.data.length - this.written > INPUT_WINDOW_BYTES) return undefined;
+    this.sentChunks++;
+    return chunk;
+  }
+
+  confirm(written: number): void {
+    if (written <= this.written) return;
+    this.written = written;
+    this.dropBefore(written);
+  }
+
+  /** Starts a new stream, whose agent has the input up to `received`. Returns how many bytes were given up. */
+  restart(received: number, written: number): number {
+    this.dropBefore(received);
+    this.sentChunks = 0;
+    this.written = written;
+    const [first] = this.chunks;
+    // An agent that has forgotten this client cannot say what it has had, so nothing is safe to repeat.
+    if (first?.offset === received && Date.now() - first.typedAt < STALE_INPUT_MS) return 0;
+    const dropped = this.unsentBytes;
+    this.chunks = [];
+    this.end = received;
+    return dropped;
+  }
+
+  /** The agent takes whole frames, so `offset` never falls inside a chunk. */
+  private dropBefore(offset: number): void {
+    const kept = this.chunks.findIndex((chunk) => chunk.offset >= offset);
+    const dropped = this.chunks.splice(0, kept < 0 ? this.chunks.length : kept).length;
+    this.sentChunks = Math.max(0, this.sentChunks - dropped);
+  }
+}

@@ -1,0 +1,23 @@
+// Turns a duration, as a caller gives it, into the protocol's seconds.
+import { NetclodeError } from "../../lib/base/errors.js";
+import { formatDuration, parseDurationMs } from "../../lib/base/units.js";
+
+/** The protocol's durations are 32 bits wide. */
+const MAX_SECONDS = 2 ** 32 - 1;
+const MAX_DAYS = Math.floor(MAX_SECONDS / 86_400);
+
+/** Takes milliseconds, or text such as "2h", and rounds up. `ifTooLong` is advice to add to that error. */
+export function secondsOf(duration: number | string, ifTooLong = ""): number {
+  const ms = typeof duration === "string" ? parseDurationMs(duration) : duration;
+  const seconds = Math.ceil(ms / 1000);
+  if (Number.isNaN(seconds)) {
+    throw new NetclodeError("invalid", `${duration} is not a duration. Give milliseconds, or text such as "2h".`);
+  }
+  if (seconds < 0) throw new NetclodeError("invalid", `A duration cannot be negative, and this one is ${ms}ms.`);
+  if (seconds > MAX_SECONDS) {
+    const given = Number.isSafeInteger(Math.round(ms)) ? formatDuration(ms) : "That duration";
+    const message = `${given} is too long. The limit is ${MAX_DAYS}d, which is 136 years. ${ifTooLong}`;
+    throw new NetclodeError("invalid", message.trim());
+  }
+  return seconds;
+}

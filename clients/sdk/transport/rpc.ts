@@ -1,0 +1,112 @@
+// Typed calls on a wire, and the rule for trying one again.
+import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
+import { isOwnerAndName } from "../../../lib/base/session-names.js";
+import { formatDuration } from "../../../lib/base/units.js";
+import { backoffMs, onAbort, sleep, withPatience } from "../../../lib/base/waiting.js";
+import { type ClientStream, Stream } from "../../../lib/rpc/stream.js";
+import { FEATURES, type Feature } from "../../../proto/features.js";
+import { TokenService } from "../../../proto/netclode/v1/token_pb.js";
+import type { SandboxRequest } from "../../../proto/sandbox-services.js";
+import type { Wire } from "./transport.js";
+
+/** Long enough to get past a replica that is stopping, and short enough to report a wrong address promptly. */
+const RETRY_FOR_MS = 1_500;
+/** A proxy can hold a call for good. The control plane gives up on its own backend well before this. */
+const ANSWER_TIMEOUT_MS = 2 * 60_000;
+/** For a call that first resumes its session, which can mean a new node, or that deletes a large home. */
+const LONG_ANSWER_TIMEOUT_MS = 30 * 60_000;
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+}
+
+/** Takes a sentence such as "Waiting for the local control plane to answer". */
+export type WaitListener = (text: string) => void;
+
+export class Rpc {
+  constructor(
+    private readonly wire: Wire,
+    private readonly onWait: WaitListener = () => {},
+  ) {}
+
+  async call<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    { signal }: CallOptions = {},
+  ): Promise<MessageShape<Out>> {
+    const { session = "", keepPaused = false } = request as Partial<SandboxRequest>;
+    const isRelayed = "keepPaused" in method.input.field;
+    const isLong = (isRelayed && !keepPaused) || method.name === "DeleteSession";
+    const timeoutMs = isLong ? LONG_ANSWER_TIMEOUT_MS : ANSWER_TIMEOUT_MS;
+    const peer = isRelayed ? "the session's agent" : this.wire.label;
+
+    const timeoutMessage = `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`;
+    const patience = { signal, onSlow: () => this.reportWait(peer), timeoutMs, timeoutMessage };
+    try {
+      return await withPatience(patience, (limited) => this.wire.call(method, request, limited));
+    } catch (error) {
+      // An older server takes OWNER/NAME for a name that nobody has.
+      if (hasReason(error, "session-not-found") && isOwnerAndName(session))
+        await this.require("owner-names", { signal });
+      throw error;
+    }
+  }
+
+  reportWait(peer = this.wire.label): void {
+    this.onWait(`Waiting for ${peer} to answer`);
+  }
+
+  /** For calls that are safe to repeat. */
+  callRetrying<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    options: CallOptions = {},
+  ): Promise<MessageShape<Out>> {
+    return retrying(() => this.call(method, request, options), options.signal);
+  }
+
+  /** Fails with "unsupported" and the remedy, unless the control plane has `feature`. */
+  async require(feature: Feature, options?: CallOptions): Promise<void> {
+    // It asks each time, since the server may have been upgraded or rolled back meanwhile.
+    const { features } = await this.callRetrying(TokenService.method.getCaller, {}, options);
+    if (features.includes(feature)) return;
+    throw new NetclodeError(
+      "unsupported",
+      `The control plane is too old to ${FEATURES[feature]}. ${this.wire.upgradeAdvice}`,
+    );
+  }
+
+  /** The signal covers the whole stream. The caller must read it to its end, or abort its link. */
+  async open<Method extends DescMethod>(
+    method: Method,
+    { signal, isBulk = false }: CallOptions & { isBulk?: boolean } = {},
+  ): Promise<ClientStream<Method>> {
+    const link = await this.wire.open(method, isBulk, signal);
+    onAbort(
+      link.signal,
+      onAbort(signal, (error) => link.abort(error)),
+    );
+    return new Stream(link, method.output, method.input);
+  }
+}
+
+export async function retrying<Result>(
+  attempt: () => Promise<Result>,
+  signal: AbortSignal | undefined,
+): Promise<Result> {
+  const deadline = Date.now() + RETRY_FOR_MS;
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasReason(error, "unavailable") || Date.now() > deadline) throw error;
+      await sleep(backoffMs(failures, 50, 500), signal);
+    }
+  }
+}
+
+/** `crypto.randomUUID` is missing on pages served over plain HTTP. */
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

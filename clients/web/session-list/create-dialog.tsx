@@ -1,0 +1,86 @@
+// The form for a new session. Every field is optional.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import type { CreateOptions } from "../../sdk/index.js";
+import { useApp } from "../context.js";
+import { Dialog } from "../ui/dialog.js";
+import { problemOf } from "../ui/error-text.js";
+import { Field, type FieldProps } from "../ui/field.js";
+import { Prose } from "../ui/notices.js";
+
+const BLANK = { name: "", repos: "", env: "", cpus: "", memory: "", disk: "" };
+
+export function CreateDialog({ onClose }: { onClose(): void }): VNode {
+  const { client, sessions, router } = useApp();
+  const [form, setForm] = useState(BLANK);
+  const [problem, setProblem] = useState<string | undefined>(undefined);
+  const [isBusy, setBusy] = useState(false);
+  const bind = (name: keyof typeof BLANK): Pick<FieldProps, "value" | "onChange"> => ({
+    value: form[name],
+    onChange: (value) => setForm((before) => ({ ...before, [name]: value })),
+  });
+  const submit = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    setBusy(true);
+    try {
+      const session = await client.sessions.create({ ...readForm(form), wait: false });
+      sessions.add(session);
+      router.go({ session: session.id });
+    } catch (error) {
+      setProblem(problemOf(error));
+      setBusy(false);
+    }
+  };
+  return (
+    <Dialog title="New session" onClose={onClose}>
+      <form onSubmit={submit}>
+        <Field label="Name" placeholder="Chosen for you if empty" {...bind("name")} />
+        <Field label="Repositories to clone" placeholder="Git URLs, one on each line" isMultiline {...bind("repos")} />
+        <details>
+          <summary>Variables and size</summary>
+          <Field label="Variables" placeholder="NAME=value, one on each line" isMultiline {...bind("env")} />
+          <div class="field-row">
+            <Field label="CPUs" placeholder="2" {...bind("cpus")} />
+            <Field label="Memory" placeholder="4G" {...bind("memory")} />
+            <Field label="Disk" placeholder="20G" {...bind("disk")} />
+          </div>
+        </details>
+        {problem && (
+          <p class="problem" role="alert">
+            <Prose text={problem} />
+          </p>
+        )}
+        <div class="actions">
+          <button type="button" class="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" class="button primary" disabled={isBusy}>
+            {isBusy ? "Creating…" : "Create"}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+function readForm(form: typeof BLANK): CreateOptions {
+  const cpus = form.cpus.trim() ? Number(form.cpus.replace(",", ".")) : undefined;
+  if (cpus !== undefined && !(cpus > 0 && Number.isFinite(cpus))) {
+    throw new NetclodeError("invalid", `"${form.cpus}" is not a number of CPUs. Write it like 2 or 0.5.`);
+  }
+  const variables = form.env.split("\n").flatMap((line, index) => {
+    const [, name, value] = /^\s*([^=\s]+)=(.*)$/.exec(line) ?? [];
+    if (name !== undefined) return [[name, value]];
+    if (line.trim() === "") return [];
+    throw new NetclodeError("invalid", `Line ${index + 1} of the variables is not written as NAME=value.`);
+  });
+  return {
+    name: form.name.trim() || undefined,
+    repos: form.repos.split("\n").flatMap((line) => line.trim() || []),
+    env: Object.fromEntries(variables),
+    cpus,
+    memory: form.memory.trim() || undefined,
+    disk: form.disk.trim() || undefined,
+  };
+}

@@ -1,0 +1,21 @@
+// The bar at the top of a session's page. Its children are the buttons at its end.
+import type { ComponentChildren, VNode } from "preact";
+import type { Session } from "../../sdk/index.js";
+import { useApp } from "../context.js";
+import { Status } from "../shared/session-status.js";
+import { IconButton } from "../ui/icons.js";
+
+export function SessionHeader(props: { session: Session | undefined; children: ComponentChildren }): VNode {
+  const { router } = useApp();
+  const { session, children } = props;
+  return (
+    <header class="bar session-bar">
+      <IconButton icon="back" label="All sessions" onClick={() => router.go({})} />
+      <div class="session-title">
+        <h1>{session?.name ?? "Session"}</h1>
+        {session && <Status session={session} />}
+      </div>
+      {children}
+    </header>
+  );
+}

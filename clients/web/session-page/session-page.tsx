@@ -1,0 +1,77 @@
+// One session: its header, and its terminals and files or else the reason why it has none.
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { Session } from "../../sdk/index.js";
+import { AppContext, useApp } from "../context.js";
+import { questionsAbout, resume, sessionActions } from "../shared/session-actions.js";
+import { OfflineBanner } from "../shared/session-status.js";
+import { Menu } from "../ui/menu.js";
+import { Loading, Placeholder } from "../ui/notices.js";
+import { RunningSession } from "./running-session.js";
+import { SessionHeader } from "./session-header.js";
+
+/** `reference` is an id or a name. */
+export function SessionPage({ reference }: { reference: string }): VNode {
+  const app = useApp();
+  const all = app.sessions.all.value;
+  const session =
+    all?.find(({ id }) => id === reference) ?? all?.find(({ name, owner }) => name === reference && owner === app.user);
+  useEffect(() => {
+    document.title = session ? `${session.name} · netclode` : "netclode";
+  }, [session?.name]);
+  // A control plane that restarts may report "starting" for a moment, which must not cost the scrollback.
+  const isRunning = useRef(false);
+  isRunning.current = session?.status === "ready" || (isRunning.current && session?.status === "starting");
+  // The terminals ask questions too.
+  const inSession = useMemo(
+    () => session && { ...app, questions: questionsAbout(app, session) },
+    [app, session?.name, session?.owner],
+  );
+  if (session && isRunning.current) {
+    return (
+      <AppContext.Provider value={inSession}>
+        <RunningSession session={session} />
+      </AppContext.Provider>
+    );
+  }
+
+  return (
+    <div class="page">
+      <SessionHeader session={session}>
+        {session && <Menu label="Session menu" items={sessionActions(app, session)} />}
+      </SessionHeader>
+      <OfflineBanner />
+      <main class="list">{session ? <Stopped session={session} /> : <Missing hasLoaded={all !== undefined} />}</main>
+    </div>
+  );
+}
+
+function Missing({ hasLoaded }: { hasLoaded: boolean }): VNode {
+  const { router } = useApp();
+  if (!hasLoaded) return <Loading text="Loading the session…" />;
+  return (
+    <Placeholder title="No such session" text="It was deleted, or belongs to someone else.">
+      <button type="button" class="button" onClick={() => router.go({})}>
+        See all sessions
+      </button>
+    </Placeholder>
+  );
+}
+
+function Stopped({ session }: { session: Session }): VNode {
+  const app = useApp();
+  const { status, statusReason } = session;
+  if (status === "starting") return <Loading text={`Starting… ${statusReason}`} />;
+  if (status === "pausing") return <Loading text={`Pausing… ${statusReason}`} />;
+  const isPaused = status === "paused";
+  return (
+    <Placeholder
+      title={isPaused ? "This session is paused" : "This session has failed"}
+      text={isPaused ? `${statusReason} Its files are kept.` : statusReason}
+    >
+      <button type="button" class="button primary" onClick={() => resume(app, session)}>
+        {isPaused ? "Resume" : "Try again"}
+      </button>
+    </Placeholder>
+  );
+}

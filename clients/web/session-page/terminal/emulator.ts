@@ -1,0 +1,87 @@
+// The page's xterm.js, set up to match the agent's.
+import { WebLinksAddon } from "@xterm/addon-web-links";
+import { type ITheme, Terminal } from "@xterm/xterm";
+import { setUpXterm } from "../../../../lib/terminal/xterm-setup.js";
+import { MAX_SCROLLBACK_LINES } from "../../../../proto/limits.js";
+
+const FONTS = 'ui-monospace, "SF Mono", Menlo, "Cascadia Mono", Consolas, "DejaVu Sans Mono", monospace';
+const BACKGROUND = "#0c0e12";
+
+const THEME: ITheme = {
+  background: BACKGROUND,
+  foreground: "#dde2ea",
+  cursor: "#5fe39a",
+  cursorAccent: BACKGROUND,
+  selectionBackground: "#3a5a8c99",
+  overviewRulerBorder: BACKGROUND,
+  black: "#23272f",
+  red: "#f2727a",
+  green: "#5fd38d",
+  yellow: "#e8c46c",
+  blue: "#6caefa",
+  magenta: "#cd8cf0",
+  cyan: "#5ccfdb",
+  white: "#c9cfd9",
+  brightBlack: "#717a8a",
+  brightRed: "#ff959b",
+  brightGreen: "#86eeae",
+  brightYellow: "#f7db92",
+  brightBlue: "#96c7ff",
+  brightMagenta: "#e0b0fa",
+  brightCyan: "#8ae6ef",
+  brightWhite: "#ffffff",
+};
+
+export interface EmulatorHandlers {
+  /** The user has clicked an address that is written out on the screen. */
+  openVisibleLink(url: string): void;
+  /** The user has clicked a link whose text may say something else than its address. */
+  openHiddenLink(url: string): void;
+  /** A program has asked to put this on the clipboard. */
+  offerCopy(text: string): void;
+}
+
+export function createEmulator(handlers: EmulatorHandlers): Terminal {
+  const terminal = new Terminal({
+    allowProposedApi: true,
+    scrollback: MAX_SCROLLBACK_LINES,
+    fontFamily: FONTS,
+    theme: THEME,
+    // It also sets the scrollbar's width, and a phone has no columns to spare.
+    overviewRuler: { width: 8 },
+    macOptionClickForcesSelection: true,
+    linkHandler: { activate: (_event, url) => handlers.openHiddenLink(url) },
+    logLevel: "off",
+  });
+  setUpXterm(terminal);
+  // xterm.js draws no cursor until it has had the focus or switched screens, and a phone may do neither.
+  terminal.write("\x1b[?47l");
+  terminal.loadAddon(new WebLinksAddon((_event, url) => handlers.openVisibleLink(url)));
+  terminal.parser.registerOscHandler(52, (request) => {
+    const encoded = request.slice(request.indexOf(";") + 1);
+    // A program that asks for the clipboard is told that it is empty.
+    if (encoded === "?") terminal.input(`\x1b]52;c;\x07`, false);
+    else if (/^[A-Za-z0-9+/]+={0,2}$/.test(encoded)) offerDecoded(encoded, handlers);
+    return true;
+  });
+  return terminal;
+}
+
+function offerDecoded(encoded: string, { offerCopy }: EmulatorHandlers): void {
+  try {
+    offerCopy(new TextDecoder().decode(Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0))));
+  } catch {
+    // Terminals ignore a request that is not base64.
+  }
+}
+
+/** The text of rows `from` up to `to`, with wrapped rows joined. */
+export function textOf(terminal: Terminal, from: number, to: number): string {
+  const { active } = terminal.buffer;
+  let text = "";
+  for (let y = from; y < Math.min(to, active.length); y++) {
+    const row = active.getLine(y)?.translateToString(true) ?? "";
+    text += active.getLine(y + 1)?.isWrapped ? row : `${row.trimEnd()}\n`;
+  }
+  return text;
+}

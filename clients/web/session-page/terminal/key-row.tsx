@@ -1,0 +1,106 @@
+// The keys that a phone's keyboard lacks. They work with that keyboard up or down, and leave it as it is.
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { Icon } from "../../ui/icons.js";
+import { type Arrow, arrowSequence } from "./key-sequences.js";
+import type { TerminalView } from "./terminal-view.js";
+
+const REPEAT_AFTER_MS = 400;
+const REPEAT_EVERY_MS = 60;
+const ARROW_FACES: Readonly<Record<Arrow, string>> = { Left: "←", Down: "↓", Up: "↑", Right: "→" };
+
+export function KeyRow({ view }: { view: TerminalView | undefined }): VNode {
+  const sending = (face: string, label: string, data: string): VNode => (
+    <Key label={label} onPress={() => view?.press(data)}>
+      {face}
+    </Key>
+  );
+  const arrow = (name: Arrow): VNode => (
+    <Key
+      label={`${name} arrow`}
+      repeats
+      onPress={() => view?.press(arrowSequence(name, view.terminal.modes.applicationCursorKeysMode))}
+    >
+      {ARROW_FACES[name]}
+    </Key>
+  );
+  const toggleCtrl = (): void => {
+    if (!view) return;
+    view.isCtrlHeld.value = !view.isCtrlHeld.value;
+    if (view.isCtrlHeld.value) view.terminal.focus();
+  };
+  const toggleKeyboard = (): void =>
+    document.activeElement === view?.terminal.textarea ? view.terminal.blur() : view?.terminal.focus();
+  return (
+    <div class="key-row" role="toolbar" aria-label="Terminal keys">
+      {sending("Esc", "Esc", "\x1b")}
+      {sending("Tab", "Tab", "\t")}
+      <Key label="Ctrl" isHeld={view?.isCtrlHeld.value ?? false} onPress={toggleCtrl}>
+        Ctrl
+      </Key>
+      {sending("^C", "Ctrl+C", "\x03")}
+      {sending("^D", "Ctrl+D", "\x04")}
+      {(["Left", "Down", "Up", "Right"] as const).map(arrow)}
+      <Key label="Keyboard" onPress={toggleKeyboard}>
+        <Icon name="keyboard" />
+      </Key>
+      {sending("⇧Tab", "Shift+Tab", "\x1b[Z")}
+      {sending("/", "Slash", "/")}
+      {sending("-", "Dash", "-")}
+      {sending("|", "Pipe", "|")}
+      {sending("~", "Tilde", "~")}
+      <Key label="Copy" onPress={() => view?.copy()}>
+        Copy
+      </Key>
+      <Key label="Paste" onPress={() => view?.paste()}>
+        Paste
+      </Key>
+      {sending("Enter", "Enter", "\r")}
+    </div>
+  );
+}
+
+interface KeyProps {
+  label: string;
+  onPress(): void;
+  /** Repeats while it is held down. */
+  repeats?: boolean;
+  isHeld?: boolean;
+  children: ComponentChildren;
+}
+
+function Key({ label, onPress, repeats, isHeld, children }: KeyProps): VNode {
+  const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  const hasRepeated = useRef(false);
+  const stop = (): void => clearTimeout(timer.current);
+  const repeat = (): void => {
+    hasRepeated.current = true;
+    onPress();
+    timer.current = setTimeout(repeat, REPEAT_EVERY_MS);
+  };
+  const start = (): void => {
+    stop();
+    hasRepeated.current = false;
+    if (repeats) timer.current = setTimeout(repeat, REPEAT_AFTER_MS);
+  };
+  useEffect(() => stop, []);
+  return (
+    <button
+      type="button"
+      class={typeof children === "string" && children.length === 1 ? "symbol" : undefined}
+      aria-label={label}
+      aria-pressed={isHeld}
+      onPointerDown={start}
+      onPointerUp={stop}
+      onPointerLeave={stop}
+      onPointerCancel={stop}
+      // Taking the focus would put the soft keyboard away.
+      onMouseDown={(event) => event.preventDefault()}
+      onContextMenu={(event) => event.preventDefault()}
+      // A click from a real keyboard has no count, and no press before it.
+      onClick={({ detail }) => (detail === 0 || !hasRepeated.current) && onPress()}
+    >
+      {children}
+    </button>
+  );
+}

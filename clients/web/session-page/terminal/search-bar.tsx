@@ -1,0 +1,68 @@
+// Finds text in a terminal and its scrollback, from the newest line back.
+import type { ISearchOptions } from "@xterm/addon-search";
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { VERBATIM } from "../../ui/field.js";
+import { IconButton } from "../../ui/icons.js";
+import { isTouchScreen } from "../../ui/viewport.js";
+import type { TerminalView } from "./terminal-view.js";
+
+/** The add-on counts no further. */
+const MAX_MATCHES = 1000;
+const OPTIONS: ISearchOptions = {
+  decorations: {
+    matchBackground: "#5a4a14",
+    matchOverviewRuler: "#e8c46c",
+    activeMatchBackground: "#a8690b",
+    activeMatchBorder: "#ffd98a",
+    activeMatchColorOverviewRuler: "#ffffff",
+  },
+};
+
+export function SearchBar({ view: { search, terminal, tool } }: { view: TerminalView }): VNode {
+  const field = useRef<HTMLInputElement>(null);
+  const [text, setText] = useState("");
+  const [{ resultIndex, resultCount }, setResults] = useState({ resultIndex: -1, resultCount: 0 });
+  useLayoutEffect(() => {
+    field.current?.focus();
+    const listener = search.onDidChangeResults(setResults);
+    return () => listener.dispose();
+  }, []);
+  const older = (): unknown => search.findPrevious(text, OPTIONS);
+  const newer = (): unknown => search.findNext(text, OPTIONS);
+  const close = (): void => {
+    search.clearDecorations();
+    terminal.clearSelection();
+    tool.value = undefined;
+    if (!isTouchScreen()) terminal.focus();
+  };
+  const onInput = (typed: string): void => {
+    setText(typed);
+    search.findPrevious(typed, OPTIONS);
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.isComposing) return;
+    if (event.key === "Escape") close();
+    else if (event.key === "Enter") (event.shiftKey ? newer : older)();
+  };
+  const total = resultCount >= MAX_MATCHES ? `${MAX_MATCHES}+` : resultCount;
+  return (
+    <search class="search-bar">
+      <input
+        ref={field}
+        type="text"
+        aria-label="Find in the terminal"
+        placeholder="Find"
+        enterkeyhint="search"
+        value={text}
+        onInput={({ currentTarget }) => onInput(currentTarget.value)}
+        onKeyDown={onKeyDown}
+        {...VERBATIM}
+      />
+      <output>{text && (resultCount === 0 ? "none" : resultIndex < 0 ? total : `${resultIndex + 1}/${total}`)}</output>
+      <IconButton icon="up" label="Older match" onClick={older} />
+      <IconButton icon="down" label="Newer match" onClick={newer} />
+      <IconButton icon="close" label="Close search" onClick={close} />
+    </search>
+  );
+}

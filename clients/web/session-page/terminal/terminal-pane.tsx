@@ -1,0 +1,97 @@
+// Puts a terminal on the page, with whatever has to be said over it.
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Session } from "../../../sdk/index.js";
+import { useApp } from "../../context.js";
+import { Icon } from "../../ui/icons.js";
+import { Prose } from "../../ui/notices.js";
+import { isTouchScreen } from "../../ui/viewport.js";
+import { PasteDialog, SelectDialog } from "./clipboard-dialogs.js";
+import { SearchBar } from "./search-bar.js";
+import type { Tab } from "./terminal-tabs.js";
+import { TerminalView } from "./terminal-view.js";
+
+export interface TerminalPaneProps {
+  session: Session;
+  tab: Tab;
+  isShown: boolean;
+  onShown(view: TerminalView): void;
+  /** The shell has ended, and the user is done with its tab. */
+  onDrop(): void;
+}
+
+export function TerminalPane({ session, tab: { name, cwd }, isShown, onShown, onDrop }: TerminalPaneProps): VNode {
+  const app = useApp();
+  const host = useRef<HTMLDivElement>(null);
+  const [view, setView] = useState<TerminalView | undefined>(undefined);
+  useLayoutEffect(() => {
+    const made = new TerminalView(app, host.current as HTMLElement, { session, name, cwd });
+    setView(made);
+    return () => made.dispose();
+  }, []);
+  useEffect(() => {
+    view?.setShown(isShown);
+    if (!view || !isShown) return;
+    onShown(view);
+    if (!isTouchScreen()) view.terminal.focus();
+  }, [view, isShown]);
+  const tool = view?.tool.value;
+  return (
+    <section class={isShown ? "pane" : "pane behind"} role="tabpanel" aria-label={name} inert={!isShown}>
+      {view && tool === "search" && <SearchBar view={view} />}
+      <div class="stage">
+        <div class="screen" ref={host} />
+        {view && <Chips view={view} />}
+      </div>
+      {view && tool === "select" && <SelectDialog view={view} />}
+      {view && tool === "paste" && <PasteDialog view={view} />}
+      {view && <Ending view={view} onDrop={onDrop} />}
+    </section>
+  );
+}
+
+/** They float, since taking room would resize the shell, and so take its size from whoever is typing. */
+function Chips({ view }: { view: TerminalView }): VNode {
+  const { kind } = view.state.value;
+  const foreign = view.sizing.foreign.value;
+  const keepFocus = (event: Event): void => event.preventDefault();
+  return (
+    <div class="chips">
+      {(kind === "connecting" || kind === "reconnecting") && (
+        <p class="chip waiting" role="status">
+          <span class="spinner" />
+          {kind === "connecting" ? "Connecting…" : "Offline. What you type is kept."}
+        </p>
+      )}
+      {foreign && kind === "live" && (
+        <button type="button" class="chip" onMouseDown={keepFocus} onClick={() => view.sizing.claim()}>
+          Another viewer's size, {foreign.cols}×{foreign.rows} <b>Fit here</b>
+        </button>
+      )}
+      {!view.isFollowing.value && (
+        <button type="button" class="chip" onMouseDown={keepFocus} onClick={() => view.follow()}>
+          <Icon name="down" /> Latest output
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Ending({ view, onDrop }: { view: TerminalView; onDrop(): void }): VNode | null {
+  const state = view.state.value;
+  if (state.kind !== "exited" && state.kind !== "failed") return null;
+  const text = state.kind === "exited" ? `The shell exited with code ${state.code}.` : state.message;
+  return (
+    <div class={state.kind === "exited" && state.code === 0 ? "ending" : "ending bad"} role="alert">
+      <p>
+        <Prose text={text} />
+      </p>
+      <button type="button" class="button primary" onClick={() => [view.restart(), view.terminal.focus()]}>
+        Restart
+      </button>
+      <button type="button" class="button" onClick={onDrop}>
+        Close tab
+      </button>
+    </div>
+  );
+}

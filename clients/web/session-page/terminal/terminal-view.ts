@@ -1,0 +1,232 @@
+// One named terminal on the page: an emulator, joined to its shell by an attachment.
+import { effect, signal } from "@preact/signals";
+import { SearchAddon } from "@xterm/addon-search";
+import type { Terminal } from "@xterm/xterm";
+import { MAX_SCROLLBACK_LINES } from "../../../../proto/limits.js";
+import type { Attachment, AttachOptions, Session, TerminalSize } from "../../../sdk/index.js";
+import type { SignedIn } from "../../context.js";
+import { readClipboard } from "../../ui/clipboard.js";
+import { problemOf } from "../../ui/error-text.js";
+import { createEmulator } from "./emulator.js";
+import { withCtrl } from "./key-sequences.js";
+import { askToOpen, openLink } from "./open-url.js";
+import { takeShortcut } from "./shortcuts.js";
+import { Sizing } from "./sizing.js";
+import { TouchGestures } from "./touch.js";
+
+/** Ends a half-read sequence, resets the terminal, and then does what xterm.js leaves out of that. */
+const RESET = "\x18\x1bc\x1b[?25h\x1b]104\x07\x1b]110\x07\x1b]111\x07\x1b]112\x07";
+const MAX_EARLY_INPUT = 65_536;
+
+export type TerminalState =
+  | { kind: "connecting" | "live" | "reconnecting" }
+  | { kind: "exited"; code: number }
+  | { kind: "failed"; message: string };
+
+export class TerminalView {
+  readonly state = signal<TerminalState>({ kind: "connecting" });
+  /** False while the reader has scrolled away from the output's end. */
+  readonly isFollowing = signal(true);
+  /** Applies to the next key. */
+  readonly isCtrlHeld = signal(false);
+  /** What lies over the terminal. */
+  readonly tool = signal<"search" | "select" | "paste" | undefined>(undefined);
+  readonly terminal: Terminal;
+  readonly search = new SearchAddon();
+  readonly sizing: Sizing;
+  private readonly touch: TouchGestures;
+  private readonly disposed = new AbortController();
+  private readonly isShown = signal(true);
+  private readonly stopEffects: (() => void)[];
+  private attachment: Attachment | undefined;
+  /** Typed before the first connection was made. */
+  private earlyInput = "";
+
+  constructor(
+    private readonly app: SignedIn,
+    host: HTMLElement,
+    private readonly target: { session: Session; name: string; cwd: string | undefined },
+  ) {
+    const { preferences, toasts } = app;
+    const terminal = createEmulator({
+      openVisibleLink: (url) => openLink(app, url),
+      openHiddenLink: (url) => void askToOpen(app, url, "Open this link?"),
+      offerCopy: (text) => toasts.offerCopy(`A program offers ${text.length} characters for the clipboard.`, text),
+    });
+    this.terminal = terminal;
+    terminal.loadAddon(this.search);
+    terminal.open(host);
+    terminal.textarea?.setAttribute("aria-label", `Terminal ${target.name}. Press Control and ] to leave it.`);
+    this.sizing = new Sizing(terminal, host, preferences.fontSize.peek(), (size) => this.askForSize(size));
+    this.touch = new TouchGestures(terminal, host, {
+      pinch: () => {
+        const before = preferences.fontSize.value;
+        return (scale) => preferences.setFontSize(before * scale);
+      },
+      longPress: () => {
+        this.tool.value = "select";
+      },
+    });
+    this.listenToEmulator();
+    this.stopEffects = [
+      effect(() => this.sizing.setFontSize(preferences.fontSize.value)),
+      effect(() => {
+        terminal.options.screenReaderMode = preferences.usesScreenReader.value;
+      }),
+      effect(() => this.suspendUnlessSeen()),
+    ];
+    window.addEventListener("online", () => this.suspendUnlessSeen(), { signal: this.disposed.signal });
+    void this.attach();
+  }
+
+  /** A terminal behind another tab does no work, and catches up when it is shown. */
+  setShown(isShown: boolean): void {
+    this.isShown.value = isShown;
+  }
+
+  /** After the shell has ended or gone: attaches to the terminal's present shell, or starts one. */
+  restart(): void {
+    this.terminal.write(RESET);
+    this.sizing.forgetLayout();
+    void this.attach();
+  }
+
+  /** Types as the keyboard would, so the view returns to the output's end. */
+  press(key: string): void {
+    this.touch.stop();
+    this.terminal.input(key);
+  }
+
+  /** Where the page may not read the clipboard, the user pastes into a field instead. */
+  async paste(): Promise<void> {
+    const text = await readClipboard();
+    if (text === undefined) this.tool.value = "paste";
+    else this.terminal.paste(text);
+    this.touch.stop();
+  }
+
+  /** Copies the selection, or with none lets the user make one. */
+  copy(): void {
+    if (this.terminal.hasSelection()) void this.app.toasts.copy(this.terminal.getSelection());
+    else this.tool.value = "select";
+  }
+
+  follow(): void {
+    this.touch.stop();
+    this.terminal.scrollToBottom();
+  }
+
+  /** Detaches. The shell keeps running. */
+  dispose(): void {
+    for (const stop of this.stopEffects) stop();
+    this.sizing.dispose();
+    this.touch.stop();
+    void (this.attachment?.detach() ?? Promise.resolve()).finally(() => this.disposed.abort());
+    this.attachment = undefined;
+    this.terminal.dispose();
+  }
+
+  private listenToEmulator(): void {
+    const { terminal } = this;
+    terminal.attachCustomKeyEventHandler((event) => !takeShortcut(this, event));
+    terminal.onData((data) => {
+      const controlled = this.isCtrlHeld.value ? withCtrl(data) : undefined;
+      if (controlled !== undefined) this.isCtrlHeld.value = false;
+      this.send(controlled ?? data);
+    });
+    terminal.onBinary((data) => this.attachment?.write(Uint8Array.from(data, (byte) => byte.charCodeAt(0))));
+    // xterm.js sends a paste, but also lets it into its hidden field, where a long one freezes the page.
+    terminal.textarea?.addEventListener("paste", (event) => event.preventDefault());
+    // Android's keyboards compose even Latin letters into words, but a key after Ctrl must go at once.
+    terminal.textarea?.addEventListener("compositionupdate", ({ data }) => {
+      if (!this.isCtrlHeld.value || !data) return;
+      this.press(data.slice(-1));
+      // Losing the focus empties the field, which drops the composition.
+      setTimeout(() => [terminal.blur(), terminal.focus()]);
+    });
+    const notePosition = (): void => {
+      const { viewportY, baseY } = terminal.buffer.active;
+      this.isFollowing.value = viewportY >= baseY;
+    };
+    terminal.onScroll(notePosition);
+    terminal.onRender(notePosition);
+  }
+
+  private send(data: string): void {
+    try {
+      if (this.attachment) this.attachment.write(data);
+      else if (this.state.value.kind !== "connecting") return;
+      else if (this.earlyInput.length + data.length <= MAX_EARLY_INPUT) this.earlyInput += data;
+      else this.app.toasts.fail("That is too much to send before the terminal has connected. Paste it again.");
+    } catch (error) {
+      this.app.toasts.fail(error);
+    }
+  }
+
+  private askForSize(size: TerminalSize): boolean {
+    this.attachment?.resize(size);
+    return this.attachment !== undefined && this.state.peek().kind === "live";
+  }
+
+  private suspendUnlessSeen(): void {
+    if (this.isShown.value && this.app.isVisible.value) this.attachment?.resume();
+    else this.attachment?.suspend();
+  }
+
+  private async attach(): Promise<void> {
+    const { session, name, cwd } = this.target;
+    const { own } = this.sizing;
+    this.state.value = { kind: "connecting" };
+    try {
+      const attachment = await this.app.client.terminals.attach(session, {
+        ...this.handlers(),
+        terminal: name,
+        cwd,
+        size: own,
+        scrollback: MAX_SCROLLBACK_LINES,
+        answersQueries: true,
+        // Only the Resume button resumes, so that opening a terminal cannot undo someone's pause.
+        keepPaused: true,
+        signal: this.disposed.signal,
+      });
+      this.attachment = attachment;
+      if (this.sizing.own !== own) this.sizing.claim();
+      if (this.earlyInput) attachment.write(this.earlyInput);
+      this.earlyInput = "";
+      this.suspendUnlessSeen();
+      const end = await attachment.done;
+      if (end.kind === "exited") this.state.value = { kind: "exited", code: end.code };
+    } catch (error) {
+      this.state.value = { kind: "failed", message: problemOf(error) };
+    } finally {
+      this.attachment = undefined;
+      this.earlyInput = "";
+    }
+  }
+
+  private handlers(): AttachOptions {
+    const { terminal, state, sizing } = this;
+    const { toasts } = this.app;
+    // Given bytes, xterm.js drops some characters that are split between writes.
+    let decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    const onResize = (size: TerminalSize): void => sizing.follow(size);
+    return {
+      onOutput: (data) => new Promise<void>((drawn) => terminal.write(decoder.decode(data, { stream: true }), drawn)),
+      onReset({ missedOutput }) {
+        decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+        terminal.write(RESET);
+        if (missedOutput) toasts.tell("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
+      },
+      onConnect({ size }) {
+        state.value = { kind: "live" };
+        onResize(size);
+      },
+      onDisconnect() {
+        state.value = { kind: "reconnecting" };
+      },
+      onResize,
+      onNotice: (text) => toasts.tell(text),
+      onOpenLink: (url, { signal }) => askToOpen(this.app, url, "A program asks to open a link", signal),
+    };
+  }
+}

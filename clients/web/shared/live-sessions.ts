@@ -1,0 +1,71 @@
+// The user's sessions, as the control plane pushes them.
+import { effect, type ReadonlySignal, signal } from "@preact/signals";
+import { hasReason } from "../../../lib/base/errors.js";
+import type { Client, Session } from "../../sdk/index.js";
+import { problemOf } from "../ui/error-text.js";
+
+const NO_WEBSOCKETS = "The server answers, but a proxy on the way does not pass WebSockets.";
+
+export class LiveSessions {
+  /** Undefined until the first answer. While offline, the last that was heard. */
+  readonly all = signal<Session[] | undefined>(undefined);
+  /** Set while the list is not live. */
+  readonly problem = signal<string | undefined>(undefined);
+  private readonly restarts = signal(0);
+
+  constructor(
+    private readonly client: Client,
+    private readonly onSignedOut: () => void,
+  ) {}
+
+  /** Watches whenever the page is visible. The result stops it. */
+  follow(isVisible: ReadonlySignal<boolean>): () => void {
+    return effect(() => {
+      void this.restarts.value;
+      if (!isVisible.value) return;
+      const stopped = new AbortController();
+      window.addEventListener("online", () => this.retry(), { signal: stopped.signal });
+      void this.watch(stopped.signal);
+      return () => stopped.abort();
+    });
+  }
+
+  retry(): void {
+    this.restarts.value++;
+  }
+
+  /** For a session that was made just now, which the watch may have yet to report. */
+  add(session: Session): void {
+    const all = this.all.value ?? [];
+    if (!all.some(({ id }) => id === session.id)) this.all.value = [...all, session];
+  }
+
+  private async watch(signal: AbortSignal): Promise<void> {
+    // A browser is not told why a WebSocket failed. If plain calls keep working while it does, a proxy is at fault.
+    let answeredCalls = 0;
+    let isProbing = false;
+    const probe = async (): Promise<void> => {
+      isProbing = true;
+      const caller = await this.client.tokens.current({ signal }).catch(() => undefined);
+      answeredCalls = caller ? answeredCalls + 1 : 0;
+      isProbing = false;
+    };
+    try {
+      await this.client.sessions.watch({
+        signal,
+        onSessions: (sessions) => {
+          answeredCalls = 0;
+          this.all.value = sessions;
+          this.problem.value = undefined;
+        },
+        onDisconnect: () => {
+          this.problem.value = answeredCalls >= 3 ? NO_WEBSOCKETS : "Offline. Reconnecting…";
+          if (!this.all.value && !isProbing) void probe();
+        },
+      });
+    } catch (error) {
+      if (hasReason(error, "unauthenticated")) this.onSignedOut();
+      else this.problem.value = problemOf(error);
+    }
+  }
+}

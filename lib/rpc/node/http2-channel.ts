@@ -1,0 +1,144 @@
+// A Connect stream, in its binary encoding, straight on an HTTP/2 stream.
+import {
+  type ClientHttp2Stream,
+  constants,
+  type Http2Session,
+  type Http2Stream,
+  type ServerHttp2Stream,
+} from "node:http2";
+import { contentTypeStreamProto } from "@connectrpc/connect/protocol-connect";
+import { KIB } from "../../../proto/limits.js";
+import { NetclodeError } from "../../base/errors.js";
+import { Link } from "../channel.js";
+import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "../envelope.js";
+import { fromConnectError } from "../status.js";
+import { connectionLost, httpError } from "./http2-unary.js";
+
+/** More than Node's default, so that the next write is ready when the last one completes. */
+const MAX_BUFFERED_BYTES = 256 * KIB;
+/** How long a refused peer gets to read why. */
+export const LINGER_MS = 10_000;
+
+export const STREAM_HEADERS = { "content-type": contentTypeStreamProto, "connect-protocol-version": "1" };
+
+/** Drops a call whose client has not read its status. The reset's code tells of a limit, as in gRPC. */
+export function resetStream(stream: Http2Stream, error: NetclodeError): void {
+  if (error.reason === "limit") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
+  stream.destroy(error);
+}
+
+export class Http2Link extends Link {
+  private readonly decoder = new EnvelopeDecoder(
+    { message: (message) => this.received(message), end: (error) => this.onEndEnvelope(error) },
+    Buffer.allocUnsafe,
+  );
+  private hasResponse = false;
+
+  private constructor(
+    private readonly stream: Http2Stream,
+    side: "client" | "server",
+  ) {
+    super(side);
+    const { decoder } = this;
+    this.signal.addEventListener("abort", () => decoder.release());
+    stream.on("data", (chunk: Buffer) => {
+      if (this.signal.aborted) return;
+      this.onTraffic?.();
+      try {
+        decoder.push(chunk);
+      } catch (error) {
+        this.refuse(NetclodeError.from(error));
+      }
+    });
+    const onGone = (error?: Error): void => this.lost(this.causeOfLoss(error));
+    stream.on("drain", () => this.hasDrained());
+    stream.on("error", onGone);
+    stream.on("close", onGone);
+    // A client may still have the rest of a whole response to read when its own half is reset.
+    if (side === "server") stream.on("aborted", onGone);
+    stream.on("end", () => {
+      // Node also ends the readable side of a stream that was reset or whose connection has gone.
+      if (side === "client" || stream.closed || stream.destroyed) this.drop(onGone);
+      else if (decoder.isInsideEnvelope) this.refuse(new NetclodeError("invalid", "The request ended inside a frame."));
+      else this.receivedEnd();
+    });
+  }
+
+  static client(stream: ClientHttp2Stream): Http2Link {
+    const link = new Http2Link(stream, "client");
+    stream.once("response", (headers) => {
+      link.hasResponse = true;
+      const status = headers[":status"] ?? 0;
+      if (status === 200 && headers["content-type"] === contentTypeStreamProto) return;
+      link.abort(fromConnectError(httpError(status)));
+    });
+    return link;
+  }
+
+  static server(stream: ServerHttp2Stream): Http2Link {
+    if (!stream.closed && !stream.destroyed) stream.respond({ ":status": 200, "content-type": contentTypeStreamProto });
+    return new Http2Link(stream, "server");
+  }
+
+  get unsentBytes(): number {
+    return this.stream.writableLength;
+  }
+
+  override get heldBytes(): number {
+    const inStream = this.stream.destroyed ? 0 : this.stream.readableLength;
+    return super.heldBytes + this.decoder.heldBytes + inStream;
+  }
+
+  get connection(): Http2Session | undefined {
+    return this.stream.session;
+  }
+
+  protected write(message: Uint8Array): boolean {
+    this.stream.write(encodeEnvelope(message, Buffer.allocUnsafe));
+    return this.stream.writableLength < MAX_BUFFERED_BYTES;
+  }
+
+  protected writeEnd(error: NetclodeError | undefined): void {
+    if (this.side === "client") {
+      this.stream.end();
+      return;
+    }
+    // The stream stays open until the client half-closes: a reset could overtake what a slow client has not read.
+    this.stream.end(encodeEnd(error, Buffer.allocUnsafe));
+    if (!error) return;
+    const linger = setTimeout(() => resetStream(this.stream, error), LINGER_MS).unref();
+    this.stream.once("close", () => clearTimeout(linger));
+  }
+
+  protected setReading(isReading: boolean): void {
+    if (isReading || this.signal.aborted) this.stream.resume();
+    else this.stream.pause();
+  }
+
+  protected destroy(): void {
+    // close() would first end the stream cleanly, which the peer takes for a half-close. This sends only a reset.
+    this.stream.destroy(new Error("The call was given up."));
+  }
+
+  private causeOfLoss(error: Error | undefined): NetclodeError {
+    // Before a response, Node sends the same code when it is briefly short of memory, and a retry may help.
+    if (!this.hasResponse || this.stream.rstCode !== constants.NGHTTP2_ENHANCE_YOUR_CALM) return connectionLost(error);
+    return new NetclodeError(
+      "limit",
+      "The control plane's buffers were full, so it ended this call, whose data nothing was reading. " +
+        "Run fewer transfers at once.",
+    );
+  }
+
+  private drop(onGone: () => void): void {
+    if (this.signal.aborted) return;
+    onGone();
+    this.destroy();
+  }
+
+  private onEndEnvelope(error: NetclodeError | undefined): void {
+    if (this.side === "server") throw new NetclodeError("invalid", "Only a response may hold an end-of-stream frame.");
+    this.receivedEnd(error);
+    this.stream.resume();
+  }
+}

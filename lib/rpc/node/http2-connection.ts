@@ -1,0 +1,144 @@
+// A client's HTTP/2 connection, shared by unary calls and links.
+//
+// It stands in for connect-node's session manager, which cannot widen the connection's window and waits for
+// each handshake before it sends the first request.
+
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, type OutgoingHttpHeaders } from "node:http2";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { type ConnectionOptions, connect as connectTls } from "node:tls";
+import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { HEARTBEAT_INTERVAL_MS } from "../../../proto/limits.js";
+import type { Link } from "../channel.js";
+import { decode, encode, methodPath } from "../stream.js";
+import { bearer, HTTP_VERSION_HEADER, type UnaryOptions } from "../unary.js";
+import type { Meter, Metered } from "./buffer-meter.js";
+import { Http2Link, STREAM_HEADERS } from "./http2-channel.js";
+import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
+import { exchange, UNARY_HEADERS } from "./http2-unary.js";
+import { readAhead } from "./read-ahead.js";
+
+/** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
+const MAX_IDLE_MS = 6 * HEARTBEAT_INTERVAL_MS;
+
+interface Dialled {
+  session: ClientHttp2Session;
+  socket: Socket;
+  tend(stream: ClientHttp2Stream): void;
+  streams: number;
+  idleTimer?: NodeJS.Timeout;
+}
+
+export class Http2Connection implements Metered {
+  private readonly authority: string;
+  /** Whether the peer has ever answered in HTTP/2. */
+  hasSpoken = false;
+  private readonly basePath: string;
+  private current: Dialled | undefined;
+  /** Each open session, with what has been read ahead for it. */
+  private readonly sessions = new Map<ClientHttp2Session, Duplex>();
+  onTraffic: (() => void) | undefined;
+
+  /** With `options.path`, it dials that Unix socket instead of the URL's host. */
+  constructor(
+    baseUrl: string,
+    private readonly readMaxBytes: number,
+    private readonly options: ConnectionOptions = {},
+  ) {
+    const url = new URL(baseUrl);
+    this.authority = url.origin;
+    this.basePath = url.pathname.replace(/\/$/, "");
+  }
+
+  /** What has arrived but belongs to no stream yet. */
+  get heldBytes(): number {
+    return [...this.sessions.values()].reduce((sum, { readableLength }) => sum + readableLength, 0);
+  }
+
+  async call<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    request: MessageInitShape<In>,
+    { signal, token, onHttpVersion, meter }: UnaryOptions & { meter?: Meter | undefined } = {},
+  ): Promise<MessageShape<Out>> {
+    const bytes = encode(method.input, request);
+    const { headers, body } = await exchange(
+      this.request(method, UNARY_HEADERS, token),
+      bytes,
+      this.readMaxBytes,
+      signal,
+      meter,
+    );
+    onHttpVersion?.(headers[HTTP_VERSION_HEADER]?.toString());
+    return decode(method.output, body);
+  }
+
+  openLink(method: DescMethod, token?: string): Link {
+    return Http2Link.client(this.request(method, STREAM_HEADERS, token));
+  }
+
+  /** Makes the next call dial afresh. Calls under way keep their connection. */
+  retire(): void {
+    const retired = this.current;
+    this.current = undefined;
+    if (retired?.streams === 0) retired.session.destroy();
+  }
+
+  /** Breaks every call under way. */
+  close(): void {
+    this.current = undefined;
+    for (const session of this.sessions.keys()) session.destroy();
+  }
+
+  private request(method: DescMethod, headers: OutgoingHttpHeaders, token: string | undefined): ClientHttp2Stream {
+    if (!this.current || this.current.session.closed || this.current.session.destroyed) this.current = this.dial();
+    const dialled = this.current;
+    const { session, socket } = dialled;
+    const stream = session.request({
+      ...headers,
+      ...bearer(token),
+      ":method": "POST",
+      ":path": this.basePath + methodPath(method),
+    });
+    dialled.tend(stream);
+    dialled.streams++;
+    clearTimeout(dialled.idleTimer);
+    socket.ref();
+    stream.once("close", () => {
+      // A session would wait for its last write, which on a dead link never ends.
+      if (session.destroyed) socket.destroy();
+      if (--dialled.streams > 0 || session.destroyed) return;
+      socket.unref();
+      dialled.idleTimer = setTimeout(() => session.destroy(), dialled === this.current ? MAX_IDLE_MS : 0).unref();
+    });
+    return stream;
+  }
+
+  private dial(): Dialled {
+    const socket = this.openSocket();
+    // The peer may send a window's worth of data, and the frames around it.
+    const ahead = readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
+    socket.on("data", () => this.onTraffic?.());
+    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection: () => ahead });
+    const dialled: Dialled = { session, socket, tend: tendConnection(session), streams: 0 };
+    this.sessions.set(session, ahead);
+    // Each stream reports the error to its own caller.
+    session.on("error", () => {});
+    session.once("remoteSettings", () => {
+      this.hasSpoken = true;
+    });
+    session.once("close", () => {
+      clearTimeout(dialled.idleTimer);
+      this.sessions.delete(session);
+    });
+    return dialled;
+  }
+
+  private openSocket(): Socket {
+    const { protocol, hostname, port } = new URL(this.authority);
+    const { path } = this.options;
+    const host = hostname.replace(/^\[|\]$/g, "");
+    if (protocol === "http:") return path ? connectTcp(path) : connectTcp(Number(port || 80), host);
+    const servername = isIP(host) ? undefined : host;
+    return connectTls({ host, port: Number(port || 443), servername, ALPNProtocols: ["h2"], ...this.options });
+  }
+}

@@ -1,0 +1,136 @@
+// Serves RPCs. Each handler is written once, whichever protocol or bridge the call comes through.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { Http2ServerRequest, type Http2ServerResponse } from "node:http2";
+import type {
+  DescMessage,
+  DescMethod,
+  DescMethodUnary,
+  Message,
+  MessageInitShape,
+  MessageShape,
+} from "@bufbuild/protobuf";
+import { NetclodeError } from "../../base/errors.js";
+import { Link } from "../channel.js";
+import { methodPath, type ServerStream, Stream } from "../stream.js";
+import type { Meter } from "./buffer-meter.js";
+import { Http2Link, STREAM_HEADERS } from "./http2-channel.js";
+import { LibraryCall, libraryHandler } from "./library-call.js";
+
+export type HttpRequest = IncomingMessage | Http2ServerRequest;
+export type HttpResponse = ServerResponse | Http2ServerResponse;
+export type HttpHandler = (request: HttpRequest, response: HttpResponse, meter?: Meter) => void;
+
+export interface IncomingCall {
+  method: DescMethod;
+  /** The bearer token, or "" when there is none. */
+  token: string;
+  /** Aborts when the call is over. */
+  signal: AbortSignal;
+  /** Counts what the call holds in memory, on a server that bounds that. */
+  meter: Meter | undefined;
+  /** Whether a unary call's whole request has come. A client can hold it back for as long as it likes. */
+  hasRequest(): boolean;
+}
+
+/**
+ * Wraps every call, before its request is read: it decides whether `run` happens, and with what context.
+ * Its error is the call's.
+ */
+export type Guard<Context> = <Result>(
+  call: IncomingCall,
+  run: (context: Context) => Promise<Result>,
+) => Promise<Result>;
+
+type UnaryHandler<Context> = (request: Message, context: Context) => Promise<unknown>;
+type LinkHandler<Context> = (link: Link, context: Context) => Promise<void>;
+
+export class Router<Context> {
+  private readonly unaries = new Map<DescMethod, UnaryHandler<Context>>();
+  private readonly streams = new Map<string, { method: DescMethod; handler: LinkHandler<Context> }>();
+
+  constructor(private readonly guard: Guard<Context>) {}
+
+  get methods(): DescMethod[] {
+    return [...this.unaries.keys(), ...[...this.streams.values()].map(({ method }) => method)];
+  }
+
+  unary<In extends DescMessage, Out extends DescMessage>(
+    method: DescMethodUnary<In, Out>,
+    handler: (request: MessageShape<In>, context: Context) => Promise<MessageInitShape<Out>>,
+  ): void {
+    this.unaries.set(method, handler as UnaryHandler<Context>);
+  }
+
+  /** Serves a method that streams in either direction. The call ends when `handler` returns or throws. */
+  stream<Method extends DescMethod>(
+    method: Method,
+    handler: (stream: ServerStream<Method>, context: Context) => Promise<void>,
+  ): void {
+    this.streams.set(methodPath(method), {
+      method,
+      handler: (link, context) => handler(new Stream(link, method.input, method.output), context),
+    });
+  }
+
+  hasStream(path: string): boolean {
+    return this.streams.has(path);
+  }
+
+  /** Runs the streaming method at `path` on `link`, and ends the link with its status, which it also returns. */
+  async serveLink(path: string, link: Link, token: string, meter?: Meter): Promise<NetclodeError | undefined> {
+    try {
+      const route = this.streams.get(path);
+      if (!route) throw new NetclodeError("unsupported", `There is no streaming method ${path}.`);
+      meter?.add(link);
+      const call = { method: route.method, token, signal: link.signal, meter, hasRequest: () => true };
+      await this.guard(call, (context) => route.handler(link, context));
+      link.end();
+      return undefined;
+    } catch (thrown) {
+      const error = NetclodeError.from(thrown);
+      link.end(error);
+      return error;
+    }
+  }
+
+  /** Serves the routes added so far over Connect, gRPC and gRPC-Web. Other paths go to `fallback`. */
+  httpHandler(fallback: HttpHandler = notFound): HttpHandler {
+    const handlers = new Map(this.methods.map((method) => [methodPath(method), libraryHandler(method)]));
+    return (request, response, meter) => {
+      const { headers, method, url = "" } = request;
+      const token = bearerToken(headers.authorization);
+      // A deadline is left to the library, which enforces it.
+      const isPlainStream =
+        method === "POST" &&
+        headers["content-type"] === STREAM_HEADERS["content-type"] &&
+        !headers["connect-timeout-ms"];
+      if (isPlainStream && request instanceof Http2ServerRequest && this.streams.has(url)) {
+        void this.serveLink(url, Http2Link.server(request.stream), token, meter);
+        return;
+      }
+      const handler = handlers.get(url.split("?", 1)[0] ?? "");
+      if (!handler) return fallback(request, response);
+      const call = new LibraryCall(handler.method, request, response, meter);
+      const incoming = { method: handler.method, token, signal: call.signal, meter, hasRequest: () => call.hasStarted };
+      this.guard(incoming, async (context) => this.run(handler.method, await call.read(), context)).then(
+        (result) => call.succeed(result),
+        (error: unknown) => call.fail(error),
+      );
+      void call.respond(handler);
+    };
+  }
+
+  private run(method: DescMethod, input: Message | Link, context: Context): Promise<unknown> | undefined {
+    if (input instanceof Link) return this.streams.get(methodPath(method))?.handler(input, context);
+    return this.unaries.get(method)?.(input, context);
+  }
+}
+
+function notFound(_request: HttpRequest, response: HttpResponse): void {
+  response.statusCode = 404;
+  response.end();
+}
+
+function bearerToken(header: string | null | undefined): string {
+  return /^bearer\s+(\S+)\s*$/i.exec(header ?? "")?.[1] ?? "";
+}

@@ -1,0 +1,17 @@
+// What a terminal may be called.
+
+import { DEFAULT_TERMINAL } from "../../proto/limits.js";
+import { NetclodeError } from "../base/errors.js";
+import { printable } from "../base/printable.js";
+
+const NAME_FORM = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._ -]{0,63}$/u;
+
+/** Returns the name that `name` stands for, or throws. */
+export function checkTerminalName(name: string): string {
+  if (name === "") return DEFAULT_TERMINAL;
+  if (NAME_FORM.test(name)) return name;
+  throw new NetclodeError(
+    "invalid",
+    `"${printable(name, 80)}" cannot be a terminal's name. Use up to 64 letters, digits, spaces, dots, dashes and underscores.`,
+  );
+}

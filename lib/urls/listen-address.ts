@@ -1,0 +1,25 @@
+// Reads HOST:PORT as people type it.
+import { NetclodeError } from "../base/errors.js";
+
+export interface ListenAddress {
+  host: string;
+  port: number;
+}
+
+/** A bare port means loopback, and `:PORT` every address. Port 0 picks a free one. */
+export function parseListenAddress(text: string): ListenAddress {
+  const match = /^(?:(?:\[([0-9a-f:.]+)\]|([\w.-]*)):)?(\d{1,5})$/i.exec(text.trim());
+  const port = Number(match?.[3]);
+  if (!match || port > 65535) {
+    throw new NetclodeError("invalid", `"${text}" is not an address to listen on. Write it like 127.0.0.1:7000.`);
+  }
+  return { host: (match[1] ?? match[2] ?? "127.0.0.1") || "0.0.0.0", port };
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|.+\.localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(host);
+}
+
+export function isIpAddress(host: string): boolean {
+  return /^\d+(\.\d+){3}$/.test(host) || host.includes(":");
+}

@@ -1,0 +1,168 @@
+// TerminalService.Attach: turns one stream's frames into calls on a terminal, and back.
+
+import { randomUUID } from "node:crypto";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { Deferred } from "../../../lib/base/waiting.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import { decodeAttachRequest, encodeOutput } from "../../../lib/rpc/attach-frames.js";
+import { Heartbeat } from "../../../lib/rpc/heartbeat.js";
+import type { ServerStream } from "../../../lib/rpc/stream.js";
+import { ACKNOWLEDGE_BYTES, DEFAULT_TERMINAL, MIB, PROTOCOL_REVISION } from "../../../proto/limits.js";
+import type {
+  AttachRequest,
+  AttachResponseSchema,
+  Open,
+  TerminalService,
+} from "../../../proto/netclode/v1/terminal_pb.js";
+import type { LinkRequests } from "../open-url/url-requests.js";
+import { clampSize, type Size } from "../terminal/size.js";
+import type { View } from "../terminal/terminal.js";
+import type { OpenedTerminal, Terminals } from "../terminal/terminals.js";
+import type { SnapshotPart, ViewerSink } from "../terminal/viewers/viewer.js";
+
+const MAX_CLIENT_ID_LENGTH = 128;
+/** Twice the largest credit window. */
+const MAX_UNSENT_BYTES = 4 * MIB;
+
+type AttachStream = ServerStream<typeof TerminalService.method.attach>;
+type Frame = MessageInitShape<typeof AttachResponseSchema>["frame"];
+
+export async function serveAttach(
+  stream: AttachStream,
+  terminals: Terminals,
+  links: LinkRequests,
+  log: Logger,
+): Promise<void> {
+  const { frame } = await stream.first();
+  if (frame.case !== "open") throw new NetclodeError("invalid", "The first frame of an attach must be `open`.");
+  const open = frame.value;
+  if (open.clientId.length > MAX_CLIENT_ID_LENGTH) {
+    throw new NetclodeError("invalid", `A client id may have ${MAX_CLIENT_ID_LENGTH} characters.`);
+  }
+  const { terminal, isNew, notice } = choose(terminals, open);
+  const sink = new FrameSink(stream);
+  const resumeAt = open.resume?.outputOffset;
+  const view = terminal.view(
+    {
+      clientId: open.clientId || randomUUID(),
+      size: clampSize(open.size),
+      isReadOnly: open.readOnly,
+      answersQueries: open.answersQueries,
+      scrollback: open.scrollback,
+      isReconnect: open.resume !== undefined,
+      outputOffset: isNew ? 0 : resumeAt === undefined ? undefined : Number(resumeAt),
+    },
+    sink,
+  );
+  const fields = { terminal: open.terminal || DEFAULT_TERMINAL, reconnect: open.resume !== undefined };
+  log.info(fields, "terminal attached");
+  const { instance } = terminal;
+  const { size } = view;
+  const inputReceived = BigInt(view.inputReceived);
+  sink.send({
+    case: "opened",
+    value: { revision: PROTOCOL_REVISION, instance, created: isNew, inputReceived, size, notice },
+  });
+
+  const heartbeat = new Heartbeat({ beat: () => sink.send({ case: "heartbeat", value: {} }), dead: sink.over.reject });
+  const opensLinks = open.opensLinks && !open.readOnly;
+  const stopOffers = opensLinks
+    ? links.addOpener((offer) => sink.send({ case: "linkOffer", value: offer ?? {} }))
+    : undefined;
+  try {
+    view.start();
+    stream.link.listen({
+      message(bytes) {
+        const request = decodeAttachRequest(bytes);
+        heartbeat.heard();
+        dispatch(request, view);
+        const { frame } = request;
+        if (opensLinks && frame.case === "linkAnswer") links.answer(frame.value.id, frame.value.opened);
+      },
+      end: (error) => (error ? sink.over.reject(error) : sink.over.resolve()),
+    });
+    await sink.over.promise;
+    view.leave("detached");
+    log.info(fields, "terminal detached");
+  } catch (error) {
+    view.leave("lost");
+    log.info({ ...fields, reason: NetclodeError.from(error).message }, "terminal detached");
+    throw error;
+  } finally {
+    heartbeat.stop();
+    stopOffers?.();
+  }
+}
+
+function choose(terminals: Terminals, { terminal: name, resume, readOnly, size, cwd }: Open): OpenedTerminal {
+  if (!resume && !readOnly) return terminals.open(name, clampSize(size), cwd);
+  const terminal = resume ? terminals.find(name) : terminals.require(name, "running");
+  if (!terminal)
+    throw new NetclodeError(
+      "terminal-gone",
+      "The shell has gone, because the session has restarted. Its files are kept.",
+    );
+  if (resume && terminal.instance !== resume.instance) {
+    throw new NetclodeError("terminal-gone", "The shell has gone, and a new one has taken its place.");
+  }
+  return { terminal, isNew: false, notice: "" };
+}
+
+function dispatch({ frame }: AttachRequest, view: View): void {
+  view.heard();
+  if (frame.case === "input") view.input(Number(frame.value.offset), frame.value.data);
+  else if (frame.case === "credit") view.credit(frame.value.bytes);
+  else if (frame.case === "resize") view.resize(frame.value);
+  else if (frame.case === "open")
+    throw new NetclodeError("invalid", "Only the first frame of an attach may be `open`.");
+}
+
+/** Sends without waiting. Credit bounds the output, unless a client gives credit for what it has not read. */
+class FrameSink implements ViewerSink {
+  readonly over = new Deferred();
+  private written = 0;
+  private announced = 0;
+
+  constructor(private readonly stream: AttachStream) {}
+
+  send(frame: Frame): void {
+    if (this.prepareToSend()) this.stream.send({ frame, inputWritten: BigInt(this.written) });
+  }
+
+  output(data: Uint8Array, endOffset: number): void {
+    if (this.prepareToSend()) this.stream.link.send(encodeOutput(endOffset, data, this.written));
+  }
+
+  snapshot({ endOffset, ...part }: SnapshotPart): void {
+    this.send({
+      case: "snapshot",
+      value: { ...part, endOffset: endOffset === undefined ? undefined : BigInt(endOffset) },
+    });
+  }
+
+  resized(size: Size): void {
+    this.send({ case: "resized", value: size });
+  }
+
+  inputWritten(offset: number): void {
+    this.written = offset;
+    if (offset - this.announced >= ACKNOWLEDGE_BYTES) this.send({ case: undefined });
+  }
+
+  exit(code: number): void {
+    this.send({ case: "exit", value: { code } });
+  }
+
+  dismissed(error: NetclodeError): void {
+    this.over.reject(error);
+  }
+
+  /** Every frame says how much input has been written. False when the viewer has to go instead. */
+  private prepareToSend(): boolean {
+    this.announced = this.written;
+    const isReading = this.stream.link.unsentBytes <= MAX_UNSENT_BYTES;
+    if (!isReading) this.dismissed(new NetclodeError("unavailable", "The viewer is not reading."));
+    return isReading;
+  }
+}

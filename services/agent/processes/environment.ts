@@ -1,0 +1,77 @@
+// Where the user's processes run, and with which variables.
+import { accessSync, constants, mkdirSync, statSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join, resolve } from "node:path";
+import { SHELL } from "./launcher.js";
+
+const FALLBACK_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+export class Environment {
+  readonly workspace: string;
+  /** netclode's own folder in the home. */
+  readonly ownFolder: string;
+  /** The program that asks an attached client to open a link. */
+  readonly browser: string;
+  /** From `--env`. */
+  sessionVariables: Record<string, string> = {};
+
+  constructor(readonly home: string) {
+    this.workspace = join(home, "workspace");
+    this.ownFolder = join(home, ".netclode");
+    this.browser = join(this.ownFolder, "bin/xdg-open");
+  }
+
+  /** Built from nothing: of the agent's own variables, only PATH passes. */
+  variables(): Record<string, string> {
+    const { home } = this;
+    const user = userName();
+    return {
+      HOME: home,
+      USER: user,
+      LOGNAME: user,
+      SHELL,
+      BROWSER: this.browser,
+      TERM: "xterm-256color",
+      COLORTERM: "truecolor",
+      LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+      PATH: [join(home, ".local/share/mise/shims"), join(home, ".local/bin"), process.env.PATH ?? FALLBACK_PATH].join(
+        ":",
+      ),
+      ...this.sessionVariables,
+    };
+  }
+
+  /** Resolves a path as users give it: relative to the workspace, absolute, or starting with `~`. */
+  resolve(path: string): string {
+    return /^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(this.workspace, path);
+  }
+
+  /** The folder at `path`, if a process can start in it. */
+  findFolder(path: string): string | undefined {
+    const folder = this.resolve(path);
+    try {
+      accessSync(folder, constants.X_OK);
+      return statSync(folder).isDirectory() ? folder : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The workspace, made again if the user has removed it. A shell must open even when that fails. */
+  defaultFolder(): string {
+    try {
+      mkdirSync(this.workspace, { recursive: true });
+    } catch {
+      // The disk is full, or something else has taken the name.
+    }
+    return this.findFolder(this.workspace) ?? this.findFolder(this.home) ?? "/";
+  }
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return "agent";
+  }
+}

@@ -1,0 +1,75 @@
+// What the agent does once after each start, when the control plane has told it the session's setup.
+import { messageOf } from "../../../lib/base/errors.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import type { Environment } from "../processes/environment.js";
+import { cloneRepo, repoName } from "./clone-repo.js";
+import { runOnStart } from "./on-start.js";
+import { restore } from "./restore-packages.js";
+import { HomeRecord } from "./state-file.js";
+
+export interface Setup {
+  repos: string[];
+  env: Record<string, string>;
+}
+
+export class Preparation {
+  /** What is being done now, or "". */
+  progress = "";
+  private readonly restored: Promise<string>;
+  private done: Promise<string> | undefined;
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly log: Logger,
+    restoreProgram?: string,
+  ) {
+    // It needs no setup, so it starts at once, and a pool member has long finished it.
+    const report = (step: string): void => {
+      this.progress = step;
+    };
+    this.restored = restoreProgram ? restore(restoreProgram, report, log) : Promise.resolve("");
+  }
+
+  /** Only the first call's setup counts. Resolves to what went wrong, or "": nothing here keeps the user out. */
+  run(setup: Setup): Promise<string> {
+    this.done ??= this.prepare(setup);
+    return this.done;
+  }
+
+  private async prepare({ repos, env }: Setup): Promise<string> {
+    this.environment.sessionVariables = env;
+    const restoreWarning = await this.restored;
+    const warnings = await this.cloneAll(repos).catch((error: unknown) => [
+      `No repository was cloned: ${messageOf(error)}`,
+    ]);
+    this.progress = "";
+    warnings.push(restoreWarning, await runOnStart(this.environment, this.log));
+    this.log.info("agent ready");
+    return warnings.filter(Boolean).join(" ");
+  }
+
+  /** Each repository is tried once, so that one that the user has deleted does not come back. */
+  private async cloneAll(repos: string[]): Promise<string[]> {
+    if (repos.length === 0) return [];
+    const record = new HomeRecord(this.environment.ownFolder);
+    const warnings: string[] = [];
+    for (const url of repos) {
+      if (record.hasTried(url)) continue;
+      const repo = repoName(url);
+      this.progress = `Cloning ${repo}`;
+      try {
+        await cloneRepo(url, this.environment, (step) => {
+          this.progress = `Cloning ${repo}: ${step}`;
+        });
+        this.log.info({ repo }, "repository cloned");
+      } catch (error) {
+        warnings.push(`Could not clone ${repo}: ${messageOf(error).replace(/\.?$/, ".")}`);
+        this.log.warn({ repo, reason: messageOf(error) }, "clone failed");
+      }
+      await record
+        .markTried(url)
+        .catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "cannot save the state"));
+    }
+    return warnings;
+  }
+}

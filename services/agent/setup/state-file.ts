@@ -1,0 +1,41 @@
+// What the agent remembers in the home from one start to the next.
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import { replaceFile } from "../../../lib/host/atomic-file.js";
+import { readStoredJson } from "../../../lib/host/stored-json.js";
+
+const FORMAT = 1;
+const Stored = v.object({
+  version: v.literal(FORMAT),
+  /** The SHA-256 of each URL whose clone has been tried to the end. A URL itself may hold a password. */
+  triedRepos: v.array(v.string()),
+});
+
+export class HomeRecord {
+  private readonly path: string;
+  private readonly triedRepos: string[];
+
+  /** Throws for a damaged or newer record, which is then left as it is. */
+  constructor(ownFolder: string) {
+    this.path = join(ownFolder, "state.json");
+    // Reading a FIFO would hang the agent.
+    if (statSync(this.path, { throwIfNoEntry: false })?.isFile() === false)
+      throw new Error(`${this.path} is not a file.`);
+    this.triedRepos = readStoredJson(this.path, FORMAT, Stored)?.triedRepos ?? [];
+  }
+
+  hasTried(url: string): boolean {
+    return this.triedRepos.includes(digest(url));
+  }
+
+  async markTried(url: string): Promise<void> {
+    this.triedRepos.push(digest(url));
+    await replaceFile(this.path, JSON.stringify({ version: FORMAT, triedRepos: this.triedRepos }));
+  }
+}
+
+function digest(url: string): string {
+  return createHash("sha256").update(url).digest("hex");
+}

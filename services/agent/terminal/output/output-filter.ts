@@ -1,0 +1,61 @@
+// Takes what a program prints into the log, less the queries and any imitation of the exit sequence.
+import { EscapeScanner, type Sequence } from "../../../../lib/terminal/escape-scanner.js";
+import { TerminalModes } from "../../../../lib/terminal/modes.js";
+import { replyKindOf } from "../queries/built-in-answers.js";
+import type { OutputLog } from "./output-log.js";
+
+const EXIT_PREFIX = "\x1b]9999;pty-exit;";
+const ST = Buffer.from("\x1b\\");
+
+export class OutputFilter {
+  /** As of the log's end. */
+  readonly modes: TerminalModes;
+  private readonly scanner = new EscapeScanner();
+  private isDroppingPieces = false;
+
+  /** `onQuery` is called when the log ends just where the query stood. */
+  constructor(
+    private readonly log: OutputLog,
+    private readonly onQuery: (query: string, replyKind: string) => void,
+    onModeSet?: (mode: number, wasOn: boolean) => void,
+  ) {
+    this.modes = new TerminalModes(onModeSet);
+  }
+
+  /** Returns whether what was added is plain, as the scanner means it. */
+  push(chunk: Uint8Array): boolean {
+    const { bytes, sequences, isPlain } = this.scanner.scan(chunk);
+    let done = 0;
+    for (const sequence of sequences) {
+      const { start, end, text, piece } = sequence;
+      const replyKind = piece ? undefined : replyKindOf(text);
+      const isDropped = replyKind !== undefined || this.isImitation(sequence);
+      if (!isDropped && !piece) {
+        this.modes.observe(text);
+        continue;
+      }
+      this.log.append(bytes.subarray(done, start));
+      done = end;
+      if (!isDropped) this.log.appendPiece(bytes.subarray(start, end), piece === "last");
+      // Without it, the sequence before would run on into the bytes after, and could spell what was dropped.
+      else if (sequence.interrupts) this.log.append(ST);
+      if (replyKind) this.onQuery(text, replyKind);
+    }
+    this.log.append(done === 0 ? bytes : bytes.subarray(done));
+    return isPlain;
+  }
+
+  /** Completes the log with the one true exit sequence. */
+  finish(code: number): void {
+    const rest = this.scanner.flush();
+    if (this.scanner.isInsideSequence && !this.isDroppingPieces) this.log.appendPiece(ST, true);
+    else if (!Buffer.from(rest).toString("latin1").startsWith(EXIT_PREFIX)) this.log.append(rest);
+    this.log.append(Buffer.from(`${EXIT_PREFIX}${code}\x07`));
+  }
+
+  private isImitation({ text, piece }: Sequence): boolean {
+    const isImitation = this.isDroppingPieces || text.startsWith(EXIT_PREFIX);
+    this.isDroppingPieces = isImitation && piece === "more";
+    return isImitation;
+  }
+}

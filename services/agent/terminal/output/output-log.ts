@@ -1,0 +1,66 @@
+// The latest output of a terminal, addressed by how many bytes came before.
+import { MIB } from "../../../../proto/limits.js";
+
+/** How far back a reconnect can be replayed exactly. */
+const LOG_BYTES = 4 * MIB;
+
+export interface Span {
+  from: number;
+  /** Infinity while the span is still growing. */
+  to: number;
+}
+
+export class OutputLog {
+  end = 0;
+  /** A ring. The system gives it memory only as it fills. */
+  private readonly ring: Buffer;
+  /** Sequences too long to hold back, in order. A reader that starts inside one must skip the rest of it. */
+  private readonly longSequences: Span[] = [];
+
+  constructor(private readonly capacity = LOG_BYTES) {
+    this.ring = Buffer.allocUnsafeSlow(capacity);
+  }
+
+  get start(): number {
+    return Math.max(0, this.end - this.capacity);
+  }
+
+  append(data: Uint8Array): void {
+    for (let done = 0; done < data.length; ) {
+      const at = this.end % this.capacity;
+      const part = data.subarray(done, done + this.capacity - at);
+      this.ring.set(part, at);
+      this.end += part.length;
+      done += part.length;
+    }
+  }
+
+  /** Appends one piece of a long sequence. */
+  appendPiece(data: Uint8Array, isLast: boolean): void {
+    let span = this.longSequences.at(-1);
+    if (span?.to !== Number.POSITIVE_INFINITY) {
+      span = { from: this.end, to: Number.POSITIVE_INFINITY };
+      this.longSequences.push(span);
+    }
+    this.append(data);
+    if (isLast) span.to = this.end;
+    while ((this.longSequences[0] as Span).to < this.start) this.longSequences.shift();
+  }
+
+  /** The first long sequence that ends after `offset`. */
+  longSequenceAfter(offset: number): Span | undefined {
+    return this.longSequences.find(({ to }) => to > offset);
+  }
+
+  /** The bytes from `from` towards `to`, as far as they lie in one piece. The next append may overwrite them. */
+  read(from: number, to: number): Buffer {
+    const at = from % this.capacity;
+    return this.ring.subarray(at, Math.min(this.capacity, at + Math.min(to, this.end) - from));
+  }
+
+  /** All bytes from `from` up to `to`, copied only if they wrap around the ring. */
+  readAll(from: number, to: number): Buffer {
+    const first = this.read(from, to);
+    return first.length === to - from ? first : Buffer.concat([first, this.read(from + first.length, to)]);
+  }
+}

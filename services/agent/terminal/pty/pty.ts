@@ -1,0 +1,170 @@
+// A shell on a pseudo-terminal, with node-pty's traps covered.
+import { readSync, writeSync } from "node:fs";
+import type { Socket } from "node:net";
+import { type IPty, spawn } from "node-pty";
+import { hasCode } from "../../../../lib/base/errors.js";
+import { KIB, MIB } from "../../../../proto/limits.js";
+import { shellCommand } from "../../processes/launcher.js";
+import { hasPixels, type WindowSize } from "../size.js";
+import { TtyDevice } from "./tty-device.js";
+
+const MAX_QUEUED_BYTES = 8 * MIB;
+/** What a queued write counts for besides its bytes. */
+const WRITE_OVERHEAD_BYTES = 32;
+const MAX_RETRY_MS = 100;
+/** More than the kernel buffers for a terminal, so only a background process that prints on is cut off. */
+const MAX_WAITING_BYTES = 256 * KIB;
+
+export interface PtyOptions {
+  size: WindowSize;
+  cwd: string;
+  env: Record<string, string>;
+  onOutput(data: Buffer): void;
+  /** Called after the last output. Death by signal n is 128 + n. */
+  onExit(code: number): void;
+}
+
+export class Pty {
+  readonly pid: number;
+  readonly device: TtyDevice;
+  /** Once closed, the descriptor's number may belong to another terminal. */
+  isOpen = true;
+  private readonly onOutput: (data: Buffer) => void;
+  private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
+  private isReading = true;
+  private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
+  private queuedBytes = 0;
+  private retry: NodeJS.Timeout | undefined;
+  private retryMs = 1;
+  /** Input waits meanwhile, so that a command never runs at the size from before it was typed. */
+  private isResizing = false;
+  private nextSize: WindowSize | undefined;
+
+  constructor({ size, cwd, env, onOutput, onExit }: PtyOptions) {
+    const { cols, rows } = size;
+    const [program, ...args] = shellCommand();
+    this.process = spawn(program, args, { cols, rows, cwd, env, encoding: null }) as Pty["process"];
+    this.onOutput = onOutput;
+    this.pid = this.process.pid;
+    const socket = this.process._socket;
+    socket.on("data", onOutput);
+    // With a second listener, node-pty does not throw the socket's errors. Each of them ends the terminal anyway.
+    socket.on("error", () => {});
+    // node-pty destroys the socket soon after the shell exits, whether or not its last output has been read.
+    const destroy = socket.destroy.bind(socket);
+    socket.destroy = (error) => {
+      if (this.isOpen) this.close();
+      return destroy(error);
+    };
+    // node-pty also closes the terminal as soon as no process has it open. That hangs up a program that closes its
+    // descriptors before it exits, as grep does, and turns its code into 129. So the agent keeps it open too.
+    this.device = new TtyDevice(this.process.ptsName);
+    socket.once("close", () => this.device.close());
+    // node-pty sets this field when the shell exits, and would then wait 200 ms for the terminal to close.
+    Object.defineProperty(this.process, "_boundClose", { set: () => setImmediate(() => socket.destroy()) });
+    this.process.onExit(({ exitCode, signal }) => onExit(signal ? 128 + signal : exitCode));
+    if (hasPixels(size)) this.resize(size);
+  }
+
+  /** Whether there is input that the kernel has not taken yet. */
+  get hasQueuedInput(): boolean {
+    return this.writes.length > 0;
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    return this.queuedBytes + bytes <= MAX_QUEUED_BYTES;
+  }
+
+  /** node-pty's own write has no bound, and spins while the program is not reading. Check `hasRoomFor` first. */
+  write(data: Uint8Array, onWritten?: () => void): void {
+    if (!this.isOpen) return;
+    const write = { data, onWritten };
+    this.writes.push(write);
+    this.queuedBytes += data.length + WRITE_OVERHEAD_BYTES;
+    if (this.writes.length === 1) this.flush();
+    // What waits must not keep alive the larger buffer that it is a view into.
+    if (this.writes.at(-1) === write) write.data = new Uint8Array(write.data);
+  }
+
+  resize(size: WindowSize): void {
+    this.nextSize = size;
+    if (!this.isResizing) void this.applySizes();
+  }
+
+  /** Delivers what the program has printed so far, also while reading is paused. */
+  readWaiting(): void {
+    if (this.isOpen) this.readAll();
+  }
+
+  setReading(isReading: boolean): void {
+    if (isReading === this.isReading || !this.isOpen) return;
+    this.isReading = isReading;
+    if (isReading) this.process.resume();
+    else this.process.pause();
+  }
+
+  /** node-pty can set only the cells. Of the sizes that arrive while one is being set, the last is set next. */
+  private async applySizes(): Promise<void> {
+    this.isResizing = true;
+    for (let size = this.nextSize; size; size = this.nextSize) {
+      this.nextSize = undefined;
+      const isSet = hasPixels(size) && (await this.device.setSize(size));
+      if (!isSet && this.isOpen) this.process.resize(size.cols, size.rows);
+    }
+    this.isResizing = false;
+    clearTimeout(this.retry);
+    this.flush();
+  }
+
+  private flush(): void {
+    if (this.isResizing) return;
+    for (let write = this.writes[0]; write; write = this.writes[0]) {
+      const written = this.tryWrite(write.data);
+      this.queuedBytes -= written;
+      if (written > 0) this.retryMs = 1;
+      if (written < write.data.length) {
+        write.data = write.data.subarray(written);
+        this.retry = setTimeout(() => this.flush(), this.retryMs);
+        this.retryMs = Math.min(MAX_RETRY_MS, this.retryMs * 2);
+        return;
+      }
+      this.writes.shift();
+      this.queuedBytes -= WRITE_OVERHEAD_BYTES;
+      write.onWritten?.();
+    }
+  }
+
+  private tryWrite(data: Uint8Array): number {
+    try {
+      return data.length === 0 ? 0 : writeSync(this.process.fd, data);
+    } catch (error) {
+      // Any other error means that nothing holds the terminal open any more.
+      return hasCode(error, "EAGAIN", "EINTR") ? 0 : data.length;
+    }
+  }
+
+  private close(): void {
+    this.isOpen = false;
+    clearTimeout(this.retry);
+    this.writes.length = 0;
+    this.process._socket.pause();
+    this.readAll();
+  }
+
+  private readAll(): void {
+    const socket = this.process._socket;
+    while (socket.read() !== null) {
+      // Each read emits what it returns as "data".
+    }
+    const buffer = Buffer.allocUnsafe(MAX_WAITING_BYTES);
+    let length = 0;
+    try {
+      for (let read = 1; read > 0 && length < buffer.length; length += read) {
+        read = readSync(this.process.fd, buffer, length, buffer.length - length, null);
+      }
+    } catch {
+      // EAGAIN or EIO: the terminal is empty.
+    }
+    if (length > 0) this.onOutput(buffer.subarray(0, length));
+  }
+}

@@ -1,0 +1,180 @@
+// A headless xterm that shadows a terminal. It is one more reader of the log, and never delays live output.
+import xterm, { type Terminal as Emulator } from "@xterm/headless";
+import { coreOf } from "../../../../lib/terminal/xterm-internals.js";
+import { setUpXterm } from "../../../../lib/terminal/xterm-setup.js";
+import { KIB, MAX_SCROLLBACK_LINES, MIB } from "../../../../proto/limits.js";
+import type { OutputLog, Span } from "../output/output-log.js";
+import type { Size } from "../size.js";
+import { findShortcut } from "./flood-shortcut.js";
+
+export type { Emulator };
+
+/** In a flood, emulation is put off until this much waits, since by then most of it may have scrolled out. */
+const DEFERRED_BYTES = 2.5 * MIB;
+/** How much is left waiting then. */
+const RELIEVED_BYTES = 2 * MIB;
+/** Past this the program is held back, so that the log never overwrites what has not been emulated. */
+const MAX_WAITING_BYTES = 3 * MIB;
+const MAX_WAITING_TASKS = 256;
+/** The emulator works in turns of about this long, so that keys are not held up. */
+const TURN_MS = 2;
+const SLICE_BYTES = 8 * KIB;
+/** Output is emulated this long after it arrives, unless it comes faster than `FLOOD_BYTES` in that time. */
+const SETTLE_MS = 100;
+const FLOOD_BYTES = 128 * KIB;
+
+interface Task {
+  offset: number;
+  run(emulator: Emulator): void;
+}
+
+export class Screen {
+  private emulator: Emulator | undefined;
+  /** Given bytes, xterm drops some characters that are split between writes. */
+  private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  /** The log before this has been given to the emulator. */
+  private offset = 0;
+  /** The log before this is due to be. */
+  private due = 0;
+  private readonly tasks: Task[] = [];
+  /** Stretches of the log that the scanner called plain. Only the last one may be short. */
+  private readonly plainSpans: Span[] = [];
+  /** No shortcut is looked for again until the stretch to emulate ends beyond this. */
+  private searchedTo = 0;
+  private isWorking = false;
+  private settling: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly log: OutputLog,
+    private readonly firstSize: Size,
+    private readonly onProgress: () => void,
+  ) {}
+
+  /** Whether the program must wait for the emulator. */
+  get isBehind(): boolean {
+    return this.log.end - this.offset > MAX_WAITING_BYTES || this.tasks.length > MAX_WAITING_TASKS;
+  }
+
+  /** Says that the log has grown from `from` to its end. */
+  noteOutput(from: number, isPlain: boolean): void {
+    const { plainSpans, log } = this;
+    const last = plainSpans.at(-1);
+    if (isPlain && last?.to === from) last.to = log.end;
+    else if (isPlain) {
+      if (last && last.to - last.from < FLOOD_BYTES) plainSpans.pop();
+      plainSpans.push({ from, to: log.end });
+    }
+    this.settling ??= this.settleLater();
+    if (log.end - this.offset > DEFERRED_BYTES) this.workUpTo(log.end - RELIEVED_BYTES);
+  }
+
+  /** Calls `read` when the emulator has had exactly the output so far. */
+  inspect<Result>(read: (emulator: Emulator) => Result): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const run = (emulator: Emulator): void => {
+        try {
+          resolve(read(emulator));
+        } catch (error) {
+          reject(error);
+        }
+      };
+      this.tasks.push({ offset: this.log.end, run });
+      this.workUpTo(this.log.end);
+    });
+  }
+
+  resize({ cols, rows }: Size): void {
+    void this.inspect((emulator) => emulator.resize(cols, rows));
+  }
+
+  /** What xterm replies to `query` after the output so far, or "". */
+  ask(query: string): Promise<string> {
+    return this.inspect((emulator) => {
+      let reply = "";
+      const subscription = emulator.onData((data) => {
+        reply += data;
+      });
+      write(emulator, query);
+      subscription.dispose();
+      return reply;
+    });
+  }
+
+  private settleLater(): NodeJS.Timeout {
+    const from = this.log.end;
+    return setTimeout(() => {
+      this.settling = this.log.end - from > FLOOD_BYTES ? this.settleLater() : undefined;
+      if (!this.settling) this.workUpTo(this.log.end);
+    }, SETTLE_MS).unref();
+  }
+
+  private workUpTo(offset: number): void {
+    this.due = Math.max(this.due, offset);
+    if (this.isWorking) return;
+    this.isWorking = true;
+    setImmediate(() => this.work());
+  }
+
+  private work(): void {
+    this.emulator ??= createEmulator(this.firstSize);
+    const hasWork = (): boolean => this.offset < this.due || this.tasks.length > 0;
+    try {
+      for (const until = performance.now() + TURN_MS; hasWork() && performance.now() < until; ) {
+        const [task] = this.tasks;
+        if (task && task.offset <= this.offset) this.tasks.shift()?.run(this.emulator);
+        else write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+      }
+    } finally {
+      this.isWorking = false;
+      if (hasWork()) this.workUpTo(this.due);
+      this.onProgress();
+    }
+  }
+
+  /** Takes the next piece of the log, which ends at `limit` at the latest. */
+  private nextText(emulator: Emulator, limit: number): string {
+    const long = this.log.longSequenceAfter(this.offset);
+    if (long && long.from <= this.offset) {
+      // Images and the like leave nothing that a snapshot could restore. ST ends whatever the sequence cut short.
+      this.offset = Math.min(long.to, limit);
+      return "\x1b\\";
+    }
+    const shortened = this.takeShortcut(emulator, limit);
+    if (shortened !== undefined) return shortened;
+    const bytes = this.log.read(this.offset, Math.min(limit, long?.from ?? limit, this.offset + SLICE_BYTES));
+    this.offset += bytes.length;
+    return this.decoder.decode(bytes, { stream: true });
+  }
+
+  private takeShortcut(emulator: Emulator, limit: number): string | undefined {
+    while ((this.plainSpans[0]?.to ?? Number.POSITIVE_INFINITY) <= this.offset) this.plainSpans.shift();
+    const [span] = this.plainSpans;
+    const to = Math.min(span?.to ?? 0, limit);
+    if (!span || span.from > this.offset || to - Math.max(this.offset, this.searchedTo) < FLOOD_BYTES) return undefined;
+    this.searchedTo = to;
+    const { scrollTop, scrollBottom } = coreOf(emulator).buffers.active;
+    if (scrollTop !== 0 || scrollBottom !== emulator.rows - 1) return undefined;
+    const plain = this.log.readAll(this.offset, to);
+    // One screenful takes the cursor to the bottom, and another scrolls away what was written over on the way.
+    const shortcut = findShortcut(plain, MAX_SCROLLBACK_LINES + 2 * emulator.rows);
+    if (!shortcut) return undefined;
+    this.offset += shortcut.to;
+    return this.decoder.decode(plain.subarray(0, shortcut.from), { stream: true }) + shortcut.colours;
+  }
+}
+
+function createEmulator({ cols, rows }: Size): Emulator {
+  const emulator = new xterm.Terminal({
+    cols,
+    rows,
+    scrollback: MAX_SCROLLBACK_LINES,
+    allowProposedApi: true,
+    logLevel: "off",
+  });
+  setUpXterm(emulator);
+  return emulator;
+}
+
+function write(emulator: Emulator, text: string): void {
+  if (text) coreOf(emulator).writeSync(text);
+}

@@ -1,0 +1,69 @@
+// How much output may be on its way to one viewer.
+//
+// Too little leaves a long link idle, and too much puts Ctrl+C seconds behind a flood. So the window is what the
+// viewer draws in a little more than its fastest round trip.
+import { ACKNOWLEDGE_BYTES, KIB, MIB } from "../../../../proto/limits.js";
+
+const FIRST_WINDOW_BYTES = 128 * KIB;
+/** More than a client may owe without sending credit, or the two would wait for each other. */
+const MIN_WINDOW_BYTES = 2 * ACKNOWLEDGE_BYTES;
+/** Half the log, so that what was in flight when a link broke can be replayed. */
+const MAX_WINDOW_BYTES = 2 * MIB;
+const MAX_FRAME_BYTES = 128 * KIB;
+/** How long output may queue on the way. It covers a terminal that draws in bursts, and lets the window grow. */
+const MIN_SLACK_MS = 50;
+
+interface Frame {
+  /** The count of bytes sent up to its end. */
+  end: number;
+  sentAt: number;
+  /** How much was owed once it had been sent. */
+  owed: number;
+}
+
+export class CreditWindow {
+  private size = FIRST_WINDOW_BYTES;
+  private sentBytes = 0;
+  private drawnBytes = 0;
+  /** Those that are still owed. */
+  private readonly frames: Frame[] = [];
+  private fastestMs = Number.POSITIVE_INFINITY;
+
+  constructor(private readonly now: () => number = () => performance.now()) {}
+
+  /** How many more bytes may be sent. */
+  get room(): number {
+    return Math.max(0, this.size - (this.sentBytes - this.drawnBytes));
+  }
+
+  /** The most that the next frame may hold. Credit returns frame by frame, so a window needs several. */
+  get frameRoom(): number {
+    return Math.min(this.room, MAX_FRAME_BYTES, Math.max(ACKNOWLEDGE_BYTES, this.size >> 2));
+  }
+
+  sent(bytes: number): void {
+    this.sentBytes += bytes;
+    const last = this.frames.at(-1);
+    // Tiny frames share an entry, which bounds the list.
+    if (last && Math.floor(last.end / KIB) === Math.floor(this.sentBytes / KIB)) this.frames.pop();
+    this.frames.push({ end: this.sentBytes, sentAt: this.now(), owed: this.sentBytes - this.drawnBytes });
+  }
+
+  /** Credit for more than was sent is ignored. */
+  drawn(credit: number): void {
+    this.drawnBytes = Math.min(this.sentBytes, this.drawnBytes + credit);
+    let frame: Frame | undefined;
+    while (this.frames[0] && this.frames[0].end <= this.drawnBytes) frame = this.frames.shift();
+    if (!frame) return;
+
+    const roundTripMs = Math.max(1, this.now() - frame.sentAt);
+    // With so little of ours on the way, a longer trip means that the path itself has become slower.
+    const wasAlone = this.size === MIN_WINDOW_BYTES && frame.owed <= MIN_WINDOW_BYTES;
+    this.fastestMs = wasAlone ? roundTripMs : Math.min(this.fastestMs, roundTripMs);
+    const goalMs = this.fastestMs + Math.max(MIN_SLACK_MS, this.fastestMs / 2);
+    const fitting = Math.round(frame.owed * Math.min(4, goalMs / roundTripMs));
+    // A quick trip with little on the way shows only that the program had little to say.
+    const size = roundTripMs > goalMs ? Math.min(this.size, fitting) : Math.max(this.size, fitting);
+    this.size = Math.max(MIN_WINDOW_BYTES, Math.min(MAX_WINDOW_BYTES, size));
+  }
+}

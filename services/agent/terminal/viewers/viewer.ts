@@ -1,0 +1,210 @@
+// One attached stream: a cursor into a terminal's log, moving as fast as its credit allows.
+import type { NetclodeError } from "../../../../lib/base/errors.js";
+import { KIB } from "../../../../proto/limits.js";
+import type { OutputLog, Span } from "../output/output-log.js";
+import type { SizeChange, SizeLog } from "../output/size-log.js";
+import type { Size } from "../size.js";
+import type { Client } from "./client-registry.js";
+import { CreditWindow } from "./credit-window.js";
+
+/** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
+const LARGE_FRAME_BYTES = 2 * KIB;
+const BATCH_MS = 2;
+/** A viewer that owes credit for this long no longer holds the program back. */
+const STALL_MS = 5_000;
+
+export interface SnapshotPart {
+  data: Uint8Array;
+  first: boolean;
+  /** Set on the last part. */
+  endOffset: number | undefined;
+  missedOutput: boolean;
+}
+
+/** Where a viewer's frames go. Bytes are valid only during the call. */
+export interface ViewerSink {
+  output(data: Uint8Array, endOffset: number): void;
+  snapshot(part: SnapshotPart): void;
+  resized(size: Size): void;
+  inputWritten(offset: number): void;
+  exit(code: number): void;
+  /** The terminal has let go of the viewer. */
+  dismissed(error: NetclodeError): void;
+}
+
+/** What a viewer needs of its terminal. */
+export interface ViewerSource {
+  log: OutputLog;
+  sizes: SizeLog;
+  /** Set once the log is complete. */
+  exitCode: number | undefined;
+  /** Redraws the terminal as of the log's end at the time of the call. */
+  snapshot(scrollback: number): Promise<Uint8Array>;
+  /** The viewer may want more or less output than before. */
+  pace(): void;
+}
+
+type Phase =
+  | { kind: "live" }
+  | { kind: "awaiting-snapshot" }
+  | { kind: "snapshot"; data: Uint8Array; sent: number; missedOutput: boolean }
+  | { kind: "over" };
+
+export class Viewer {
+  isStalled = false;
+  lastHeardAt = Date.now();
+  private phase: Phase = { kind: "live" };
+  private offset: number;
+  /** The last size that the viewer has been given. */
+  private sizeChange: SizeChange;
+  /** Set if it cannot start with a replay. */
+  private readonly firstSnapshot: { missedOutput: boolean } | undefined;
+  /** If a snapshot was taken in the middle of a long sequence, the rest is skipped. Otherwise it would print as text. */
+  private skipped: Span | undefined;
+  private readonly window = new CreditWindow();
+  private batching: NodeJS.Timeout | undefined;
+  private stalling: NodeJS.Timeout | undefined;
+
+  /** It replays from `offset`, or without one starts with a snapshot. */
+  constructor(
+    private readonly source: ViewerSource,
+    readonly sink: ViewerSink,
+    private readonly client: Pick<Client, "queries" | "lastSizeSent">,
+    private readonly scrollback: number,
+    offset: number | undefined,
+  ) {
+    const { log, sizes } = source;
+    const replayFrom = offset !== undefined && offset >= log.start ? sizes.at(offset, client.lastSizeSent) : undefined;
+    this.offset = offset ?? log.end;
+    this.sizeChange = replayFrom ?? sizes.latest;
+    this.firstSnapshot = replayFrom ? undefined : { missedOutput: offset !== undefined };
+  }
+
+  /** The size at which the viewer is to draw what it is sent next. */
+  get size(): Size {
+    return this.sizeChange.size;
+  }
+
+  /** Whether it could take more output right now. */
+  get wantsOutput(): boolean {
+    return this.source.log.end - this.offset < this.window.room && this.phase.kind !== "snapshot";
+  }
+
+  start(): void {
+    this.client.lastSizeSent = this.sizeChange.serial;
+    if (this.firstSnapshot) this.takeSnapshot(this.firstSnapshot.missedOutput);
+    this.pump();
+  }
+
+  credit(bytes: number): void {
+    if (bytes === 0) return;
+    this.window.drawn(bytes);
+    this.isStalled = false;
+    clearTimeout(this.stalling);
+    this.stalling = undefined;
+    this.pump();
+    this.source.pace();
+  }
+
+  /** Sends what it can. Call it whenever there is something new. */
+  pump(): void {
+    while (this.window.room > 0) {
+      if (!this.sendNext()) break;
+    }
+    if (this.window.room > 0 || this.isStalled || this.phase.kind === "over") return;
+    this.stalling ??= setTimeout(() => {
+      this.isStalled = true;
+      this.client.queries.answerAll(0);
+      this.source.pace();
+    }, STALL_MS);
+  }
+
+  stop(): void {
+    this.phase = { kind: "over" };
+    clearTimeout(this.batching);
+    clearTimeout(this.stalling);
+  }
+
+  /** Returns whether there may be more to send. */
+  private sendNext(): boolean {
+    const { phase } = this;
+    if (phase.kind === "snapshot") return this.sendSnapshotPart(phase);
+    if (phase.kind !== "live") return false;
+    const { log, sizes, exitCode } = this.source;
+    if (this.skipped) {
+      this.offset = Math.min(this.skipped.to, log.end);
+      if (this.skipped.to <= log.end) this.skipped = undefined;
+    }
+    const isResized = this.sizeChange !== sizes.latest;
+    const resize = isResized ? sizes.after(this.sizeChange) : undefined;
+    if (this.offset < log.start || (isResized && !resize)) {
+      this.takeSnapshot(true);
+      return false;
+    }
+    if (resize && resize.offset <= this.offset) return this.sendSize(resize);
+    const query = this.client.queries.next;
+    if (query && query.offset <= this.offset) {
+      this.client.queries.markNextSent();
+      return this.sendOutput(query.bytes);
+    }
+    if (this.offset === log.end) {
+      if (exitCode === undefined) return false;
+      this.stop();
+      this.sink.exit(exitCode);
+      return false;
+    }
+    const most = this.window.frameRoom;
+    if (this.batching && !query && log.end - this.offset < most) return false;
+    const until = Math.min(this.offset + most, query?.offset ?? log.end, resize?.offset ?? log.end);
+    const data = log.read(this.offset, until);
+    this.offset += data.length;
+    return this.sendOutput(data);
+  }
+
+  private sendSize(change: SizeChange): true {
+    this.sizeChange = change;
+    this.client.lastSizeSent = change.serial;
+    this.sink.resized(change.size);
+    return true;
+  }
+
+  private sendOutput(data: Uint8Array): true {
+    this.window.sent(data.length);
+    this.sink.output(data, this.offset);
+    if (data.length >= LARGE_FRAME_BYTES) {
+      this.batching ??= setTimeout(() => {
+        this.batching = undefined;
+        this.pump();
+        this.source.pace();
+      }, BATCH_MS);
+    }
+    return true;
+  }
+
+  private sendSnapshotPart(snapshot: Extract<Phase, { kind: "snapshot" }>): true {
+    const { sent, missedOutput } = snapshot;
+    const data = snapshot.data.subarray(sent, sent + this.window.frameRoom);
+    snapshot.sent += data.length;
+    const isLast = snapshot.sent === snapshot.data.length;
+    if (isLast) this.phase = { kind: "live" };
+    this.window.sent(data.length);
+    this.sink.snapshot({ data, first: sent === 0, endOffset: isLast ? this.offset : undefined, missedOutput });
+    return true;
+  }
+
+  private takeSnapshot(missedOutput: boolean): void {
+    const { log, sizes } = this.source;
+    const long = log.longSequenceAfter(log.end);
+    this.skipped = long && long.from < log.end ? long : undefined;
+    this.offset = log.end;
+    this.phase = { kind: "awaiting-snapshot" };
+    this.client.queries.answerUnsent();
+    if (this.sizeChange !== sizes.latest) this.sendSize(sizes.latest);
+    void this.source.snapshot(this.scrollback).then((data) => {
+      if (this.phase.kind === "over") return;
+      this.phase = { kind: "snapshot", data, sent: 0, missedOutput };
+      this.pump();
+      this.source.pace();
+    });
+  }
+}

@@ -1,0 +1,210 @@
+// Issues, checks and revokes bearer tokens. A token is `ncl_ID_SECRET`, and only its hash is stored.
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { NetclodeError } from "../../../lib/base/errors.js";
+import { printable } from "../../../lib/base/printable.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import { randomId } from "../../../lib/host/random-id.js";
+import type { CredentialStore, TokenRecord } from "../backends/sandboxes.js";
+import { ancestorsOf, dispensable, hasExpired, isBrowser, living } from "./token-family.js";
+
+const TOKEN_FORM = /^ncl_([a-z0-9]{12})_[0-9a-f]{64}$/;
+const USER_FORM = /^[a-z0-9][a-z0-9._@+-]{0,62}$/;
+const FIRST_USER = "admin";
+const MAX_TOKENS = 10_000;
+/** Codes and browser tokens, each, that one token may have, at any depth. */
+const MAX_CHILDREN = 32;
+/** Long enough to find the phone and scan the code. */
+const SIGN_IN_CODE_MS = 5 * 60_000;
+const BROWSER_TOKEN_MS = 90 * 86_400_000;
+
+export interface IssuedToken {
+  record: TokenRecord;
+  secret: string;
+}
+
+type Grant = Omit<TokenRecord, "id" | "hash" | "createdAt">;
+
+export class Tokens {
+  private constructor(
+    private readonly store: CredentialStore,
+    private readonly log: Logger,
+  ) {}
+
+  static async open(store: CredentialStore, log: Logger): Promise<Tokens> {
+    const tokens = new Tokens(store, log);
+    await tokens.ensureFirstToken();
+    return tokens;
+  }
+
+  async authenticate(token: string, kind: TokenRecord["kind"]): Promise<TokenRecord> {
+    const refuse = (why: string): NetclodeError =>
+      new NetclodeError(
+        "unauthenticated",
+        kind === "token"
+          ? why
+          : "This sign-in link was revoked, has expired or was used already. Run `netclode web` for a new one.",
+      );
+    if (!token) throw refuse("The call has no token. Send one as `Authorization: Bearer TOKEN`.");
+    const id = TOKEN_FORM.exec(token)?.[1];
+    const record = id === undefined ? undefined : await this.store.findToken(id);
+    const isGenuine = record?.kind === kind && isSameHash(record.hash, hashOf(token));
+    if (!isGenuine || !(await this.hasAncestors(record))) {
+      throw refuse("The token is wrong or was revoked. Get a new one from an admin, and run `netclode login`.");
+    }
+    if (hasExpired(record))
+      throw refuse("The token has expired. Get a new one from an admin, and run `netclode login`.");
+    return record;
+  }
+
+  watchRevocations(listener: (id: string) => void): () => void {
+    return this.store.watchRemovals(listener);
+  }
+
+  async create(caller: TokenRecord, name: string, admin: boolean, lifetimeMs: number): Promise<IssuedToken> {
+    if (!caller.admin) throw new NetclodeError("forbidden", "Only an admin may create tokens. Ask one to do it.");
+    const user = name.trim().toLowerCase();
+    if (!USER_FORM.test(user)) {
+      throw new NetclodeError(
+        "invalid",
+        `"${printable(name, 80)}" is not a user name. Use up to 63 letters, digits and any of . _ @ + -`,
+      );
+    }
+    const issued = await this.issue({
+      kind: "token",
+      user,
+      admin,
+      expiresAt: lifetimeMs ? Date.now() + lifetimeMs : undefined,
+    });
+    this.log.info({ tokenId: issued.record.id, user, admin, by: caller.user }, "token created");
+    return issued;
+  }
+
+  /** Oldest first. */
+  list(caller: TokenRecord): TokenRecord[] {
+    return living(this.store.listTokens()).filter((record) => record.kind === "token" && mayManage(caller, record));
+  }
+
+  /**
+   * Ends a token and whatever was made with it, at any depth.
+   * Revoking the first admin token replaces it, so that the operator is never locked out.
+   */
+  async revoke(caller: TokenRecord, typedId: string): Promise<void> {
+    const typed = typedId.trim().toLowerCase();
+    const id = TOKEN_FORM.exec(typed)?.[1] ?? typed;
+    const record = /^[a-z0-9]{12}$/.test(id) ? await this.store.findToken(id) : undefined;
+    if (!record || !mayManage(caller, record)) {
+      if (caller.admin) throw new NetclodeError("not-found", "No token has that id. See `netclode tokens list`.");
+      throw new NetclodeError(
+        "forbidden",
+        "None of your browsers has that id, and only an admin may revoke other tokens. See `netclode tokens list`.",
+      );
+    }
+    const isFirst = idOf(await this.store.keepFirstToken(newToken())) === id;
+    if (isFirst) await this.store.dropFirstToken();
+    await this.store.removeToken(id);
+    if (isFirst) await this.ensureFirstToken();
+    // These stopped working with their ancestor, so nothing depends on this step being reached.
+    await this.removeAll(this.store.listTokens().filter((other) => ancestorsOf(other).includes(id)));
+    this.log.info({ tokenId: id, user: record.user, by: caller.user }, "token revoked");
+  }
+
+  createSignInCode(caller: TokenRecord): Promise<IssuedToken> {
+    return this.issueChild([...ancestorsOf(caller), caller.id], "sign-in-code", SIGN_IN_CODE_MS);
+  }
+
+  async redeemSignInCode(code: TokenRecord): Promise<IssuedToken> {
+    if (!(await this.store.removeToken(code.id))) {
+      throw new NetclodeError(
+        "unauthenticated",
+        "This sign-in link was used already. Run `netclode web` for a new one.",
+      );
+    }
+    const issued = await this.issueChild(ancestorsOf(code), "token", BROWSER_TOKEN_MS);
+    this.log.info({ tokenId: issued.record.id, user: code.user }, "browser signed in");
+    return issued;
+  }
+
+  /** `ancestors` starts with the root of the family. A child outlives none of them. */
+  private async issueChild(ancestors: string[], kind: TokenRecord["kind"], lifetimeMs: number): Promise<IssuedToken> {
+    const [parentId = "", ...madeBy] = ancestors;
+    const maker = await this.store.findToken(madeBy.at(-1) ?? parentId);
+    if (!maker) throw new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one.");
+    if (madeBy.length >= MAX_CHILDREN) {
+      throw new NetclodeError(
+        "limit",
+        `${MAX_CHILDREN} browsers have signed each other in, one after another, which is the limit. ` +
+          "Run `netclode web` for a link.",
+      );
+    }
+    await this.makeRoom(ancestors, kind);
+    const expiresAt = Math.min(Date.now() + lifetimeMs, maker.expiresAt ?? Number.POSITIVE_INFINITY);
+    const { user, admin } = maker;
+    return this.issue({ kind, user, admin, parentId, expiresAt, ...(madeBy.length > 0 && { madeBy }) });
+  }
+
+  /** A full family loses its oldest member that has signed no other in, so that one new browser costs only one. */
+  private async makeRoom(ancestors: string[], kind: TokenRecord["kind"]): Promise<void> {
+    const siblings = living(this.store.listTokens()).filter(
+      (record) => record.parentId === ancestors[0] && record.kind === kind,
+    );
+    const excess = Math.max(0, siblings.length + 1 - MAX_CHILDREN);
+    await this.removeAll(dispensable(siblings, ancestors).slice(0, excess));
+  }
+
+  private async hasAncestors(record: TokenRecord): Promise<boolean> {
+    for (const id of ancestorsOf(record)) if (!(await this.store.findToken(id))) return false;
+    return true;
+  }
+
+  private async issue(grant: Grant): Promise<IssuedToken> {
+    // A token that has lost an ancestor is left to expire. This replica may just not have heard of that ancestor yet.
+    await this.removeAll(this.store.listTokens().filter(hasExpired));
+    if (this.store.listTokens().length >= MAX_TOKENS) {
+      throw new NetclodeError("limit", `There are ${MAX_TOKENS} tokens, which is the limit. Revoke some first.`);
+    }
+    const secret = newToken();
+    const record = recordOf(secret, grant);
+    await this.store.addToken(record);
+    return { record, secret };
+  }
+
+  private async ensureFirstToken(): Promise<void> {
+    let secret = (await this.store.keepFirstToken(newToken())).trim();
+    if (!TOKEN_FORM.test(secret)) {
+      this.log.warn("the stored admin token is damaged, and is replaced");
+      await this.store.dropFirstToken();
+      secret = await this.store.keepFirstToken(newToken());
+    }
+    if (await this.store.findToken(idOf(secret))) return;
+    await this.store.addToken(recordOf(secret, { kind: "token", user: FIRST_USER, admin: true }));
+  }
+
+  private async removeAll(records: TokenRecord[]): Promise<void> {
+    for (const { id } of records) await this.store.removeToken(id);
+  }
+}
+
+function newToken(): string {
+  return `ncl_${randomId()}_${randomBytes(32).toString("hex")}`;
+}
+
+function idOf(token: string): string {
+  return token.split("_")[1] ?? "";
+}
+
+function hashOf(token: string): string {
+  return createHash("sha256").update(token).digest("hex");
+}
+
+function isSameHash(stored: string, given: string): boolean {
+  return stored.length === given.length && timingSafeEqual(Buffer.from(stored, "latin1"), Buffer.from(given, "latin1"));
+}
+
+function recordOf(secret: string, grant: Grant): TokenRecord {
+  return { id: idOf(secret), hash: hashOf(secret), createdAt: Date.now(), ...grant };
+}
+
+/** An admin manages every token. Anyone else manages their own browsers, unless those have more rights than they. */
+function mayManage(caller: TokenRecord, record: TokenRecord): boolean {
+  return caller.admin || (isBrowser(record) && record.user === caller.user && !record.admin);
+}

@@ -1,0 +1,112 @@
+// Elects, through a Lease, the one replica that does automatic work.
+// Two leaders at once would waste effort but do no harm, since each automatic write has a precondition.
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { hasReason, messageOf } from "../../../../lib/base/errors.js";
+import { finishesWithin, sleep } from "../../../../lib/base/waiting.js";
+import type { Logger } from "../../../../lib/host/logger.js";
+import type { Api, Stored } from "./api.js";
+import { Informer } from "./informer.js";
+import { labelsFor } from "./labels.js";
+
+const LEASE_NAME = "netclode-leader";
+const LEASE_MS = 30_000;
+const RENEW_MS = 10_000;
+/** Short of the lease, so that a leader that is cut off stops before another starts. */
+const STEP_DOWN_MS = 25_000;
+const RELEASE_MS = 2_000;
+
+type Duty = (signal: AbortSignal) => void;
+
+export class Leadership {
+  private readonly identity = `${hostname()}_${randomUUID().slice(0, 8)}`;
+  private readonly duties: Duty[] = [];
+  private readonly leases: Informer<"leases">;
+  private readonly stopping = new AbortController();
+  private term: AbortController | undefined;
+  private stepDown: NodeJS.Timeout | undefined;
+  /** When the lease last changed, by this replica's own clock, as clocks differ between nodes. */
+  private changedAt = performance.now();
+  private turn = Promise.resolve();
+
+  constructor(
+    private readonly api: Api,
+    private readonly log: Logger,
+  ) {
+    this.leases = new Informer(
+      api,
+      "leases",
+      { fieldSelector: `metadata.name=${LEASE_NAME}` },
+      log,
+      (lease, isGone) => {
+        this.changedAt = performance.now();
+        if (isGone || !lease.spec?.holderIdentity) this.campaign();
+        else if (lease.spec.holderIdentity !== this.identity) this.endTerm();
+      },
+    );
+  }
+
+  async start(): Promise<void> {
+    await this.leases.start();
+    await this.campaign();
+    const repeat = async (): Promise<void> => {
+      for (;;) await sleep(RENEW_MS, this.stopping.signal).then(() => this.campaign());
+    };
+    repeat().catch(() => {});
+  }
+
+  add(duty: Duty): void {
+    this.duties.push(duty);
+    if (this.term) duty(this.term.signal);
+  }
+
+  /** Hands the lease back, so that another replica takes over at once. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    const release = async (): Promise<void> => {
+      await this.turn;
+      const lease = this.leases.get(LEASE_NAME);
+      if (lease?.spec?.holderIdentity === this.identity) await this.api.replace("leases", { ...lease, spec: {} });
+    };
+    this.endTerm();
+    await finishesWithin(release(), RELEASE_MS).catch(() => {});
+  }
+
+  private campaign(): Promise<void> {
+    this.turn = this.turn.then(async () => {
+      try {
+        if (!this.stopping.signal.aborted) await this.takeOrRenew();
+      } catch (error) {
+        if (hasReason(error, "conflict", "not-found")) await this.leases.fetch(LEASE_NAME).catch(() => {});
+        else this.log.warn({ reason: messageOf(error) }, "lease not renewed");
+      }
+    });
+    return this.turn;
+  }
+
+  private async takeOrRenew(): Promise<void> {
+    const lease = this.leases.get(LEASE_NAME);
+    const holder = lease?.spec?.holderIdentity;
+    if (holder && holder !== this.identity && performance.now() - this.changedAt < LEASE_MS) return;
+    // The API insists on microseconds.
+    const renewTime = new Date().toISOString().replace("Z", "000Z") as unknown as Date;
+    const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_MS / 1000, renewTime };
+    const stored: Stored<"leases"> = lease
+      ? await this.api.replace("leases", { ...lease, spec })
+      : await this.api.ensure("leases", { metadata: { name: LEASE_NAME, labels: labelsFor() }, spec });
+    this.leases.observe(stored);
+    if (stored.spec?.holderIdentity !== this.identity || this.stopping.signal.aborted) return;
+    clearTimeout(this.stepDown);
+    this.stepDown = setTimeout(() => this.endTerm(), STEP_DOWN_MS);
+    if (this.term) return;
+    this.term = new AbortController();
+    this.log.info("leading");
+    for (const duty of this.duties) duty(this.term.signal);
+  }
+
+  private endTerm(): void {
+    clearTimeout(this.stepDown);
+    this.term?.abort();
+    this.term = undefined;
+  }
+}

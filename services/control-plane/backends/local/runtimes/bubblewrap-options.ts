@@ -1,0 +1,128 @@
+// What a local sandbox sees of the host: an allowlist, read-only, and its own home.
+import { execFile } from "node:child_process";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { hasCode, messageOf } from "../../../../../lib/base/errors.js";
+
+const AGENT_UID = "1000";
+const OWN_DIR = "/opt/netclode";
+const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const TOP_LEVEL = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/** Never all of /etc: started by root, the sandbox could read its secrets. */
+const ETC_FILES = `alternatives ca-certificates ca-certificates.conf crypto-policies fonts gai.conf host.conf inputrc
+  ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types os-release pki/ca-trust pki/tls/cert.pem pki/tls/certs
+  pki/tls/openssl.cnf protocols resolv.conf services shells ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone vim`;
+/** Debian keeps parts of these runtimes in /etc. */
+const ETC_RUNTIMES = /^(java-\d+-openjdk|python3[\d.]*|perl)$/;
+/** A Node from these package managers loads its libraries by absolute path. */
+const STORES = ["/nix/store", "/home/linuxbrew/.linuxbrew"];
+
+/** Starts the name of each file that is made for a sandbox in its session's folder. */
+export const SANDBOX_FILE_PREFIX = "etc-";
+
+export interface Jail {
+  /** bubblewrap's options. */
+  options: string[];
+  /** The command that starts the agent inside. */
+  command: string[];
+  home: string;
+  path: string;
+}
+
+export interface JailParts {
+  /** The session's folder on the host. */
+  folder: string;
+  home: string;
+  hostname: string;
+  agentDir: string;
+  nodePtyDir: string;
+}
+
+export function isBubblewrapInstalled(): boolean {
+  return process.platform === "linux" && findProgram("bwrap") !== undefined;
+}
+
+/** Why bubblewrap cannot make a sandbox here, or undefined when it can. */
+export async function whyNoBubblewrap(): Promise<string | undefined> {
+  if (process.platform !== "linux") return "bubblewrap runs only on Linux";
+  try {
+    await promisify(execFile)("bwrap", [...systemOptions(), "true"], { timeout: 20_000, killSignal: "SIGKILL" });
+    return undefined;
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return "bubblewrap is not installed";
+    if ((error as { killed?: boolean }).killed) return "bubblewrap does not finish starting";
+    return (error as { stderr?: string }).stderr?.trim() || messageOf(error);
+  }
+}
+
+export async function prepareJail({ folder, home, hostname, agentDir, nodePtyDir }: JailParts): Promise<Jail> {
+  const generated = {
+    passwd: `agent:x:${AGENT_UID}:${AGENT_UID}::/agent:/bin/bash\nnobody:x:65534:65534::/:/usr/sbin/nologin\n`,
+    group: `agent:x:${AGENT_UID}:\nnogroup:x:65534:\n`,
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    hosts: `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${hostname}\n`,
+  };
+  const options = [...systemOptions(), "--hostname", hostname];
+  for (const [name, contents] of Object.entries(generated)) {
+    const file = join(folder, SANDBOX_FILE_PREFIX + name);
+    // Written once, so that a session still starts on a full disk.
+    if (!existsSync(file) || lstatSync(file).size !== contents.length) await writeFile(file, contents);
+    options.push("--ro-bind", file, `/etc/${name}`);
+  }
+  const node = nodeMount();
+  const mise = findProgram("mise");
+  options.push(
+    ...node.options,
+    ...(mise ? ["--ro-bind", mise, `${OWN_DIR}/bin/mise`] : []),
+    ...["--ro-bind", agentDir, `${OWN_DIR}/agent`],
+    ...["--ro-bind", nodePtyDir, `${OWN_DIR}/node_modules/node-pty`],
+    ...["--bind", home, "/agent", "--chdir", "/"],
+  );
+  return {
+    options,
+    command: [node.program, `${OWN_DIR}/agent/main.js`],
+    home: "/agent",
+    path: `${OWN_DIR}/bin:${node.program.startsWith("/usr/") ? "" : `${dirname(node.program)}:`}${SYSTEM_PATH}`,
+  };
+}
+
+function systemOptions(): string[] {
+  const etc = [...ETC_FILES.split(/\s+/), ...readdirSync("/etc").filter((name) => ETC_RUNTIMES.test(name))];
+  return [
+    ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"],
+    ...["--uid", AGENT_UID, "--gid", AGENT_UID],
+    ...["--ro-bind", "/usr", "/usr", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
+    ...TOP_LEVEL.filter(existsSync).flatMap((path) =>
+      lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
+    ),
+    ...etc.flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]),
+  ];
+}
+
+/** Binds Node's whole installation, with npm and its libraries, unless that would be the user's own folders. */
+function nodeMount(): { options: string[]; program: string } {
+  const program = realpathSync(process.execPath);
+  if (program.startsWith("/usr/")) return { options: [], program };
+  const store = STORES.find((path) => program.startsWith(`${path}/`));
+  if (store) return { options: ["--ro-bind", store, store], program };
+  const prefix = dirname(dirname(program));
+  const inside = `${OWN_DIR}/runtime`;
+  const isOwnFolder =
+    existsSync(join(prefix, "include/node")) && ![homedir(), join(homedir(), ".local"), "/"].includes(prefix);
+  return {
+    options: isOwnFolder ? ["--ro-bind", prefix, inside] : ["--ro-bind", program, `${inside}/bin/node`],
+    program: isOwnFolder ? inside + program.slice(prefix.length) : `${inside}/bin/node`,
+  };
+}
+
+function findProgram(name: string): string | undefined {
+  const folders = [...(process.env.PATH ?? "").split(delimiter), join(homedir(), ".local/bin")];
+  const found = folders
+    .filter((folder) => folder.startsWith("/"))
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+  return found && realpathSync(found);
+}

@@ -1,0 +1,142 @@
+// The sockets that the API is served on. Each speaks HTTP/2 and HTTP/1.1, with or without TLS.
+import { once } from "node:events";
+import { readFileSync, rmSync, unwatchFile, watchFile } from "node:fs";
+import { createServer as createHttp1Server, type IncomingMessage } from "node:http";
+import { createServer as createHttp2Server, type Http2Session } from "node:http2";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { createServer as createTlsServer } from "node:tls";
+import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
+import { finishesWithin } from "../../../lib/base/waiting.js";
+import type { Logger } from "../../../lib/host/logger.js";
+import { HTTP2_OPTIONS, tendConnection } from "../../../lib/rpc/node/http2-settings.js";
+import type { HttpHandler } from "../../../lib/rpc/node/router.js";
+import type { ListenAddress } from "../../../lib/urls/listen-address.js";
+
+const MAX_CONNECTIONS = 20_000;
+const FIRST_BYTES_TIMEOUT_MS = 10_000;
+/** Longer than a terminal's own limit, so that a copy or a command survives a client that is briefly stopped. */
+const SILENT_CLIENT_MS = 60_000;
+const IDLE_CONNECTION_MS = 120_000;
+/** How long clients get to read their last frames at shutdown. */
+const CLOSE_GRACE_MS = 2_000;
+/** A renewed certificate replaces the mounted file weeks before the old one expires. */
+const CERTIFICATE_CHECK_MS = 60_000;
+
+export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
+
+export interface TlsFiles {
+  certFile: string;
+  keyFile: string;
+}
+
+export class Listeners {
+  private readonly http1 = createHttp1Server({ keepAliveTimeout: IDLE_CONNECTION_MS });
+  private readonly http2 = createHttp2Server(HTTP2_OPTIONS);
+  private readonly servers: Server[] = [];
+  private readonly sockets = new Set<Socket>();
+  private readonly sessions = new Set<Http2Session>();
+
+  constructor(
+    onRequest: HttpHandler,
+    onUpgrade: UpgradeHandler,
+    private readonly log: Logger,
+  ) {
+    this.http1.on("request", onRequest).on("upgrade", onUpgrade);
+    // It never listens itself, and without this event its header and request time-outs would not run.
+    this.http1.emit("listening");
+    this.http2.on("request", onRequest).on("session", (session) => {
+      this.sessions.add(session);
+      session.on("stream", tendConnection(session, SILENT_CLIENT_MS));
+      session.setTimeout(IDLE_CONNECTION_MS, () => session.close());
+      session.once("close", () => this.sessions.delete(session));
+    });
+  }
+
+  /** Listens on the first address that is free, and returns its URL. */
+  async listen(addresses: readonly ListenAddress[], tls: TlsFiles | undefined): Promise<string> {
+    const server = this.keep(
+      tls ? this.tlsServer(tls) : createServer({ noDelay: true }, (socket) => this.sniff(socket)),
+    );
+    for (const [index, { host, port }] of addresses.entries()) {
+      try {
+        await once(server.listen({ host, port, backlog: 4096 }), "listening");
+        break;
+      } catch (error) {
+        if (index < addresses.length - 1) continue;
+        const cause = hasCode(error, "EADDRINUSE") ? "another program is using it" : messageOf(error);
+        throw new NetclodeError("failed", `Cannot listen on ${host}:${port}: ${cause}. Choose another address.`);
+      }
+    }
+    const { address, port } = server.address() as AddressInfo;
+    const host = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
+    return `${tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+  }
+
+  async listenOnSocket(path: string): Promise<void> {
+    rmSync(path, { force: true });
+    await once(this.keep(createServer((socket) => this.sniff(socket))).listen({ path, backlog: 4096 }), "listening");
+  }
+
+  /** Accepts no more, waits for `callsEnded`, and then closes every connection. */
+  async close(callsEnded: Promise<void>): Promise<void> {
+    const closed = Promise.all(this.servers.map((server) => new Promise((resolve) => server.close(resolve))));
+    for (const session of this.sessions) session.close();
+    await callsEnded;
+    this.http1.close();
+    await finishesWithin(closed, CLOSE_GRACE_MS);
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private keep(server: Server): Server {
+    server.maxConnections = MAX_CONNECTIONS;
+    server.on("connection", (socket) => {
+      this.sockets.add(socket);
+      socket.once("close", () => this.sockets.delete(socket));
+    });
+    server.once("listening", () => server.on("error", (err) => this.log.error({ err }, "cannot accept a connection")));
+    this.servers.push(server);
+    return server;
+  }
+
+  /** Without TLS there is no ALPN, so the first bytes tell: only HTTP/2 starts with "PRI". */
+  private sniff(socket: Socket): void {
+    const giveUp = (): void => void socket.destroy();
+    const onReadable = (): void => {
+      const start = socket.read(3) as Buffer | null;
+      // A shorter read means that the client has gone.
+      if (start?.length !== 3) return;
+      socket.off("readable", onReadable).off("timeout", giveUp).setTimeout(0);
+      socket.unshift(start);
+      (start.toString("latin1") === "PRI" ? this.http2 : this.http1).emit("connection", socket);
+    };
+    socket.on("error", giveUp).on("readable", onReadable).setTimeout(FIRST_BYTES_TIMEOUT_MS, giveUp);
+  }
+
+  private tlsServer({ certFile, keyFile }: TlsFiles): Server {
+    const server = createTlsServer(
+      { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: FIRST_BYTES_TIMEOUT_MS, noDelay: true },
+      (socket) => (socket.alpnProtocol === "h2" ? this.http2 : this.http1).emit("connection", socket),
+    );
+    server.on("tlsClientError", (_error, socket) => socket.destroy());
+    const load = (): void => {
+      try {
+        server.setSecureContext({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
+      } catch (error) {
+        throw new NetclodeError(
+          "invalid",
+          `Cannot use the certificate ${certFile} with the key ${keyFile}: ${messageOf(error)}`,
+        );
+      }
+    };
+    load();
+    watchFile(certFile, { interval: CERTIFICATE_CHECK_MS, persistent: false }, () => {
+      try {
+        load();
+      } catch (error) {
+        this.log.error({ reason: messageOf(error) }, "keeping the old certificate");
+      }
+    });
+    return server.once("close", () => unwatchFile(certFile));
+  }
+}
