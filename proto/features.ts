@@ -1,7 +1,8 @@
 // What a control plane can do that an older one cannot. GetCaller lists these words, and none is ever withdrawn.
 //
 // A server ignores the fields that it does not know. So before the SDK relies on a newer field or meaning, it calls
-// `Rpc.require` with the feature's word, and an old server is refused instead of doing something else.
+// `Rpc.require` with the feature's word, which fails on an old server. Otherwise that server would silently do
+// something other than what was asked.
 
 /** Each text completes "The control plane is too old to ...". */
 export const FEATURES = {

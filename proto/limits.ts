@@ -6,34 +6,34 @@ export const MIB = 1024 * KIB;
 /** Sent in the first frame of an attach, so that either end can adapt to an older peer. */
 export const PROTOCOL_REVISION = 1;
 
-/** One message of any RPC. A longer one is refused from its header alone. */
+/** The largest message of any RPC. A longer one is refused as soon as its header has been read. */
 export const MAX_MESSAGE_BYTES = 1024 * KIB;
 
 /** Short enough to keep a stream open through proxies that close idle ones. */
 export const HEARTBEAT_INTERVAL_MS = 5_000;
 /** Three missed heartbeats. */
-export const DEAD_LINK_MS = 15_000;
+export const DEAD_CONNECTION_MS = 15_000;
 /** After this long without an answer, the user is told what the wait is for. */
 export const SLOW_ANSWER_MS = 2_000;
 
 export const DEFAULT_TERMINAL = "main";
-/** An emulator takes 12 bytes for each cell of the screen and of its scrollback. */
+/** These three bound an emulator's memory: it takes 12 bytes for each cell of the screen and of its scrollback. */
 export const MAX_COLS = 1000;
 export const MAX_ROWS = 500;
 export const MAX_SCROLLBACK_LINES = 10_000;
-/** Restoring more makes every attach slower, and is seldom read. */
+/** Restoring more lines would make every attach slower, and they are seldom read. */
 export const DEFAULT_SCROLLBACK_LINES = 1_000;
 
 /** How much input a client may send beyond what has reached the terminal. */
 export const INPUT_WINDOW_BYTES = 256 * KIB;
-/** Credit and input are acknowledged in steps of this size, so that a keystroke costs one frame each way. */
+/** Output and input are acknowledged only in steps of this size, so that a keystroke costs one frame each way. */
 export const ACKNOWLEDGE_BYTES = 8 * KIB;
 /** Input that has waited this long is dropped, so that old keys never run late. */
 export const STALE_INPUT_MS = 90_000;
 
 /** The most data in one frame of a copy, a command's input or a tunnel. */
 export const BULK_FRAME_BYTES = 256 * KIB;
-/** A timer holds at most 2³¹ milliseconds. */
+/** 24 days, because a timer cannot be set for more than 2³¹ milliseconds. */
 export const MAX_EXEC_TIMEOUT_MS = 24 * 86_400_000;
 /** The exit code of a command whose time has run out, as timeout(1) gives. */
 export const TIMED_OUT_CODE = 124;

@@ -2,7 +2,7 @@
 import { cp, readFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-/** Each with the number of places that it must match, so that an upgrade of xterm.js cannot slip past. */
+/** Each is a pattern, its replacement, and how often it must match. If an upgrade changes that, the build fails. */
 const XTERM_CHANGES = [
   [/createElement\("style"\)/g, 'createElement("adopted-style")', 3],
   [/_addStyle\((\w),(\w)\)\{\1\.setAttribute\("style",`[^`]*`\)\}/g, "_addStyle($1,$2){$1.style.cssText+=$2}", 1],

@@ -55,7 +55,11 @@ const results = await Promise.all([
   emitTypes("clients/sdk/tsconfig.build.json"),
   buildWeb("dist/web"),
 ]);
-await writeFile("dist/THIRD-PARTY-LICENCES.txt", await licencesOf(results.flatMap(({ metafile }) => metafile ?? [])));
-// A sandbox sees only the agent's own folder.
+const metafiles = results.map(({ metafile }) => metafile).filter(Boolean);
+await writeFile("dist/THIRD-PARTY-LICENCES.txt", await licencesOf(metafiles));
+// The SDK's declarations import each other by the same `#` names as the source.
+const typeImports = { "#proto/*": "./proto/*", "#lib/*": "./lib/*" };
+await writeFile("dist/sdk/types/package.json", `${JSON.stringify({ type: "module", imports: typeImports })}\n`);
+// A sandbox sees only the agent's own folder, so that needs its own package.json to mark its files as ES modules.
 await writeFile("dist/agent/package.json", '{ "type": "module" }\n');
 await chmod("dist/cli/main.js", 0o755);

@@ -2,14 +2,19 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 
-/** `metafiles` are esbuild's accounts of what went into each bundle. */
+/** `metafiles` are esbuild's lists of what went into each bundle. */
 export async function licencesOf(metafiles) {
   const inputs = metafiles.flatMap(({ outputs }) =>
     Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs)),
   );
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const folders = new Set(inputs.map(packageFolderOf).filter(Boolean));
   const notices = await Promise.all([...folders].sort().map(noticeOf));
   return notices.join(`\n\n${"-".repeat(80)}\n\n`).concat("\n");
+}
+
+/** Undefined for a file of our own. */
+function packageFolderOf(path) {
+  return /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0];
 }
 
 async function noticeOf(folder) {

@@ -1,14 +1,14 @@
 // Gets a fresh clone ready to run: npm packages, system programs and the build. Each step is skipped when done.
-// With --tests it also installs the programs that the tests drive, and with --web-tests those of the browser's.
+// With --tests it also installs the programs that the tests drive, and with --web-tests those of the page's tests.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const SOURCES = ["proto", "services", "clients", "scripts", "package.json"];
+const SOURCES = ["proto", "lib", "services", "clients", "scripts", "package.json"];
 
-/** Each program, with the package that has it where that is named otherwise. */
+/** For each program, the name of its package where that differs: by package manager, or `any` for the rest. */
 const FOR_SANDBOXES = process.platform === "linux" ? { bwrap: { any: "bubblewrap" } } : {};
 const FOR_TESTS = {
   git: {},
@@ -34,7 +34,7 @@ const INSTALL_ARGUMENTS = {
 
 const say = (text) => console.error(`netclode set-up: ${text}`);
 
-/** Its output goes to stderr, so that stdout holds only what the CLI prints. */
+/** Returns whether the command succeeded. Its output goes to stderr, so that stdout holds only what the CLI prints. */
 const run = ([program, ...args]) => spawnSync(program, args, { cwd: ROOT, stdio: ["ignore", 2, 2] }).status === 0;
 
 function fail(text) {
@@ -42,11 +42,12 @@ function fail(text) {
   process.exit(1);
 }
 
-function has(program) {
+function isInstalled(program) {
   const folders = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", "/sbin"];
   return folders.some((folder) => existsSync(join(folder, program)));
 }
 
+/** The latest modification time of `path` or of anything in it. Zero if it does not exist. */
 function changedAt(path) {
   const found = statSync(join(ROOT, path), { throwIfNoEntry: false });
   const inside = found?.isDirectory() ? readdirSync(join(ROOT, path)).map((name) => changedAt(join(path, name))) : [];
@@ -75,11 +76,11 @@ function installPackages() {
   }
 }
 
-/** Installs without asking for a password. Returns false, having printed the command, where it may not. */
+/** Installs without asking for a password. If that is not possible, it prints the command and returns false. */
 function installPrograms(wanted) {
-  const missing = Object.keys(wanted).filter((program) => !has(program));
+  const missing = Object.keys(wanted).filter((program) => !isInstalled(program));
   if (missing.length === 0) return true;
-  const manager = Object.keys(INSTALL_ARGUMENTS).find(has);
+  const manager = Object.keys(INSTALL_ARGUMENTS).find(isInstalled);
   const packages = missing.map((program) => wanted[program][manager] ?? wanted[program].any ?? program);
   if (!manager) {
     say(`install these with your system's package manager: ${packages.join(" ")}`);
@@ -92,7 +93,7 @@ function installPrograms(wanted) {
     if (manager === "apt-get") run([...sudo, manager, "update", "-qq"]);
     if (run([...sudo, "env", "DEBIAN_FRONTEND=noninteractive", ...command])) return true;
   }
-  say(`${missing.join(", ")} could not be installed. Run: ${[...sudo.slice(0, 1), ...command].join(" ")}`);
+  say(`${missing.join(", ")} could not be installed. Run: ${sudo.length > 0 ? "sudo " : ""}${command.join(" ")}`);
   return false;
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The netclode command. It turns every way of ending into an exit code, and every error into a short message.
 import { CommanderError } from "commander";
-import { hasCode } from "../../lib/base/errors.js";
+import { hasCode } from "#lib/base/errors.js";
 import { Interrupted } from "./console/interruption.js";
 import { printError } from "./console/output.js";
 import { createProgram } from "./program.js";
@@ -19,7 +19,7 @@ function exitCodeOf(error: unknown): number {
   return failureCode;
 }
 
-// A reader that has gone, as `head` does, is no fault. 141 is what SIGPIPE would give.
+// It is no error if the reader of stdout has gone, as `head` does. 141 is the code that SIGPIPE would give.
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE", "EIO") ? 141 : exitCodeOf(error)));
 process.stderr.on("error", () => {});
 process.on("uncaughtException", (error) => process.exit(exitCodeOf(error)));

@@ -1,7 +1,7 @@
 // The tree of commands.
 
 import { Command } from "commander";
-import { VERSION } from "../../lib/base/version.js";
+import { VERSION } from "#lib/base/version.js";
 import { addCompletion } from "./commands/completion.js";
 import { addCp } from "./commands/cp.js";
 import { addDoctor } from "./commands/doctor.js";
@@ -10,7 +10,7 @@ import { addForward } from "./commands/forward.js";
 import { addLogin } from "./commands/login.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
-import { examples } from "./commands/shared/option-parsers.js";
+import { examples } from "./commands/shared/help-examples.js";
 import { addShell } from "./commands/shell.js";
 import { addSshConfig } from "./commands/ssh-config.js";
 import { addTerminals } from "./commands/terminals.js";

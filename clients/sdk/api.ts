@@ -1,5 +1,5 @@
 // What the SDK exports in Node and in browsers alike.
-export { type ErrorReason, NetclodeError } from "../../lib/base/errors.js";
+export { type ErrorReason, NetclodeError } from "#lib/base/errors.js";
 export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach/attach-options.js";
 export type { Attachment } from "./attach/attachment.js";
 export type { Client } from "./client.js";

@@ -7,10 +7,10 @@ import { Sessions } from "./sessions.js";
 import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
 import { Rpc, type WaitListener } from "./transport/rpc.js";
-import type { Wire } from "./transport/transport.js";
+import type { Transport } from "./transport/transport.js";
 import { Workspace } from "./workspace.js";
 
-/** Every method fails with a NetclodeError, and takes an abort signal among its options. */
+/** A client of one control plane. Its methods fail with a NetclodeError, and take an abort `signal` as an option. */
 export class Client {
   readonly sessions: Sessions;
   readonly terminals: Terminals;
@@ -22,10 +22,10 @@ export class Client {
 
   /** @internal */
   constructor(
-    private readonly wire: Wire,
+    private readonly transport: Transport,
     onWait?: WaitListener,
   ) {
-    const rpc = new Rpc(wire, onWait);
+    const rpc = new Rpc(transport, onWait);
     this.rpc = rpc;
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);
@@ -35,17 +35,19 @@ export class Client {
   }
 
   /**
-   * Runs a program with its arguments, which no shell reads, resuming the session if need be. A failing command
-   * resolves too: look at `code`. Aborting ends the command and all that it started.
+   * Runs a program without a terminal, and resumes the session first if it is paused. `argv` is the program and its
+   * arguments, and no shell interprets them. The promise also resolves for a command that fails, so check `code`.
+   * Aborting ends the command and every process that it started.
    */
   async exec(session: SessionRef, argv: string[], options: ExecOptions = {}): Promise<ExecResult> {
-    // A time-out counts from when the command starts, so a session that was paused since must be resumed first.
+    // A time-out counts from the command's start, and must not include a resume. The caller's copy of the session may
+    // say "ready" although it has been paused since, so with a time-out that copy is not trusted.
     const ready = options.timeout ? this.sessions.resume(session, options) : this.sessions.ready(session, options);
     return exec(this.rpc, await ready, argv, options);
   }
 
-  /** Ends every call under way. Sessions keep running. */
+  /** Closes the client's connections, which ends its attachments and other streams. Sessions keep running. */
   close(): void {
-    this.wire.close();
+    this.transport.close();
   }
 }

@@ -1,7 +1,7 @@
-// Bytes on their way into and out of a sandbox: cut into frames, or gathered up to a limit.
-import { NetclodeError } from "../../lib/base/errors.js";
-import { formatBytes } from "../../lib/base/units.js";
-import { BULK_FRAME_BYTES, MIB } from "../../proto/limits.js";
+// The contents of a file or a standard stream: cut into frames to send, or collected up to a limit when received.
+import { NetclodeError } from "#lib/base/errors.js";
+import { formatBytes } from "#lib/base/units.js";
+import { BULK_FRAME_BYTES, MIB } from "#proto/limits.js";
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
 
@@ -10,15 +10,20 @@ export type Content = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 
 /** @internal */
 export async function* framesOf(content: Content): AsyncGenerator<Uint8Array> {
-  for await (const part of typeof content === "string" || content instanceof Uint8Array ? [content] : content) {
+  const parts = typeof content === "string" || content instanceof Uint8Array ? [content] : content;
+  for await (const part of parts) {
     const bytes = typeof part === "string" ? new TextEncoder().encode(part) : part;
     if (!(bytes instanceof Uint8Array)) throw new NetclodeError("invalid", "Content must be text or a Uint8Array.");
     for (let at = 0; at < bytes.length; at += BULK_FRAME_BYTES) yield bytes.subarray(at, at + BULK_FRAME_BYTES);
   }
 }
 
-/** @internal */
-export class Gathered {
+/**
+ * Collects bytes, and fails with "limit" past `maxBytes`. `what` and `advice` begin and end that error's message.
+ *
+ * @internal
+ */
+export class BoundedBuffer {
   private buffer = new Uint8Array(0);
   private length = 0;
 

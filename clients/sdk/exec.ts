@@ -1,45 +1,60 @@
 // Runs a command in a session, without a terminal.
-import { hasReason, NetclodeError } from "../../lib/base/errors.js";
-import { parseDurationMs } from "../../lib/base/units.js";
-import { abortable, finishesWithin } from "../../lib/base/waiting.js";
-import type { ClientStream } from "../../lib/rpc/stream.js";
-import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "../../proto/limits.js";
-import { ProcessService } from "../../proto/netclode/v1/process_pb.js";
-import { type Content, framesOf, Gathered } from "./content.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { parseDurationMs } from "#lib/base/units.js";
+import { abortable, finishesWithin } from "#lib/base/waiting.js";
+import type { ClientStream } from "#lib/rpc/stream.js";
+import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "#proto/limits.js";
+import { ProcessService } from "#proto/netclode/v1/process_pb.js";
+import { BoundedBuffer, type Content, framesOf } from "./content.js";
 import type { Session } from "./session.js";
 import type { WaitOptions } from "./sessions.js";
 import type { Rpc } from "./transport/rpc.js";
 
-/** The agent allows a second between SIGTERM and SIGKILL. Breaking the call afterwards ends the command too. */
+/**
+ * How long an abort waits for the command to end. The agent allows a second between SIGTERM and SIGKILL. After this
+ * wait the call is aborted, which also ends the command.
+ */
 const STOP_MS = 2_000;
 /** After the time-out, this much silence means that the agent is not going to report it. */
 const OVERDUE_MS = 3_000;
-/** A process that was stopped runs its timers before it reads what has arrived, so a wait ends with a second look. */
-const SECOND_LOOK_MS = 200;
+/**
+ * A short second wait, after the first has run out. If this process was suspended, as by Ctrl+Z, its timers fire before
+ * it reads the answers that arrived meanwhile.
+ */
+const RECHECK_MS = 200;
 
 type ExecStream = ClientStream<typeof ProcessService.method.exec>;
 
 export interface ExecOptions extends WaitOptions {
-  /** Relative to the workspace, absolute, or starting with "~". Default: the workspace. */
+  /** Where the command runs: relative to the workspace, absolute, or starting with "~". Default: the workspace. */
   cwd?: string | undefined;
+  /** Variables to set on top of the session's own. Default: none. */
   env?: Record<string, string> | undefined;
-  /** Default: empty. */
+  /** The command's input. Default: empty. */
   stdin?: Content | undefined;
-  /** Milliseconds, or text such as "10m". It ends the call even if the session does not answer. Default: no limit. */
+  /**
+   * How long the command may run: milliseconds, or text such as "10m". It ends the call even if the session does not
+   * answer. Default: no limit.
+   */
   timeout?: number | string | undefined;
-  /** Takes the bytes as they come, in place of the result's `stdout`. Return a promise to pace the command. */
+  /**
+   * Called with the output as it arrives, and the result's `stdout` is then empty. If it returns a promise, no more is
+   * read until that resolves.
+   */
   onStdout?: ((data: Uint8Array) => unknown) | undefined;
+  /** Like `onStdout`, for the error output. */
   onStderr?: ((data: Uint8Array) => unknown) | undefined;
-  /** The most that the result may hold of each stream. Default: 64 MiB. */
+  /** The most bytes that the result may hold of each stream. More fails with "limit". Default: 64 MiB. */
   maxBytes?: number | undefined;
 }
 
 export interface ExecResult {
-  /** 128 + n for death by signal n, 127 for no such program, and 124 after a time-out. */
+  /** The exit code. It is 128 + n after signal n, 127 if there is no such program, and 124 after a time-out. */
   code: number;
   timedOut: boolean;
-  /** Decoded as UTF-8. Empty when a handler took the bytes. */
+  /** The output, decoded as UTF-8. It is empty if `onStdout` was given. */
   stdout: string;
+  /** The error output, decoded as UTF-8. It is empty if `onStderr` was given. */
   stderr: string;
 }
 
@@ -70,8 +85,8 @@ export async function exec(rpc: Rpc, session: Session, argv: string[], options: 
     });
   } catch (error) {
     if (error instanceof Overdue) {
-      const doubt = `Session ${session.name} does not answer, so the command may not have started, or may still run.`;
-      await output.add("stderr", new TextEncoder().encode(`netclode: ${doubt} A pause ends it.\n`));
+      const warning = `Session ${session.name} does not answer, so the command may not have started, or may still run.`;
+      await output.add("stderr", new TextEncoder().encode(`netclode: ${warning} A pause ends it.\n`));
       return output.result(TIMED_OUT_CODE, true);
     }
     if (!hasReason(error, "unavailable")) throw NetclodeError.from(error, "failed");
@@ -99,23 +114,31 @@ async function receive(stream: ExecStream, output: Output, deadline: number | un
 
 class Overdue extends Error {}
 
-/** The agent enforces the time-out. Only its silence counts here, so a caller that reads slowly loses nothing. */
+/**
+ * Throws Overdue if the agent stays silent after the deadline. The agent enforces the time-out itself. Only its silence
+ * counts here, so a caller that is still reading output after the deadline loses none of it.
+ */
 async function unlessOverdue<Answer>(answer: Promise<Answer>, deadline: number | undefined): Promise<Answer> {
   if (deadline === undefined) return answer;
   const waitMs = Math.max(0, deadline - performance.now()) + OVERDUE_MS;
-  if ((await finishesWithin(answer, waitMs)) || (await finishesWithin(answer, SECOND_LOOK_MS))) return answer;
+  if (await finishesWithin(answer, waitMs)) return answer;
+  if (await finishesWithin(answer, RECHECK_MS)) return answer;
   throw new Overdue();
 }
 
-/** Hands each stream to the caller's handler, or else gathers it for the result. */
+/** Hands each stream to the caller's handler, or else collects it for the result. */
 class Output {
-  private readonly stdout: Gathered;
-  private readonly stderr: Gathered;
+  private readonly stdout: BoundedBuffer;
+  private readonly stderr: BoundedBuffer;
 
   constructor(private readonly options: ExecOptions) {
     const { maxBytes } = options;
-    this.stdout = new Gathered("The command's output", "Take it with onStdout, or raise maxBytes.", maxBytes);
-    this.stderr = new Gathered("The command's error output", "Take it with onStderr, or raise maxBytes.", maxBytes);
+    this.stdout = new BoundedBuffer("The command's output", "Take it with onStdout, or raise maxBytes.", maxBytes);
+    this.stderr = new BoundedBuffer(
+      "The command's error output",
+      "Take it with onStderr, or raise maxBytes.",
+      maxBytes,
+    );
   }
 
   add(name: "stdout" | "stderr", data: Uint8Array): unknown {

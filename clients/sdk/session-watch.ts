@@ -1,6 +1,6 @@
-// Follows sessions as the control plane pushes their changes, through reconnects.
-import { NetclodeError } from "../../lib/base/errors.js";
-import { SessionService } from "../../proto/netclode/v1/session_pb.js";
+// Follows sessions on one stream, as the control plane pushes their changes. Callers run it in a reconnect loop.
+import { NetclodeError } from "#lib/base/errors.js";
+import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { type Session, toSession } from "./session.js";
 import type { Attempt } from "./transport/reconnect.js";
 import type { Rpc } from "./transport/rpc.js";
@@ -17,16 +17,16 @@ export async function followSessions<Result>(
 ): Promise<Result> {
   const stream = await rpc.open(SessionService.method.watchSessions, attempt);
   stream.send({ session: only });
-  stream.link.end();
+  stream.channel.end();
   const known = new Map<string, Session>();
-  let hasNews = true;
+  let hasChanged = true;
   for await (const { sessions, deletedIds, synced } of stream) {
     attempt.heard();
     for (const session of sessions) known.set(session.id, toSession(session));
     for (const id of deletedIds) known.delete(id);
-    hasNews ||= sessions.length + deletedIds.length > 0;
-    if (!synced || !hasNews) continue;
-    hasNews = false;
+    if (sessions.length > 0 || deletedIds.length > 0) hasChanged = true;
+    if (!synced || !hasChanged) continue;
+    hasChanged = false;
     const result = onSessions([...known.values()].sort((a, b) => a.createdAt.localeCompare(b.createdAt)));
     if (result !== undefined) return result;
   }

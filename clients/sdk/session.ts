@@ -1,27 +1,31 @@
-// A session as programs see it. It is plain JSON, and is what the CLI prints with --json.
-import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
-import { NetclodeError } from "../../lib/base/errors.js";
-import { type Session as SessionMessage, SessionStatus as Status } from "../../proto/netclode/v1/session_pb.js";
+// The Session type that every API area takes or returns. The calls that manage sessions are in sessions.ts.
+import { NetclodeError } from "#lib/base/errors.js";
+import { type Session as SessionMessage, SessionStatus as Status } from "#proto/netclode/v1/session_pb.js";
+import { isoTime } from "./time.js";
 
 export type SessionStatus = "starting" | "ready" | "pausing" | "paused" | "error";
 
+/** A session as it was when the call returned. It is plain JSON, and is what the CLI prints with --json. */
 export interface Session {
   id: string;
   name: string;
   owner: string;
   status: SessionStatus;
-  /** What it waits for, why it failed or paused, or what went wrong while it started. May be empty. */
+  /** What the session waits for, why it failed or paused, or what went wrong while it started. It may be empty. */
   statusReason: string;
-  /** In ISO 8601, like every time here. */
+  /** In ISO 8601, like every time in the SDK. */
   createdAt: string;
-  /** Null where there is no limit, as on the local backend. */
+  /** The limit on processor cores, or null if there is none, as on the local backend. */
   cpus: number | null;
+  /** The limit on memory, or null if there is none. */
   memoryBytes: number | null;
+  /** The size of the session's disk, or null if there is no limit. */
   diskBytes: number | null;
   /** False when the session is a plain folder of the host. */
   isolated: boolean;
   /** True when the session's ports are those of the control plane's machine. */
   sharesHostNetwork: boolean;
+  /** The time until which `sessions.keepAwake` holds off the idle pause, or null. */
   keepAwakeUntil: string | null;
 }
 
@@ -37,10 +41,6 @@ const STATUSES: Readonly<Partial<Record<Status, SessionStatus>>> = {
 
 export function refOf(session: SessionRef): string {
   return typeof session === "string" ? session : session.id;
-}
-
-export function isoTime(timestamp: Timestamp | undefined): string | null {
-  return timestamp ? timestampDate(timestamp).toISOString() : null;
 }
 
 export function toSession(message: SessionMessage | undefined): Session {

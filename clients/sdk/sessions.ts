@@ -1,9 +1,9 @@
 // Creating, finding, pausing and deleting sessions.
-import { hasReason, messageOf, NetclodeError } from "../../lib/base/errors.js";
-import { requireExactName } from "../../lib/base/session-names.js";
-import { parseBytes } from "../../lib/base/units.js";
-import { SessionService } from "../../proto/netclode/v1/session_pb.js";
-import { TokenService } from "../../proto/netclode/v1/token_pb.js";
+import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { requireExactName } from "#lib/base/session-names.js";
+import { parseBytes } from "#lib/base/units.js";
+import { SessionService } from "#proto/netclode/v1/session_pb.js";
+import { TokenService } from "#proto/netclode/v1/token_pb.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
 import { type WaitOptions, waitForStatus } from "./session-wait.js";
 import { followSessions } from "./session-watch.js";
@@ -16,28 +16,37 @@ const { method } = SessionService;
 export type { WaitOptions };
 
 export interface GetOptions extends CallOptions {
-  /** Takes only what `delete` does: your own session's name, OWNER/NAME, or at least four characters of an id. */
+  /**
+   * Accepts only the names that `delete` accepts: your own session's name, OWNER/NAME, or at least four characters of
+   * an id. Default: false.
+   */
   exact?: boolean | undefined;
 }
 
 export interface DeleteOptions extends CallOptions {
-  /** Fails with "conflict" unless the session is known never to have been ready, and so to hold nobody's work. */
+  /**
+   * Deletes the session only if it is known never to have been ready, and so holds nobody's work. Otherwise the call
+   * fails with "conflict". Default: false.
+   */
   onlyIfNeverReady?: boolean | undefined;
 }
 
 export interface CreateOptions extends WaitOptions {
-  /** Generated when left out. */
+  /** Up to 63 letters, digits, dots, dashes and underscores. Default: a generated name. */
   name?: string | undefined;
-  /** Git URLs, each cloned into a folder of the workspace. */
+  /** Git URLs, each cloned into a folder of the workspace. Default: none. */
   repos?: string[] | undefined;
+  /** Variables for every shell and command in the session. Default: none. */
   env?: Record<string, string> | undefined;
+  /** Processor cores, which may be a fraction. Default: the operator's choice. */
   cpus?: number | undefined;
-  /** Bytes, or text such as "4G". */
+  /** Bytes, or text such as "4G". Default: the operator's choice. */
   memory?: number | string | undefined;
+  /** Bytes, or text such as "20G". Default: the operator's choice. */
   disk?: number | string | undefined;
-  /** Creating again with the same id returns the same session. Generated when left out. */
+  /** Creating again with the same id returns the same session. Default: a random id. */
   requestId?: string | undefined;
-  /** False returns while the session is still starting. */
+  /** Whether to wait until the session is ready. If false, it is returned while it is still starting. Default: true. */
   wait?: boolean | undefined;
 }
 
@@ -48,11 +57,15 @@ export interface WatchOptions extends CallOptions {
   onDisconnect?: ((error: NetclodeError) => void) | undefined;
 }
 
+/** Creates, finds, pauses and deletes sessions. */
 export class Sessions {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** Makes a session and waits until it is ready. One that cannot start, and was never ready, is deleted again. */
+  /**
+   * Makes a session and waits until it is ready. If it cannot start, the call fails with "session-failed". The session
+   * is then deleted again, unless it has ever been ready or you gave a `requestId`.
+   */
   async create(options: CreateOptions = {}): Promise<Session> {
     const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
     const request = {
@@ -77,6 +90,7 @@ export class Sessions {
     }
   }
 
+  /** Returns the session's present state. It does not resume it. */
   async get(session: SessionRef, options: GetOptions = {}): Promise<Session> {
     const ref = refOf(session);
     const found = toSession((await this.rpc.callRetrying(method.getSession, { session: ref }, options)).session);
@@ -87,7 +101,7 @@ export class Sessions {
     return found;
   }
 
-  /** Oldest first. */
+  /** Returns your sessions, or everyone's for an admin, oldest first. */
   async list(options?: CallOptions): Promise<Session[]> {
     return (await this.rpc.callRetrying(method.listSessions, {}, options)).sessions.map(toSession);
   }
@@ -104,7 +118,7 @@ export class Sessions {
     return waitForStatus(this.rpc, "ready", toSession(answer.session), options);
   }
 
-  /** Like `resume`, but takes a session that was last seen ready at its word, which saves a round trip. */
+  /** Like `resume`, but a session object whose status is "ready" is returned unchecked, which saves a round trip. */
   async ready(session: SessionRef, options?: WaitOptions): Promise<Session> {
     return typeof session !== "string" && session.status === "ready" ? session : this.resume(session, options);
   }
@@ -115,7 +129,10 @@ export class Sessions {
     return toSession((await this.rpc.callRetrying(method.keepAwake, request, options)).session);
   }
 
-  /** Ends the session and deletes its home. It takes your own name, OWNER/NAME, or four characters of an id. */
+  /**
+   * Ends the session and deletes its home. A string must be your own session's name, OWNER/NAME, or at least four
+   * characters of an id.
+   */
   async delete(session: SessionRef, { onlyIfNeverReady, signal }: DeleteOptions = {}): Promise<void> {
     if (onlyIfNeverReady) await this.rpc.require("guarded-delete", { signal });
     const { id } = typeof session === "string" ? await this.get(session, { exact: true, signal }) : session;
@@ -134,10 +151,15 @@ export class Sessions {
 
   /** Follows the caller's sessions. It resolves when `signal` aborts, and rejects if the token stops working. */
   async watch({ onSessions, onDisconnect = () => {}, signal }: WatchOptions): Promise<void> {
-    const follow = (sessions: Session[]): undefined => void onSessions(sessions);
-    await new ReconnectLoop()
-      .run((attempt) => followSessions(this.rpc, "", attempt, follow), onDisconnect, signal)
-      .catch((error: unknown) => (signal?.aborted ? undefined : Promise.reject(error)));
+    // The handler's result is dropped, since `followSessions` would stop at one.
+    const report = (sessions: Session[]): undefined => {
+      onSessions(sessions);
+    };
+    try {
+      await new ReconnectLoop().run((attempt) => followSessions(this.rpc, "", attempt, report), onDisconnect, signal);
+    } catch (error) {
+      if (!signal?.aborted) throw error;
+    }
   }
 }
 

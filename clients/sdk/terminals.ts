@@ -1,7 +1,7 @@
 // A session's named terminals.
-import { hasReason } from "../../lib/base/errors.js";
-import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../proto/limits.js";
-import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import { hasReason } from "#lib/base/errors.js";
+import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import type { AttachOptions } from "./attach/attach-options.js";
 import { Attachment } from "./attach/attachment.js";
 import { refOf, type SessionRef } from "./session.js";
@@ -15,14 +15,16 @@ export interface TerminalInfo {
   name: string;
   cols: number;
   rows: number;
+  /** How many clients are attached. */
   viewers: number;
 }
 
 export interface TerminalOptions extends CallOptions {
-  /** Default: "main". */
+  /** The terminal's name. Default: "main". */
   terminal?: string | undefined;
 }
 
+/** A session's named terminals. Each has one shell, which keeps running when its viewers leave. */
 export class Terminals {
   /** @internal */
   constructor(
@@ -30,7 +32,7 @@ export class Terminals {
     private readonly sessions: Sessions,
   ) {}
 
-  /** Resolves once attached, having resumed the session and started the shell if need be. */
+  /** Attaches to a terminal, and resolves once connected. By default it resumes the session and starts the shell. */
   async attach(session: SessionRef, options: AttachOptions): Promise<Attachment> {
     const { readOnly, keepPaused } = options;
     if (!readOnly && !keepPaused)
@@ -39,7 +41,7 @@ export class Terminals {
     return Attachment.open(this.rpc, found, options);
   }
 
-  /** The terminals whose shells are running. A paused session has none, and stays paused. */
+  /** Returns the terminals whose shells are running. A paused session has none, and stays paused. */
   async list(session: SessionRef, options?: CallOptions): Promise<TerminalInfo[]> {
     try {
       const { terminals } = await this.rpc.callRetrying(
@@ -59,15 +61,19 @@ export class Terminals {
     }
   }
 
-  /** The screen as plain text, below `scrollback` earlier lines. It neither attaches nor starts a shell. */
+  /**
+   * Returns the screen as plain text, after `scrollback` earlier lines (default: 0, at most 10,000). It does not
+   * attach, start a shell or resume the session.
+   */
   async peek(
     session: SessionRef,
     options: TerminalOptions & { scrollback?: number | undefined } = {},
   ): Promise<string> {
     const scrollback = Math.min(options.scrollback ?? 0, MAX_SCROLLBACK_LINES);
     const request = { session: refOf(session), keepPaused: true, terminal: options.terminal, scrollback };
-    // The text comes from the sandbox, and is often printed.
-    return (await this.rpc.callRetrying(method.peekTerminal, request, options)).text.replace(/[^\P{Cc}\n]/gu, "");
+    const { text } = await this.rpc.callRetrying(method.peekTerminal, request, options);
+    // The text comes from the sandbox and is often printed, so every control character but the newline is removed.
+    return text.replace(/[^\P{Cc}\n]/gu, "");
   }
 
   /**
@@ -98,7 +104,10 @@ export class Terminals {
   }
 }
 
-/** As much as one call takes. The agent presses a final Return on its own, so only the last part ends with one. */
+/**
+ * The start of `input`, as much as one call takes. The agent may deliver a call's final Return as a separate key press,
+ * so the cut avoids leaving a Return at the end of any part but the last.
+ */
 function firstPart(input: Uint8Array): Uint8Array {
   if (input.length <= INPUT_WINDOW_BYTES) return input;
   const end = input.subarray(0, INPUT_WINDOW_BYTES).findLastIndex((byte) => byte !== RETURN) + 1;

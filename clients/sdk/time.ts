@@ -1,6 +1,7 @@
-// Turns a duration, as a caller gives it, into the protocol's seconds.
-import { NetclodeError } from "../../lib/base/errors.js";
-import { formatDuration, parseDurationMs } from "../../lib/base/units.js";
+// Converts durations and times between the SDK's forms and the protocol's.
+import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
+import { NetclodeError } from "#lib/base/errors.js";
+import { formatDuration, parseDurationMs } from "#lib/base/units.js";
 
 /** The protocol's durations are 32 bits wide. */
 const MAX_SECONDS = 2 ** 32 - 1;
@@ -20,4 +21,8 @@ export function secondsOf(duration: number | string, ifTooLong = ""): number {
     throw new NetclodeError("invalid", message.trim());
   }
   return seconds;
+}
+
+export function isoTime(timestamp: Timestamp | undefined): string | null {
+  return timestamp ? timestampDate(timestamp).toISOString() : null;
 }

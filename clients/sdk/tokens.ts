@@ -1,22 +1,25 @@
 // Bearer tokens, and signing a browser in.
-import { NetclodeError } from "../../lib/base/errors.js";
-import { type Token as TokenMessage, TokenService } from "../../proto/netclode/v1/token_pb.js";
-import { isoTime } from "./session.js";
-import { secondsOf } from "./time.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { type Token as TokenMessage, TokenService } from "#proto/netclode/v1/token_pb.js";
+import { isoTime, secondsOf } from "./time.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TokenService;
-const FOR_EVER = "For a token that never expires, give no expiry.";
+const NO_EXPIRY_ADVICE = "For a token that never expires, give no expiry.";
 
+/** Describes a token. It does not hold the secret. */
 export interface Token {
   id: string;
   user: string;
   admin: boolean;
   createdAt: string;
+  /** Null if the token never expires. */
   expiresAt: string | null;
-  /** Set on a browser's token: the token that it was made from, and is revoked with. */
+  /**
+   * For a browser's token, the id of the token that it was made from. Revoking that revokes this one. Otherwise null.
+   */
   parentId: string | null;
-  /** Set on a browser's token if another browser signed it in: that one's token, which it is also revoked with. */
+  /** If another browser signed this one in, the id of that browser's token. Revoking that revokes this one too. */
   makerId: string | null;
 }
 
@@ -28,50 +31,52 @@ export interface NewToken extends Token {
 export interface SignInCode {
   code: string;
   expiresAt: string;
-  /** Where the operator says that browsers reach the server. */
+  /** The URL at which browsers reach the server, or null if the operator has not set one. */
   publicUrl: string | null;
-  /** The server on its own machine's network, if it listens on every address. */
+  /** The server's URL on its machine's network, or null unless it listens on every address. */
   networkUrl: string | null;
 }
 
 export interface CreateTokenOptions extends CallOptions {
+  /** Whether the token is an admin's. Default: false. */
   admin?: boolean | undefined;
-  /** Milliseconds, or text such as "30d". Left out, the token never expires. */
+  /** How long the token lasts: milliseconds, or text such as "30d". Default: it never expires. */
   expiresIn?: number | string | undefined;
 }
 
+/** Manages bearer tokens, and the codes that sign a browser in. */
 export class Tokens {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** The token that this client uses, and the server that answered: its version, and what it can do. */
+  /** Describes the token that this client uses, with the version and the features of the server that answered. */
   async current(options?: CallOptions): Promise<Token & { serverVersion: string; serverFeatures: string[] }> {
     const { token, serverVersion, features } = await this.rpc.callRetrying(method.getCaller, {}, options);
     return { ...toToken(token), serverVersion, serverFeatures: features };
   }
 
-  /** For admins. */
+  /** Makes a token for `user`. Only an admin may call it. */
   async create(user: string, options: CreateTokenOptions = {}): Promise<NewToken> {
     const { admin, expiresIn } = options;
-    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn, FOR_EVER);
+    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn, NO_EXPIRY_ADVICE);
     if (expiresIn !== undefined && lifetimeSeconds === 0) {
-      throw new NetclodeError("invalid", `A token cannot expire at once. ${FOR_EVER}`);
+      throw new NetclodeError("invalid", `A token cannot expire at once. ${NO_EXPIRY_ADVICE}`);
     }
     const { token, secret } = await this.rpc.call(method.createToken, { user, admin, lifetimeSeconds }, options);
     return { ...toToken(token), secret };
   }
 
-  /** Every token for an admin, and for anyone else their own browsers'. Oldest first. */
+  /** Returns tokens, oldest first. An admin gets all of them, and anyone else gets those of their own browsers. */
   async list(options?: CallOptions): Promise<Token[]> {
     return (await this.rpc.callRetrying(method.listTokens, {}, options)).tokens.map(toToken);
   }
 
-  /** Ends a token that `list` shows, and the browsers and sign-in codes that came from it, at any depth. */
+  /** Revokes a token that `list` shows, and every browser and sign-in code that came from it, directly or not. */
   async revoke(id: string, options?: CallOptions): Promise<void> {
     await this.rpc.call(method.revokeToken, { id }, options);
   }
 
-  /** A code that signs one browser in as this user, within a few minutes. */
+  /** Makes a code that signs one browser in as this user. It expires after five minutes. */
   async createSignInCode(options?: CallOptions): Promise<SignInCode> {
     const { code, expiresAt, publicUrl, networkUrl } = await this.rpc.callRetrying(
       method.createSignInCode,
@@ -87,7 +92,7 @@ export class Tokens {
     return { user };
   }
 
-  /** Call this on a client whose token is a sign-in code. */
+  /** Uses up a sign-in code, and returns a token for the browser. Call this on a client whose token is that code. */
   async redeemSignInCode(options?: CallOptions): Promise<NewToken> {
     const { token, secret } = await this.rpc.call(method.redeemSignInCode, {}, options);
     return { ...toToken(token), secret };

@@ -1,23 +1,24 @@
 // A read-only view of a session's workspace.
-import { NetclodeError } from "../../lib/base/errors.js";
-import { EntryKind, WorkspaceService } from "../../proto/netclode/v1/workspace_pb.js";
-import { isoTime, refOf, type SessionRef } from "./session.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { EntryKind, WorkspaceService } from "#proto/netclode/v1/workspace_pb.js";
+import { refOf, type SessionRef } from "./session.js";
+import { isoTime } from "./time.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = WorkspaceService;
 
 export interface FolderEntry {
   name: string;
-  /** For a link, what it leads to. "unreachable" is a link to nowhere, or out of the workspace. */
+  /** A symlink has the kind of its target. It is "unreachable" if that is missing, or outside the workspace. */
   kind: "file" | "folder" | "special" | "unreachable";
   sizeBytes: number;
-  /** Null for anything but a link. */
+  /** Where a symlink points. It is null for any other entry. */
   linkTarget: string | null;
 }
 
 export interface FolderPage {
   entries: FolderEntry[];
-  /** Null on the last page. */
+  /** Pass it as `pageToken` to get the next page. It is null on the last page. */
   nextPageToken: string | null;
   /** How many entries follow this page. */
   remaining: number;
@@ -25,25 +26,27 @@ export interface FolderPage {
 
 export interface FilePart {
   data: Uint8Array;
-  /** Of the whole file. */
+  /** The size of the whole file, not of this part. */
   sizeBytes: number;
   modifiedAt: string;
 }
 
 export interface WorkspaceOptions extends CallOptions {
-  /** True fails with "session-paused" instead of resuming the session. */
+  /** If the session is paused, fails with "session-paused" instead of resuming it. Default: false. */
   keepPaused?: boolean | undefined;
 }
 
 export interface ListFolderOptions extends WorkspaceOptions {
+  /** The `nextPageToken` of the page before. Default: the first page. */
   pageToken?: string | null | undefined;
-  /** Default and limit: 200. */
+  /** The most entries on the page, up to 200. Default: 200. */
   pageSize?: number | undefined;
 }
 
 export interface ReadFileOptions extends WorkspaceOptions {
+  /** The byte at which to start. Default: 0. */
   offset?: number | undefined;
-  /** Default and limit: 512 KiB. */
+  /** The most bytes to read, up to 512 KiB. Default: 512 KiB. */
   length?: number | undefined;
 }
 
@@ -53,14 +56,19 @@ const KINDS: Readonly<Partial<Record<EntryKind, FolderEntry["kind"]>>> = {
   [EntryKind.SPECIAL]: "special",
 };
 
-/** Paths are relative to the workspace, and cannot leave it. Each call resumes a paused session by default. */
+/**
+ * Browses a session's workspace, read-only. Paths are relative to the workspace, and cannot leave it. Each call resumes
+ * a paused session by default.
+ */
 export class Workspace {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** One page of a folder: its folders first, then the rest, each by name. */
+  /**
+   * Returns one page of a folder, by default the workspace itself. Folders come first, and each group is in name order.
+   */
   async list(session: SessionRef, path = "", options: ListFolderOptions = {}): Promise<FolderPage> {
-    const pageSize = whole("pageSize", options.pageSize, 2 ** 32);
+    const pageSize = wholeNumber("pageSize", options.pageSize, 2 ** 32);
     const { keepPaused, pageToken } = options;
     const request = { session: refOf(session), keepPaused, path, pageToken: pageToken ?? "", pageSize };
     const { entries, nextPageToken, remaining } = await this.rpc.callRetrying(method.listFolder, request, options);
@@ -76,21 +84,22 @@ export class Workspace {
     };
   }
 
-  /** A part of a regular file. */
+  /** Reads a part of a regular file. */
   async read(session: SessionRef, path: string, options: ReadFileOptions = {}): Promise<FilePart> {
-    const offset = BigInt(whole("offset", options.offset, 2 ** 53));
-    const length = whole("length", options.length, 2 ** 32);
+    const offset = BigInt(wholeNumber("offset", options.offset, 2 ** 53));
+    const length = wholeNumber("length", options.length, 2 ** 32);
     const request = { session: refOf(session), keepPaused: options.keepPaused, path, offset, length };
     const { data, sizeBytes, modifiedAt } = await this.rpc.callRetrying(method.readFile, request, options);
     return { data, sizeBytes: Number(sizeBytes), modifiedAt: isoTime(modifiedAt) ?? "" };
   }
 
-  /** A whole file, part by part. It fails with "conflict" rather than join the parts of two versions. */
+  /** Reads a whole file, part by part. It fails with "conflict" if the file changes meanwhile. */
   async *readAll(session: SessionRef, path: string, options: WorkspaceOptions = {}): AsyncGenerator<FilePart, void> {
     const { keepPaused, signal } = options;
     const first = await this.read(session, path, { keepPaused, signal });
     yield first;
-    for (let offset = first.data.length; offset < first.sizeBytes; ) {
+    let offset = first.data.length;
+    while (offset < first.sizeBytes) {
       const part = await this.read(session, path, { offset, keepPaused, signal });
       if (part.modifiedAt !== first.modifiedAt || part.sizeBytes !== first.sizeBytes || part.data.length === 0) {
         throw new NetclodeError("conflict", "The file changed while it was being read. Try again.");
@@ -101,7 +110,8 @@ export class Workspace {
   }
 }
 
-function whole(name: string, value: number | undefined, limit: number): number {
-  if (value === undefined || (Number.isInteger(value) && value >= 0 && value < limit)) return value ?? 0;
+function wholeNumber(name: string, value: number | undefined, limit: number): number {
+  if (value === undefined) return 0;
+  if (Number.isInteger(value) && value >= 0 && value < limit) return value;
   throw new NetclodeError("invalid", `${value} cannot be the ${name}. Give a whole number, from 0.`);
 }

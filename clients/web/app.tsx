@@ -1,8 +1,8 @@
-// Chooses the view, and gives a signed-in one its client.
+// Chooses the screen, and makes the SDK client for a user who is signed in.
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
-import { connect } from "../sdk/index.js";
-import { AppContext, type Page, type SignedIn } from "./context.js";
+import { connect } from "#clients/sdk/index.js";
+import { AppContext, type PageContext, type SignedInContext } from "./context.js";
 import { ListPage } from "./session-list/list-page.js";
 import { SessionPage } from "./session-page/session-page.js";
 import { LiveSessions } from "./shared/live-sessions.js";
@@ -12,22 +12,26 @@ import { Loading } from "./ui/notices.js";
 import { QuestionDialog } from "./ui/questions.js";
 import { ToastArea } from "./ui/toasts.js";
 
-export function App({ page }: { page: Page }): VNode {
-  const { account } = page;
-  const signIn = account.current.value;
-  const signedIn = (as: SignIn): VNode =>
-    account.isBusy.value ? <Loading text="Signing in…" /> : <SignedInApp key={as.token} page={page} signIn={as} />;
+export function App({ page }: { page: PageContext }): VNode {
   return (
     <>
-      {signIn ? signedIn(signIn) : <SignInPage account={account} />}
+      {currentScreen(page)}
       <QuestionDialog questions={page.questions} />
       <ToastArea toasts={page.toasts} />
     </>
   );
 }
 
-function SignedInApp({ page, signIn: { token, user } }: { page: Page; signIn: SignIn }): VNode {
-  const app = useMemo((): SignedIn => {
+function currentScreen(page: PageContext): VNode {
+  const { account } = page;
+  const signIn = account.current.value;
+  if (!signIn) return <SignInPage account={account} />;
+  if (account.isBusy.value) return <Loading text="Signing in…" />;
+  return <SignedInApp key={signIn.token} page={page} signIn={signIn} />;
+}
+
+function SignedInApp({ page, signIn: { token, user } }: { page: PageContext; signIn: SignIn }): VNode {
+  const app = useMemo((): SignedInContext => {
     const client = connect({ url: page.account.url, token });
     return { ...page, client, user, sessions: new LiveSessions(client, () => page.account.expire(token)) };
   }, [page, token, user]);

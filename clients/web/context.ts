@@ -2,7 +2,7 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Client } from "../sdk/index.js";
+import type { Client } from "#clients/sdk/index.js";
 import type { Preferences } from "./preferences.js";
 import type { Router } from "./router.js";
 import type { LiveSessions } from "./shared/live-sessions.js";
@@ -10,7 +10,8 @@ import type { Account } from "./sign-in/account.js";
 import type { Questions } from "./ui/questions.js";
 import type { Toasts } from "./ui/toasts.js";
 
-export interface Page {
+/** What exists from the start, whether or not anyone is signed in. */
+export interface PageContext {
   account: Account;
   router: Router;
   preferences: Preferences;
@@ -22,14 +23,15 @@ export interface Page {
   isNarrow: ReadonlySignal<boolean>;
 }
 
-export interface SignedIn extends Page {
+/** What `useApp` gives to the screens behind the sign-in. */
+export interface SignedInContext extends PageContext {
   client: Client;
   user: string;
   sessions: LiveSessions;
 }
 
-export const AppContext = createContext<SignedIn | undefined>(undefined);
+export const AppContext = createContext<SignedInContext | undefined>(undefined);
 
-export function useApp(): SignedIn {
-  return useContext(AppContext) as SignedIn;
+export function useApp(): SignedInContext {
+  return useContext(AppContext) as SignedInContext;
 }

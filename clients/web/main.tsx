@@ -1,7 +1,7 @@
 // The web client: one page, for browsers and for the home screen of a phone.
 import { render } from "preact";
 import { App } from "./app.js";
-import type { Page } from "./context.js";
+import type { PageContext } from "./context.js";
 import { Preferences } from "./preferences.js";
 import { Router } from "./router.js";
 import { AdoptedStyle } from "./session-page/terminal/adopted-style.js";
@@ -12,7 +12,7 @@ import { followVisualViewport, trackNarrowness, trackVisibility } from "./ui/vie
 
 function start(): void {
   const questions = new Questions();
-  const page: Page = {
+  const page: PageContext = {
     account: new Account(questions),
     router: new Router(),
     preferences: new Preferences(),
@@ -24,15 +24,16 @@ function start(): void {
   const redeemLink = async (): Promise<void> => {
     const code = page.router.takeSignInCode();
     if (code === undefined) return;
-    // The link may lead to one of the other user's sessions.
-    if ((await page.account.redeem(code)) === "declined") page.router.go({});
+    const outcome = await page.account.redeem(code);
+    // The user declined to switch to the link's user, so leave any session of theirs that the link named.
+    if (outcome === "declined") page.router.go({});
   };
   void redeemLink();
   window.addEventListener("hashchange", redeemLink);
   customElements.define("adopted-style", AdoptedStyle);
   followVisualViewport();
   render(<App page={page} />, document.getElementById("app") as HTMLElement);
-  // Without one, as over plain HTTP, the page only cannot open while offline.
+  // Over plain HTTP, other than on loopback, there is no service worker. The page then cannot open while offline.
   navigator.serviceWorker?.register("service-worker.js").catch(() => {});
 }
 

@@ -1,28 +1,32 @@
 // The user's choices on this device.
 import { signal } from "@preact/signals";
-import { recall, remember } from "./storage.js";
+import { readStored, writeStored } from "./storage.js";
 
 const MIN_FONT_PX = 6;
 const MAX_FONT_PX = 32;
 
 export class Preferences {
-  readonly fontSize = signal(
-    bounded(Number(recall("font-size")) || (Math.min(screen.width, screen.height) < 600 ? 12 : 14)),
-  );
-  readonly usesScreenReader = signal(recall("screen-reader") === true);
+  readonly fontSize = signal(clampFontSize(Number(readStored("font-size")) || defaultFontSize()));
+  readonly usesScreenReader = signal(readStored("screen-reader") === true);
 
   setFontSize(pixels: number): void {
-    if (bounded(pixels) === this.fontSize.value) return;
-    this.fontSize.value = bounded(pixels);
-    remember("font-size", this.fontSize.value);
+    const fontSize = clampFontSize(pixels);
+    if (fontSize === this.fontSize.value) return;
+    this.fontSize.value = fontSize;
+    writeStored("font-size", fontSize);
   }
 
   toggleScreenReader(): void {
     this.usesScreenReader.value = !this.usesScreenReader.value;
-    remember("screen-reader", this.usesScreenReader.value);
+    writeStored("screen-reader", this.usesScreenReader.value);
   }
 }
 
-function bounded(pixels: number): number {
+function defaultFontSize(): number {
+  const isPhone = Math.min(screen.width, screen.height) < 600;
+  return isPhone ? 12 : 14;
+}
+
+function clampFontSize(pixels: number): number {
   return Math.max(MIN_FONT_PX, Math.min(Math.round(pixels), MAX_FONT_PX));
 }

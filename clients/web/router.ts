@@ -1,6 +1,6 @@
-// Where the user is. It lives in the URL's fragment, which no server or proxy sees or logs.
+// The route: which screen, terminal and file are shown. It is kept in the URL's fragment, which no server sees or logs.
 import { signal } from "@preact/signals";
-import { signInCodeOf } from "../../lib/urls/sign-in-link.js";
+import { signInCodeOf } from "#lib/urls/sign-in-link.js";
 
 const FIELDS = ["session", "terminal", "files", "file"] as const;
 
@@ -16,9 +16,13 @@ export class Router {
     });
   }
 
-  /** Each step inwards is one entry of the history, so that Back and the page's own buttons do the same. */
+  /**
+   * Each step inwards (to a session, its explorer, a file) adds one entry to the history, and a step outwards goes back
+   * through it. So the browser's Back and the page's own buttons do the same.
+   */
   go(route: Route): void {
     const steps = depthOf(route) - depthOf(this.route.value);
+    // How many of the entries before this one are each exactly one step further out.
     const pushed = Number(history.state?.pushed) || 0;
     if (steps < 0 && pushed >= -steps) {
       history.go(steps);
@@ -42,8 +46,13 @@ export class Router {
 }
 
 export function hrefOf(route: Route): string {
-  const fields = FIELDS.flatMap((name) => (route[name] === undefined ? [] : [[name, route[name]]]));
-  return fields.length > 0 ? `#${new URLSearchParams(fields)}` : location.pathname;
+  const fields = new URLSearchParams();
+  for (const name of FIELDS) {
+    const value = route[name];
+    if (value !== undefined) fields.set(name, value);
+  }
+  const fragment = fields.toString();
+  return fragment ? `#${fragment}` : location.pathname;
 }
 
 function parse(hash: string): Route {

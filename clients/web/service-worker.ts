@@ -1,10 +1,10 @@
-// Keeps the page's own files, so that the installed app opens without a network and can say that it is offline.
-// The network always comes first, and no call to the API is ever kept.
+// Caches the page's own files, so that the installed app opens without a network and can say that it is offline.
+// The network always comes first, and no call to the API is ever cached.
 
 const CACHE = "netclode-page";
 const FILES = ["./", "main.js", "main.css", "icon.svg"];
-/** On a link that has stalled, the kept copy is better than a blank screen. */
-const PATIENCE_MS = 4_000;
+/** When the network has stalled for this long, the cached copy is better than a blank screen. */
+const NETWORK_TIMEOUT_MS = 4_000;
 
 /** The page is compiled with the types of a window, which lack these. */
 interface WorkerEvent extends Event {
@@ -20,20 +20,20 @@ self.addEventListener("install", (event) => {
 self.addEventListener("fetch", (untyped) => {
   const event = untyped as WorkerEvent;
   const [url = ""] = event.request.url.split("#");
-  const isKept = FILES.some((file) => new URL(file, location.href).href === url);
-  if (event.request.method === "GET" && isKept) event.respondWith(freshOrKept(event, url));
+  const isCached = FILES.some((file) => new URL(file, location.href).href === url);
+  if (event.request.method === "GET" && isCached) event.respondWith(freshOrCached(event, url));
 });
 
-async function freshOrKept(event: WorkerEvent, url: string): Promise<Response> {
+async function freshOrCached(event: WorkerEvent, url: string): Promise<Response> {
   const cache = await caches.open(CACHE);
-  const kept = await cache.match(url);
+  const cached = await cache.match(url);
   const fresh = fetch(event.request).then((response) => {
     if (response.ok) event.waitUntil(cache.put(url, response.clone()));
     // A proxy answers 502 while the control plane restarts.
-    return response.status >= 500 && kept ? kept : response;
+    return response.status >= 500 && cached ? cached : response;
   });
-  if (!kept) return fresh;
-  const answer = fresh.catch(() => kept);
+  if (!cached) return fresh;
+  const answer = fresh.catch(() => cached);
   event.waitUntil(answer);
-  return Promise.race([answer, new Promise<Response>((resolve) => setTimeout(resolve, PATIENCE_MS, kept))]);
+  return Promise.race([answer, new Promise<Response>((resolve) => setTimeout(resolve, NETWORK_TIMEOUT_MS, cached))]);
 }

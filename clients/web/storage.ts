@@ -5,7 +5,7 @@ const PREFIX = "netclode.v1.";
 
 export type StoredName = "sign-in" | "font-size" | "screen-reader";
 
-export function recall(name: StoredName): unknown {
+export function readStored(name: StoredName): unknown {
   try {
     return JSON.parse(localStorage.getItem(PREFIX + name) ?? "null");
   } catch {
@@ -13,7 +13,7 @@ export function recall(name: StoredName): unknown {
   }
 }
 
-export function remember(name: StoredName, value: unknown): void {
+export function writeStored(name: StoredName, value: unknown): void {
   try {
     if (value === undefined) localStorage.removeItem(PREFIX + name);
     else localStorage.setItem(PREFIX + name, JSON.stringify(value));
@@ -22,7 +22,10 @@ export function remember(name: StoredName, value: unknown): void {
   }
 }
 
-/** Hears of changes that other tabs make. */
-export function onRemembered(name: StoredName, listener: () => void): void {
-  window.addEventListener("storage", ({ key }) => (key === null || key === PREFIX + name) && listener());
+/** Calls `listener` when another tab changes the value. */
+export function onStoredChange(name: StoredName, listener: () => void): void {
+  window.addEventListener("storage", ({ key }) => {
+    // The key is null when the whole storage was cleared.
+    if (key === null || key === PREFIX + name) listener();
+  });
 }

@@ -1,11 +1,11 @@
 // Where a copy goes, by the rules of `cp -a`. Only what the user typed decides it, never the archive.
 import { stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
-import { hasCode, NetclodeError } from "../base/errors.js";
-import { fileError } from "../host/file-error.js";
+import { basename, dirname, join, normalize } from "node:path";
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
+import { fileError } from "#lib/host/file-error.js";
 
 export interface Destination {
-  /** Absolute. An ending of "/" or "/." counts. */
+  /** An absolute path. If it ends in "/" or "/.", the user means a folder. */
   path: string;
   /** What the copy is called if `path` is a folder, or "." for a folder's contents. */
   name: string;
@@ -17,8 +17,11 @@ export function nameOfSource(typed: string): string {
   return name === "" || name === ".." || /^~\/*$/.test(typed) ? "." : name;
 }
 
-/** Gives `resolved` back the ending that says that the user means a folder, and so follows a link to one. */
-export function withEnding(resolved: string, typed: string): string {
+/**
+ * Resolving a path drops a final "/" or "/.". This puts it back, because it says that the user means a folder, and
+ * makes the system follow a symlink to one.
+ */
+export function withFolderSuffix(resolved: string, typed: string): string {
   if (nameOfSource(typed) === ".") return `${resolved}/.`;
   return typed.endsWith("/") ? `${resolved}/` : resolved;
 }
@@ -30,13 +33,18 @@ export async function placeCopy(
 ): Promise<{ path: string; isMerged: boolean }> {
   if (name === "" || name === ".." || name.includes("/"))
     throw new NetclodeError("invalid", `"${name}" cannot be the name of a copy.`);
-  const existing = await stat(path).catch((error: unknown) =>
-    hasCode(error, "ENOENT", "ELOOP") ? undefined : Promise.reject(fileError("write", path, error)),
-  );
+  const existing = await stat(path).catch((error: unknown) => {
+    if (hasCode(error, "ENOENT", "ELOOP")) return undefined;
+    throw fileError("write", path, error);
+  });
   if (existing?.isDirectory()) return { path: join(path, name), isMerged: name === "." };
   if ((existing && !existing.isFile()) || /^\/dev\/(?!shm\/)/.test(path))
     throw new NetclodeError("invalid", `${path} is not a file or a folder. For a stream, use \`netclode exec\`.`);
-  const folder = path.endsWith("/.") || (path.endsWith("/") && !isFolder) ? join(path) : dirname(path);
-  await stat(folder).catch((error: unknown) => Promise.reject(fileError("copy into", folder, error)));
+  // A folder may be copied to a new "name/". In every other case such a suffix names a folder that must exist.
+  const mustBeFolder = path.endsWith("/.") || (path.endsWith("/") && !isFolder);
+  const folder = mustBeFolder ? normalize(path) : dirname(path);
+  await stat(folder).catch((error: unknown) => {
+    throw fileError("copy into", folder, error);
+  });
   return { path: path.replace(/\/$/, ""), isMerged: false };
 }

@@ -1,18 +1,19 @@
-// One entry of a copy, and how it is spelt in a tar header.
+// One entry of a copy, and its conversion to and from a tar header.
 import { isUtf8 } from "node:buffer";
 import type { Header } from "tar-stream";
 
 /** A path with one character for each byte, since a file's name need not be UTF-8. */
 export type BytePath = string;
 
-/** Owners are not copied, so as with `cp -a` the set-user and set-group bits go too. */
+/** Owners are not copied, so the set-user and set-group bits are dropped, as `cp -a` drops them in that case. */
 const KEPT_MODE_BITS = 0o1777;
 
 export interface Entry {
+  /** These are tar's words, in which "link" is a hard link. */
   type: "file" | "directory" | "symlink" | "link";
-  /** Within the archive. */
+  /** Its path within the archive. */
   name: BytePath;
-  /** What a symbolic link holds, or the name of the earlier entry of a hard link. */
+  /** For a symlink, its target. For a hard link, the name of the earlier entry for the same file. */
   target: BytePath;
   size: number;
   mode: number;
@@ -20,25 +21,28 @@ export interface Entry {
 }
 
 export const toBytePath = (path: string): BytePath => Buffer.from(path).toString("latin1");
-export const onDisk = (path: BytePath): Buffer => Buffer.from(path, "latin1");
-export const readable = (path: BytePath): string => onDisk(path).toString();
+/** The path as the functions of `node:fs` take it. */
+export const toFsPath = (path: BytePath): Buffer => Buffer.from(path, "latin1");
+/** The path as text, for messages and tar headers. Bytes that are not UTF-8 are lost. */
+export const toText = (path: BytePath): string => toFsPath(path).toString();
 
-/** Other tar programs read the result too. Records of netclode's own hold the names that are not UTF-8. */
+/** Other tar programs read the result too. Names that are not UTF-8 go in PAX records of netclode's own. */
 export function toHeader({ type, name, target, size, mode, mtimeSeconds }: Entry): Partial<Header> & { name: string } {
   const pax: Record<string, string> = {};
   if (!Number.isInteger(mtimeSeconds) || mtimeSeconds < 0) pax.mtime = mtimeSeconds.toFixed(6);
-  if (!isUtf8(onDisk(name))) pax["NETCLODE.path"] = name;
-  if (!isUtf8(onDisk(target))) pax["NETCLODE.linkpath"] = target;
-  return {
+  if (!isUtf8(toFsPath(name))) pax["NETCLODE.path"] = name;
+  if (!isUtf8(toFsPath(target))) pax["NETCLODE.linkpath"] = target;
+  const header: Partial<Header> & { name: string } = {
     type,
-    name: readable(name),
-    linkname: readable(target),
+    name: toText(name),
+    linkname: toText(target),
     size,
-    // tar-stream takes a mode of 0 for a missing one. It drops this bit again.
+    // tar-stream replaces a mode of 0 with its default. The extra bit prevents that, and is not written to the header.
     mode: (mode & KEPT_MODE_BITS) | 0o10000,
     mtime: new Date(Math.max(0, mtimeSeconds) * 1000),
-    ...(Object.keys(pax).length > 0 && { pax }),
   };
+  if (Object.keys(pax).length > 0) header.pax = pax;
+  return header;
 }
 
 /** Undefined for a kind of entry that no copy holds, such as a device. */
@@ -46,9 +50,10 @@ export function fromHeader(header: Header): Entry | undefined {
   const { type, size = 0, mode = 0 } = header;
   if (type !== "file" && type !== "directory" && type !== "symlink" && type !== "link") return undefined;
   const pax = (header.pax ?? {}) as Record<string, string | undefined>;
-  // Going through bytes keeps a wider character from turning into a slash after the name has been checked.
+  // A hostile record may hold characters above 0xff, whose low byte can be a slash or a dot. They are cut to one byte
+  // here, so that the name that is checked is the name that is used.
   const bytePath = (raw: string | undefined, text: string): BytePath =>
-    raw === undefined ? toBytePath(text) : onDisk(raw).toString("latin1");
+    raw === undefined ? toBytePath(text) : toFsPath(raw).toString("latin1");
   const exactTime = Number(pax.mtime);
   return {
     type,

@@ -1,73 +1,40 @@
-// Turns a file, a link or a tree into a tar stream, in bounded memory.
+// Turns a file, a symlink or a tree into a tar stream, in bounded memory.
 import { type BigIntStats, constants } from "node:fs";
 import { type FileHandle, open, readlink } from "node:fs/promises";
 import { basename } from "node:path";
 import tar from "tar-stream";
-import { BULK_FRAME_BYTES, KIB } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
-import { Deferred } from "../base/waiting.js";
-import { fileError } from "../host/file-error.js";
-import { type BytePath, type Entry, onDisk, readable, toBytePath, toHeader } from "./entry.js";
-import { type Place, walk } from "./walk.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { fileError } from "#lib/host/file-error.js";
+import { BULK_FRAME_BYTES, KIB } from "#proto/limits.js";
+import { type BytePath, type Entry, toBytePath, toFsPath, toHeader, toText } from "./entry.js";
+import { type Found, type TreePath, walk } from "./walk.js";
 
-/** A file up to this size is handled in one piece, side by side with others. */
+/** A file up to this size is read or written in one piece, in parallel with others. */
 export const SMALL_FILE_BYTES = 64 * KIB;
-/** Past this many, further files with several names are copied once for each. */
+/** Only this many hard-linked files are remembered. Any further one is copied once for each of its names. */
 const MAX_HARD_LINKS = 100_000;
-/** What was a file a moment ago may have become a link or a pipe. */
+/** A file may have been replaced since its `lstat`, so opening must not follow a symlink or wait on a pipe. */
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+/** A symlink's target, the contents of a small file, or undefined for anything else. */
+type Preloaded = BytePath | Buffer | undefined;
 
 export interface PackListener {
   /** Takes the next part of the archive. Packing waits for it, and ends if it fails. */
   write(archive: Uint8Array): Promise<void>;
   /** `failed` is false for a socket, a pipe or a device. */
   skipped(message: string, failed: boolean): unknown;
-  /** `files` is 1 when a file or link is complete. */
+  /** `files` is 1 when an entry other than a folder is complete. */
   progress?(bytes: number, files: number): void;
 }
 
-/** Only a source that cannot be read at all is an error. Anything within it is skipped. */
+/** Throws if `source` itself cannot be read. Anything inside it that cannot be opened is reported and skipped. */
 export async function packTree(source: string, listener: PackListener): Promise<void> {
-  const archive = new Archive(listener);
   const root = rootOf(source);
-  const firstNames = new Map<string, BytePath>();
-  const skip = async ({ name }: Place, problem: NetclodeError, failed: boolean): Promise<void> => {
-    if (name === root.name) throw problem;
-    await listener.skipped(problem.message, failed);
-  };
-  for await (const found of walk(root, load)) {
-    const { path, name } = found;
-    if ("error" in found) {
-      await skip(found, fileError("read", readable(path), found.error), true);
-      continue;
-    }
-    const { stats, loaded } = found;
-    // Cut to the microseconds that Node can set. Rounding could carry a time into the next second.
-    const mtimeSeconds = Number(stats.mtimeNs / 1000n) / 1e6;
-    const entry = { name, target: "", size: 0, mode: Number(stats.mode), mtimeSeconds };
-    const inode = stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : "";
-    const firstName = firstNames.get(inode);
-    if (stats.isDirectory()) await archive.add({ ...entry, type: "directory" });
-    else if (typeof loaded === "string") await archive.add({ ...entry, type: "symlink", target: loaded });
-    else if (firstName) await archive.add({ ...entry, type: "link", target: firstName });
-    else if (!stats.isFile()) {
-      const message = `${readable(path)} is a socket, a pipe or a device, which cannot be copied.`;
-      await skip(found, new NetclodeError("invalid", message), false);
-    } else {
-      const file = loaded ?? (await open(onDisk(path), READ_FLAGS).catch((error: Error) => error));
-      if (file instanceof Error) {
-        await skip(found, fileError("read", readable(path), file), true);
-        continue;
-      }
-      if (Buffer.isBuffer(file)) await archive.add({ ...entry, type: "file", size: file.length }, [file]);
-      else {
-        const size = Number(stats.size);
-        await archive.add({ ...entry, type: "file", size }, partsOf(file, size, path)).finally(() => file.close());
-      }
-      if (inode && firstNames.size < MAX_HARD_LINKS) firstNames.set(inode, name);
-    }
-  }
-  await archive.finish();
+  const packer = new Packer(root, listener);
+  for await (const found of walk(root, preload)) await packer.add(found);
+  await packer.finish();
 }
 
 /** The size of all the files, or undefined if `signal` aborts first. */
@@ -80,42 +47,118 @@ export async function measureTree(source: string, signal: AbortSignal): Promise<
   return bytes;
 }
 
-function rootOf(source: string): Place {
+/** Decides what entry each thing that the walk finds becomes. */
+class Packer {
+  private readonly writer: TarWriter;
+  /** For each file with several names, by device and inode: the name under which its contents were packed. */
+  private readonly firstNames = new Map<string, BytePath>();
+
+  constructor(
+    private readonly root: TreePath,
+    private readonly listener: PackListener,
+  ) {
+    this.writer = new TarWriter(listener);
+  }
+
+  async add(found: Found<Preloaded>): Promise<void> {
+    if ("error" in found) {
+      await this.skipUnreadable(found, found.error);
+      return;
+    }
+    const { path, name, stats, loaded } = found;
+    // Cut to the microseconds that Node can set. Rounding could carry a time into the next second.
+    const mtimeSeconds = Number(stats.mtimeNs / 1000n) / 1e6;
+    const entry = { name, target: "", size: 0, mode: Number(stats.mode), mtimeSeconds };
+    const inode = stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : "";
+    const firstName = this.firstNames.get(inode);
+    if (stats.isDirectory()) {
+      await this.writer.add({ ...entry, type: "directory" });
+    } else if (typeof loaded === "string") {
+      await this.writer.add({ ...entry, type: "symlink", target: loaded });
+    } else if (firstName) {
+      await this.writer.add({ ...entry, type: "link", target: firstName });
+    } else if (stats.isFile()) {
+      const isPacked = await this.addFile(found, { ...entry, type: "file", size: Number(stats.size) }, loaded);
+      if (isPacked && inode && this.firstNames.size < MAX_HARD_LINKS) this.firstNames.set(inode, name);
+    } else {
+      const message = `${toText(path)} is a socket, a pipe or a device, which cannot be copied.`;
+      await this.skip(found, new NetclodeError("invalid", message), false);
+    }
+  }
+
+  finish(): Promise<void> {
+    return this.writer.finish();
+  }
+
+  /** `contents` are those of a small file. Returns false if the file was skipped. */
+  private async addFile(source: TreePath, entry: Entry, contents: Buffer | undefined): Promise<boolean> {
+    if (contents) {
+      await this.writer.add({ ...entry, size: contents.length }, [contents]);
+      return true;
+    }
+    let file: FileHandle;
+    try {
+      file = await open(toFsPath(source.path), READ_FLAGS);
+    } catch (error) {
+      await this.skipUnreadable(source, error);
+      return false;
+    }
+    await this.writer.add(entry, partsOf(file, entry.size, source.path)).finally(() => file.close());
+    return true;
+  }
+
+  private skipUnreadable(source: TreePath, error: unknown): Promise<void> {
+    return this.skip(source, fileError("read", toText(source.path), error), true);
+  }
+
+  private async skip({ name }: TreePath, problem: NetclodeError, failed: boolean): Promise<void> {
+    if (name === this.root.name) throw problem;
+    await this.listener.skipped(problem.message, failed);
+  }
+}
+
+function rootOf(source: string): TreePath {
   return { path: toBytePath(source), name: toBytePath(basename(source) || ".") };
 }
 
-/** What a link holds, or the contents of a small file. */
-async function load(path: BytePath, stats: BigIntStats): Promise<BytePath | Buffer | undefined> {
-  if (stats.isSymbolicLink()) return readlink(onDisk(path), "latin1");
+async function preload(path: BytePath, stats: BigIntStats): Promise<Preloaded> {
+  if (stats.isSymbolicLink()) return readlink(toFsPath(path), "latin1");
   if (!stats.isFile() || stats.size > SMALL_FILE_BYTES) return undefined;
-  const file = await open(onDisk(path), READ_FLAGS);
+  const file = await open(toFsPath(path), READ_FLAGS);
   return readUpTo(file, Number(stats.size)).finally(() => file.close());
 }
 
 /** The header has promised `size`, so a file that grows meanwhile is cut there. */
 async function* partsOf(file: FileHandle, size: number, path: BytePath): AsyncGenerator<Buffer> {
   try {
-    for (let left = size; left > 0; ) {
+    let left = size;
+    while (left > 0) {
       const part = await readUpTo(file, Math.min(left, BULK_FRAME_BYTES));
       if (part.length === 0) throw new Error("it became shorter while it was being copied");
       left -= part.length;
       yield part;
     }
   } catch (error) {
-    throw fileError("read", readable(path), error);
+    throw fileError("read", toText(path), error);
   }
 }
 
 async function readUpTo(file: FileHandle, size: number): Promise<Buffer> {
   const buffer = Buffer.allocUnsafe(size);
   let length = 0;
-  for (let bytesRead = 1; bytesRead > 0 && length < size; length += bytesRead)
-    ({ bytesRead } = await file.read(buffer, length, size - length));
+  while (length < size) {
+    const { bytesRead } = await file.read(buffer, length, size - length);
+    if (bytesRead === 0) break;
+    length += bytesRead;
+  }
   return buffer.subarray(0, length);
 }
 
-/** Gathers tar-stream's many small pieces into frames. It flows freely, and the waits here pace it. */
-class Archive {
+/**
+ * Writes entries through tar-stream, and gathers its many small pieces into frames. tar-stream is never paused: memory
+ * is bounded because `add` waits for the listener before it passes on more.
+ */
+class TarWriter {
   private readonly pack = tar.pack();
   private readonly ended = new Deferred();
   private pieces: Uint8Array[] = [];
@@ -131,7 +174,10 @@ class Archive {
 
   async add(entry: Entry, parts: Iterable<Buffer> | AsyncIterable<Buffer> = []): Promise<void> {
     const added = new Deferred();
-    const body = this.pack.entry(toHeader(entry), (error) => (error ? added.reject(error) : added.resolve()));
+    const body = this.pack.entry(toHeader(entry), (error) => {
+      if (error) added.reject(error);
+      else added.resolve();
+    });
     for await (const part of parts) {
       body.write(part);
       this.listener.progress?.(part.length, 0);
@@ -150,8 +196,7 @@ class Archive {
   }
 
   private async flush(): Promise<void> {
-    const [only, second] = this.pieces;
-    const bytes = only && !second ? only : Buffer.concat(this.pieces);
+    const bytes = this.pieces.length === 1 ? (this.pieces[0] as Uint8Array) : Buffer.concat(this.pieces);
     this.pieces = [];
     this.bytes = 0;
     for (let at = 0; at < bytes.length; at += BULK_FRAME_BYTES)

@@ -1,38 +1,46 @@
-// Makes a file or link under a name of its own, and gives it the real one only when it is complete.
+// Makes a file, a symlink or a hard link under a temporary name, and gives it the real one only when it is complete.
 //
-// The rename replaces a link at that name instead of following it, and fails on a folder.
+// The rename replaces a symlink at that name instead of following it, and fails on a folder.
 import { randomUUID } from "node:crypto";
 import { type FileHandle, open, rename, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
-import { type BytePath, onDisk } from "./entry.js";
+import { type BytePath, toFsPath } from "./entry.js";
 
-/** Returns the name that the draft had. */
-export async function throughDraft(path: BytePath, make: (draft: Buffer) => Promise<void>): Promise<Buffer> {
-  const draft = onDisk(`${dirname(path)}/.netclode-${randomUUID()}.part`);
+/** `make` creates the entry at the temporary path, which is also what this returns. */
+export async function makeViaTempFile(path: BytePath, make: (tempPath: Buffer) => Promise<void>): Promise<Buffer> {
+  const tempPath = toFsPath(`${dirname(path)}/.netclode-${randomUUID()}.part`);
   try {
-    await make(draft);
-    await rename(draft, onDisk(path));
-    return draft;
+    await make(tempPath);
+    await rename(tempPath, toFsPath(path));
+    return tempPath;
   } catch (error) {
-    await unlink(draft).catch(() => {});
+    await unlink(tempPath).catch(() => {});
     throw error;
   }
 }
 
 /** `finish` sets the mode and the times. If `parts` throws, the old file stays. */
-export function writeThroughDraft(
+export function writeViaTempFile(
   path: BytePath,
   parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
   finish: (file: FileHandle) => Promise<unknown>,
 ): Promise<unknown> {
-  return throughDraft(path, async (draft) => {
-    const file = await open(draft, "wx", 0o600);
+  return makeViaTempFile(path, async (tempPath) => {
+    const file = await open(tempPath, "wx", 0o600);
     try {
-      for await (const part of parts)
-        for (let at = 0; at < part.length; ) at += (await file.write(part, at)).bytesWritten;
+      for await (const part of parts) await writeAll(file, part);
       await finish(file);
     } finally {
       await file.close();
     }
   });
+}
+
+/** One write may take only some of the bytes. */
+async function writeAll(file: FileHandle, bytes: Uint8Array): Promise<void> {
+  let written = 0;
+  while (written < bytes.length) {
+    const { bytesWritten } = await file.write(bytes, written);
+    written += bytesWritten;
+  }
 }

@@ -35,11 +35,11 @@ test.each([
   ["a folder called ..", () => [folder("r/.."), folder("r/../.."), { name: "r/../../outside" }]],
   ["an absolute path", () => [{ name: join(base, "outside") }]],
   ["a second root", () => [{ name: "other" }]],
-  ["a file under a link", () => [symlink("r/l", base), { name: "r/l/outside" }]],
-  ["a folder over a link", () => [symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
-  ["a link over a folder", () => [folder("r/l"), symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
+  ["a file under a symlink", () => [symlink("r/l", base), { name: "r/l/outside" }]],
+  ["a folder over a symlink", () => [symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
+  ["a symlink over a folder", () => [folder("r/l"), symlink("r/l", base), folder("r/l"), { name: "r/l/outside" }]],
   ["a hard link that climbs", () => [hardLink("r/h", "r/../../outside")]],
-  ["a hard link through a link", () => [symlink("r/l", base), hardLink("r/h", "r/l/outside")]],
+  ["a hard link through a symlink", () => [symlink("r/l", base), hardLink("r/h", "r/l/outside")]],
   ["a name that narrows to dots and slashes", () => [{ name: "r/x", pax: { "NETCLODE.path": "r/ĮĮįĮĮįoutside" } }]],
   ["a device", () => [{ name: "r/d", type: "character-device" }]],
 ])("%s stops the copy, and nothing outside is touched", async (_name, entries) => {
@@ -71,7 +71,7 @@ test("an archive that is empty or is none is an error", async () => {
 
 test("the system's tar reads these archives, and its own are read here", async () => {
   const parts = [];
-  await packTree(join(base, "outside"), { write: async (part) => void parts.push(part), skipped() {} });
+  await packTree(join(base, "outside"), { write: async (part) => parts.push(part), skipped() {} });
   expect(execFileSync("tar", ["-xOf", "-", "outside"], { input: Buffer.concat(parts) }).toString()).toBe("mine");
   await unpack(execFileSync("tar", ["-cf", "-", "-C", base, "."]));
   expect(readFileSync(join(base, "inside/copy/outside"), "utf8")).toBe("mine");

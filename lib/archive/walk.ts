@@ -1,51 +1,65 @@
-// Lists a tree depth first, without following links.
+// Lists a tree depth first, without following symlinks.
 import type { BigIntStats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
-import { type BytePath, onDisk } from "./entry.js";
+import { type BytePath, toFsPath } from "./entry.js";
 
 /** Keeps Node's file threads busy, and hides the round trips of a network volume. */
 export const FILES_AT_ONCE = 16;
 
-export interface Place {
+export interface TreePath {
   path: BytePath;
-  /** Within the archive. */
+  /** Its path within the archive. */
   name: BytePath;
 }
 
-export type Found<Loaded> = Place & ({ stats: BigIntStats; loaded: Loaded } | { error: unknown });
+export type Found<Loaded> = TreePath & ({ stats: BigIntStats; loaded: Loaded } | { error: unknown });
 
-/** `load` runs a few entries ahead. A folder that cannot be listed is followed by an entry with the error. */
+/** A folder that the walk is in. */
+interface Level<Loaded> {
+  /** The children that have not been looked at, with the next one last. */
+  remaining: TreePath[];
+  /** The children whose `lstat` and `load` have started, in order. */
+  loading: Promise<Found<Loaded>>[];
+}
+
+/**
+ * `load` is called for each entry, a few entries before that one is yielded. A folder that cannot be listed is yielded
+ * twice: first as usual, and then with the error.
+ */
 export async function* walk<Loaded>(
-  root: Place,
+  root: TreePath,
   load: (path: BytePath, stats: BigIntStats) => Promise<Loaded> | Loaded,
 ): AsyncGenerator<Found<Loaded>> {
-  const look = async (place: Place): Promise<Found<Loaded>> => {
+  const inspect = async (treePath: TreePath): Promise<Found<Loaded>> => {
     try {
-      const stats = await lstat(onDisk(place.path), { bigint: true });
-      return { ...place, stats, loaded: await load(place.path, stats) };
+      const stats = await lstat(toFsPath(treePath.path), { bigint: true });
+      return { ...treePath, stats, loaded: await load(treePath.path, stats) };
     } catch (error) {
-      return { ...place, error };
+      return { ...treePath, error };
     }
   };
-  const levels = [{ unseen: [root], ahead: [] as Promise<Found<Loaded>>[] }];
-  for (let level = levels.at(-1); level; level = levels.at(-1)) {
-    const { unseen, ahead } = level;
-    while (ahead.length < FILES_AT_ONCE && unseen.length > 0) ahead.push(look(unseen.pop() as Place));
-    const found = await ahead.shift();
+  const levels: Level<Loaded>[] = [{ remaining: [root], loading: [] }];
+  while (levels.length > 0) {
+    const { remaining, loading } = levels.at(-1) as Level<Loaded>;
+    while (loading.length < FILES_AT_ONCE && remaining.length > 0) loading.push(inspect(remaining.pop() as TreePath));
+    const found = await loading.shift();
     if (!found) {
       levels.pop();
       continue;
     }
     yield found;
     if ("error" in found || !found.stats.isDirectory()) continue;
-    const { path, name } = found;
     try {
-      const children = await readdir(onDisk(path), "latin1");
-      const folder = path.replace(/\/\.?$/, "");
-      const places = children.reverse().map((child) => ({ path: `${folder}/${child}`, name: `${name}/${child}` }));
-      levels.push({ unseen: places, ahead: [] });
+      const children = await childrenOf(found);
+      levels.push({ remaining: children.reverse(), loading: [] });
     } catch (error) {
-      yield { path, name, error };
+      yield { path: found.path, name: found.name, error };
     }
   }
+}
+
+async function childrenOf({ path, name }: TreePath): Promise<TreePath[]> {
+  const children = await readdir(toFsPath(path), "latin1");
+  const folder = path.replace(/\/\.?$/, "");
+  return children.map((child) => ({ path: `${folder}/${child}`, name: `${name}/${child}` }));
 }

@@ -23,7 +23,7 @@ export type ErrorReason =
   | "unsupported"
   | "timeout"
   | "canceled"
-  /** A link is down or a program is restarting. Trying again may help. */
+  /** A connection is down or a program is restarting. Trying again may help. */
   | "unavailable"
   | "internal";
 
@@ -39,11 +39,12 @@ export class NetclodeError extends Error {
     super(message, options);
   }
 
-  /** Keeps a NetclodeError as it is, and gives any other the reason `otherwise`. */
+  /** Keeps a NetclodeError as it is. Any other error, except an abort or a timeout, gets the reason `otherwise`. */
   static from(error: unknown, otherwise: ErrorReason = "internal"): NetclodeError {
     if (error instanceof NetclodeError) return error;
-    const name = error instanceof Error ? error.name : "";
-    const reason = name === "AbortError" ? "canceled" : name === "TimeoutError" ? "timeout" : otherwise;
+    let reason = otherwise;
+    if (error instanceof Error && error.name === "AbortError") reason = "canceled";
+    if (error instanceof Error && error.name === "TimeoutError") reason = "timeout";
     return new NetclodeError(reason, messageOf(error), { cause: error });
   }
 }

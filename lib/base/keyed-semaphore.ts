@@ -1,24 +1,27 @@
-// Lets only so many tasks of one key run at once. The others wait, in order.
+// A semaphore for each key: a limited number of tasks with the same key run at once, and the others wait in order.
 import { abortable, Deferred } from "./waiting.js";
 
-export class Semaphores {
-  /** By key: the tasks that run, and then those that wait. */
+export class KeyedSemaphore {
+  /** One entry for each task of a key. The first `permits` entries hold a permit, and the rest wait for one. */
   private readonly queues = new Map<string, Deferred[]>();
 
-  constructor(private readonly atOnce: number) {}
+  /** `permits` is how many tasks of one key may run at once. */
+  constructor(private readonly permits: number) {}
 
-  /** Gives up its place in the queue when `signal` aborts. */
+  /** Runs `task` while holding a permit of `key`. If `signal` aborts during the wait, the task never runs. */
   async run<Result>(key: string, signal: AbortSignal, task: () => Promise<Result>): Promise<Result> {
     const queue = this.queues.get(key) ?? [];
     this.queues.set(key, queue);
-    const turn = new Deferred();
-    if (queue.push(turn) <= this.atOnce) turn.resolve();
+    const acquired = new Deferred();
+    queue.push(acquired);
+    if (queue.length <= this.permits) acquired.resolve();
     try {
-      await abortable(turn.promise, signal);
+      await abortable(acquired.promise, signal);
       return await task();
     } finally {
-      queue.splice(queue.indexOf(turn), 1);
-      queue[this.atOnce - 1]?.resolve();
+      queue.splice(queue.indexOf(acquired), 1);
+      // If this task held a permit, the first waiter has moved up into the last place that has one.
+      queue[this.permits - 1]?.resolve();
       if (queue.length === 0) this.queues.delete(key);
     }
   }

@@ -4,7 +4,7 @@
 import { NetclodeError } from "./errors.js";
 import { printable } from "./printable.js";
 
-/** One letter of an id is easily typed by mistake. Four that fit a session are not. */
+/** A shorter prefix could match a session's id by accident, through a slip of the keyboard. */
 const MIN_ID_PREFIX_LENGTH = 4;
 
 interface NamedSession {
@@ -28,7 +28,8 @@ export function requireExactName(typed: string, session: NamedSession, user: str
   const wanted = typed.trim().toLowerCase();
   const isName = wanted === session.name.toLowerCase();
   const isEnoughOfId = wanted.length >= MIN_ID_PREFIX_LENGTH && session.id.startsWith(wanted);
-  if ((isName && session.owner === user) || isEnoughOfId || wanted === session.id || isOwnerAndName(wanted)) return;
+  const isOwnName = isName && session.owner === user;
+  if (isOwnName || isEnoughOfId || wanted === session.id || isOwnerAndName(wanted)) return;
 
   const shown = printable(typed.trim(), 80);
   const exact = nameFor(user, session);

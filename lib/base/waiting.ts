@@ -1,9 +1,9 @@
-// Waits that an abort signal can end.
+// Tools for waiting: abort signals, timeouts, retry delays and deferred promises.
 
-import { SLOW_ANSWER_MS } from "../../proto/limits.js";
+import { SLOW_ANSWER_MS } from "#proto/limits.js";
 import { NetclodeError } from "./errors.js";
 
-/** Calls `listener` once `signal` aborts, at once if it has. The result removes the listener. */
+/** Calls `listener` once `signal` aborts, or at once if it already has. The returned function removes the listener. */
 export function onAbort(signal: AbortSignal | undefined, listener: (error: NetclodeError) => void): () => void {
   const call = (): void => listener(NetclodeError.from(signal?.reason, "canceled"));
   if (signal?.aborted) call();
@@ -37,7 +37,7 @@ export async function finishesWithin(work: Promise<unknown>, ms: number): Promis
   }
 }
 
-export interface Patience {
+export interface TimeoutOptions {
   signal: AbortSignal | undefined;
   /** Called once if the work is slow, to tell the user what the wait is for. */
   onSlow(): void;
@@ -47,8 +47,8 @@ export interface Patience {
 }
 
 /** Runs `work` with a signal that aborts when the caller's does, or when the time is up. */
-export async function withPatience<T>(patience: Patience, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const { signal, onSlow, timeoutMs, timeoutMessage } = patience;
+export async function withTimeout<T>(options: TimeoutOptions, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const { signal, onSlow, timeoutMs, timeoutMessage } = options;
   const controller = new AbortController();
   const stopListening = onAbort(signal, (error) => controller.abort(error));
   const notice = setTimeout(onSlow, SLOW_ANSWER_MS);
@@ -62,7 +62,7 @@ export async function withPatience<T>(patience: Patience, work: (signal: AbortSi
   }
 }
 
-/** The delay before retry number `attempt`, from 0. It is jittered, so that clients do not return together. */
+/** The delay before retry number `attempt`, from 0. It is jittered, so that clients do not all retry at once. */
 export function backoffMs(attempt: number, firstMs: number, maxMs: number): number {
   return Math.min(maxMs, firstMs * 2 ** attempt) * (0.5 + Math.random() / 2);
 }

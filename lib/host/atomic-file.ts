@@ -4,18 +4,18 @@ import { open, rename, rm } from "node:fs/promises";
 
 /** The file is readable by its owner alone. */
 export async function replaceFile(path: string, contents: string | Uint8Array): Promise<void> {
-  const draft = `${path}.${randomUUID()}.tmp`;
+  const tempPath = `${path}.${randomUUID()}.tmp`;
   try {
-    const file = await open(draft, "wx", 0o600);
+    const file = await open(tempPath, "wx", 0o600);
     try {
       await file.writeFile(contents);
       await file.datasync();
     } finally {
       await file.close();
     }
-    await rename(draft, path);
+    await rename(tempPath, path);
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(tempPath, { force: true });
     throw error;
   }
 }

@@ -1,5 +1,5 @@
-// Words a full disk, which the system reports in many ways and often without a path.
-import { hasCode, NetclodeError } from "../base/errors.js";
+// Recognises and explains a full disk, which the system reports in many ways and often without a path.
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
 
 export function isDiskFull(error: unknown): boolean {
   return hasCode(error, "ENOSPC", "EDQUOT");

@@ -1,10 +1,11 @@
 // Turns a failed system call on a file into an error that names the path.
-import { hasCode, messageOf, NetclodeError } from "../base/errors.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 
-/** `doing` is such as "read". */
-export function fileError(doing: string, path: string, error: unknown): NetclodeError {
+/** `verb` completes "Cannot ... PATH", as "read" does. */
+export function fileError(verb: string, path: string, error: unknown): NetclodeError {
   if (error instanceof NetclodeError) return error;
+  // Of Node's "ENOENT: no such file or directory, open 'PATH'", only the description is kept.
   const cause = /^E[A-Z\d]+: ([^,]+)/.exec(messageOf(error))?.[1] ?? messageOf(error);
   const reason = hasCode(error, "ENOENT") ? "not-found" : "failed";
-  return new NetclodeError(reason, `Cannot ${doing} ${path}: ${cause}.`, { cause: error });
+  return new NetclodeError(reason, `Cannot ${verb} ${path}: ${cause}.`, { cause: error });
 }

@@ -1,6 +1,8 @@
 // Tunes V8 for a program that passes many buffers through a small heap.
 
-/** Changing a flag makes Node recompile each module of its own that it loads afterwards, so start-up goes first. */
+/**
+ * Changing a flag makes Node recompile each module of its own that it loads afterwards, so it is done after start-up.
+ */
 const DELAY_MS = 300;
 
 /**

@@ -9,7 +9,7 @@ export function createLogger(level: string, base: Record<string, string> = {}): 
     try {
       writeSync(1, line);
     } catch {
-      // A full disk or a stalled collector costs a log line, never a session.
+      // The line is dropped. A full disk or a stalled log collector must not end a session.
     }
   };
   return pino(

@@ -1,9 +1,11 @@
 // Tells a process from a later one that has inherited its id.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { sleep } from "../base/waiting.js";
+import { sleep } from "#lib/base/waiting.js";
 
 const EXIT_CHECK_MS = 5;
+/** An index into the result of `statFields`. */
+const START_TIME_FIELD = 19;
 
 export interface ProcessIdentity {
   pid: number;
@@ -19,17 +21,24 @@ export function statFields(stat: string): string[] {
 /** Undefined when there is no such process, or it has ended and only waits to be reaped. */
 export function identify(pid: number): ProcessIdentity | undefined {
   try {
-    if (process.platform !== "linux") {
-      const env = { LC_ALL: "C", TZ: "UTC" };
-      const line = execFileSync("/bin/ps", ["-o", "state=,lstart=", "-p", `${pid}`], { encoding: "utf8", env }).trim();
-      return line.startsWith("Z") ? undefined : { pid, started: line.replace(/^\S+\s+/, "") };
-    }
-    const fields = statFields(readFileSync(`/proc/${pid}/stat`, "latin1"));
-    const boot = readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
-    return fields[0] === "Z" ? undefined : { pid, started: `${boot}/${fields[19]}` };
+    const started = process.platform === "linux" ? startTimeFromProc(pid) : startTimeFromPs(pid);
+    return started === undefined ? undefined : { pid, started };
   } catch {
     return undefined;
   }
+}
+
+/** Linux counts the start time from the boot, so the id of the boot is part of the result. */
+function startTimeFromProc(pid: number): string | undefined {
+  const fields = statFields(readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const boot = readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
+  return fields[0] === "Z" ? undefined : `${boot}/${fields[START_TIME_FIELD]}`;
+}
+
+function startTimeFromPs(pid: number): string | undefined {
+  const env = { LC_ALL: "C", TZ: "UTC" };
+  const line = execFileSync("/bin/ps", ["-o", "state=,lstart=", "-p", `${pid}`], { encoding: "utf8", env }).trim();
+  return line.startsWith("Z") ? undefined : line.replace(/^\S+\s+/, "");
 }
 
 export function isAlive({ pid, started }: ProcessIdentity): boolean {

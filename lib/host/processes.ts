@@ -1,7 +1,7 @@
 // What this machine tells about its processes: through /proc on Linux, and through ps and lsof elsewhere.
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { MIB } from "../../proto/limits.js";
+import { MIB } from "#proto/limits.js";
 import { statFields } from "./process-identity.js";
 
 /** lsof can hang on a network disk that does not answer. */
@@ -19,23 +19,12 @@ export class HostProcesses {
 
   /** Leaves out processes that have ended and only wait to be reaped. */
   async list(): Promise<HostProcess[]> {
-    if (this.platform === "linux") {
-      return procIds().flatMap((pid) => {
-        const [state, parent] = statFields(readProc(pid, "stat"));
-        if (!state || state === "Z") return [];
-        return [{ pid, parent: Number(parent), command: readProc(pid, "cmdline").replaceAll("\0", " ") }];
-      });
-    }
-    return (await outputLines("ps", ["-axww", "-o", "pid=,ppid=,state=,command="])).flatMap((line) => {
-      const [pid, parent, state, ...words] = line.trim().split(/\s+/);
-      if (!state || state.startsWith("Z")) return [];
-      return [{ pid: Number(pid), parent: Number(parent), command: words.join(" ") }];
-    });
+    return this.platform === "linux" ? listFromProc() : await listFromPs();
   }
 
   /** The path of each process's standard output, by process id. It follows a file that is moved. */
   async standardOutputs(): Promise<Map<number, string>> {
-    if (this.platform === "linux") return new Map(procIds().map((pid) => [pid, readProcLink(pid, "fd/1")]));
+    if (this.platform === "linux") return new Map(procIds().map((pid) => [pid, readProcSymlink(pid, "fd/1")]));
     return new Map((await listOpenFiles(["-a", "-d", "1"])).map(({ pid, name }) => [pid, name]));
   }
 
@@ -50,15 +39,37 @@ export class HostProcesses {
     return [...withDescendants(others, roots)];
   }
 
+  /** The other processes that had `variable`, which is NAME=VALUE, in their environment when they started. */
   private async startedWith(variable: string): Promise<number[]> {
-    const pids =
-      this.platform === "linux"
-        ? procIds().filter((pid) => readProc(pid, "environ").split("\0").includes(variable))
-        : (await outputLines("ps", ["-axEww", "-o", "pid=,command="]))
-            .filter((line) => `${line} `.includes(` ${variable} `))
-            .map((line) => Number.parseInt(line, 10));
+    let pids: number[];
+    if (this.platform === "linux") {
+      pids = procIds().filter((pid) => readProc(pid, "environ").split("\0").includes(variable));
+    } else {
+      const lines = await outputLines("ps", ["-axEww", "-o", "pid=,command="]);
+      pids = lines.filter((line) => `${line} `.includes(` ${variable} `)).map((line) => Number.parseInt(line, 10));
+    }
     return pids.filter((pid) => pid !== process.pid);
   }
+}
+
+function listFromProc(): HostProcess[] {
+  const processes: HostProcess[] = [];
+  for (const pid of procIds()) {
+    const [state, parent] = statFields(readProc(pid, "stat"));
+    if (!state || state === "Z") continue;
+    processes.push({ pid, parent: Number(parent), command: readProc(pid, "cmdline").replaceAll("\0", " ") });
+  }
+  return processes;
+}
+
+async function listFromPs(): Promise<HostProcess[]> {
+  const processes: HostProcess[] = [];
+  for (const line of await outputLines("ps", ["-axww", "-o", "pid=,ppid=,state=,command="])) {
+    const [pid, parent, state, ...words] = line.trim().split(/\s+/);
+    if (!state || state.startsWith("Z")) continue;
+    processes.push({ pid: Number(pid), parent: Number(parent), command: words.join(" ") });
+  }
+  return processes;
 }
 
 export function withDescendants(table: HostProcess[], roots: number[]): Set<number> {
@@ -95,7 +106,7 @@ export function readProc(pid: number, name: string): string {
 }
 
 /** Empty if the process has ended, or is another user's. */
-export function readProcLink(pid: number, name: string): string {
+export function readProcSymlink(pid: number, name: string): string {
   try {
     return readlinkSync(`/proc/${pid}/${name}`);
   } catch {

@@ -5,9 +5,9 @@ import { existsSync } from "node:fs";
 import { link, mkdir, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { hasCode, messageOf, NetclodeError } from "../base/errors.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 
-/** Lets nothing else through, since the key becomes a line of authorized_keys or known_hosts. */
+/** Returns only the key, without whatever follows it, since it becomes a line of authorized_keys or known_hosts. */
 export function checkedPublicKey(text: string): string {
   const key = /^ssh-ed25519 [A-Za-z0-9+/]{68}(?=\s|$)/.exec(text)?.[0];
   if (!key) throw new NetclodeError("invalid", "The ssh key is not an Ed25519 public key.");
@@ -16,23 +16,32 @@ export function checkedPublicKey(text: string): string {
 
 /** Returns the public half of the private key at `path`, which it makes if there is none. */
 export async function ensureKey(path: string): Promise<string> {
-  const keygen = async (...args: string[]): Promise<string> => (await promisify(execFile)("ssh-keygen", args)).stdout;
-  const draft = `${path}.${randomUUID()}`;
   try {
-    if (!existsSync(path)) {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      try {
-        await keygen("-q", "-t", "ed25519", "-N", "", "-C", "netclode", "-f", draft);
-        // Of two first connections, both must end up with the same key.
-        await link(draft, path).catch((error: unknown) => hasCode(error, "EEXIST") || Promise.reject(error));
-      } finally {
-        await Promise.all([draft, `${draft}.pub`].map((file) => rm(file, { force: true })));
-      }
-    }
+    if (!existsSync(path)) await createKey(path);
     return checkedPublicKey(await keygen("-y", "-P", "", "-f", path));
   } catch (error) {
     if (hasCode(error, "ENOENT")) throw new NetclodeError("failed", "ssh-keygen is missing. Install OpenSSH.");
     const cause = (error as { stderr?: string }).stderr?.trim().split("\n").at(-1) || messageOf(error);
     throw new NetclodeError("failed", `Cannot use the ssh key ${path}: ${cause}. If it is damaged, delete it.`);
   }
+}
+
+async function createKey(path: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  const tempPath = `${path}.${randomUUID()}`;
+  try {
+    await keygen("-q", "-t", "ed25519", "-N", "", "-C", "netclode", "-f", tempPath);
+    // Two first connections may both get here. Unlike a rename, a hard link never replaces a file, so both end up
+    // using the key that came first.
+    await link(tempPath, path).catch((error: unknown) => {
+      if (!hasCode(error, "EEXIST")) throw error;
+    });
+  } finally {
+    await Promise.all([tempPath, `${tempPath}.pub`].map((file) => rm(file, { force: true })));
+  }
+}
+
+async function keygen(...args: string[]): Promise<string> {
+  const { stdout } = await promisify(execFile)("ssh-keygen", args);
+  return stdout;
 }

@@ -1,18 +1,18 @@
-// Where the local control plane and the CLI that starts it meet on disk.
+// The files of the state folder that the local control plane shares with the clients that start and find it.
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { MAX_PORT } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { MAX_PORT } from "#proto/limits.js";
 import type { ProcessIdentity } from "./process-identity.js";
 
 /** macOS allows a socket's path 103 bytes and Linux 107, and Node 20 cuts a longer one silently. */
 const MAX_RUNTIME_DIR_BYTES = 72;
 
-/** How a control plane ends when another holds its state folder. */
+/** A control plane exits with this code when another holds its state folder. */
 export const ALREADY_RUNNING_EXIT_CODE = 3;
 
-/** An agent takes this name once it has its key. */
+/** An agent sets its process title to this once it has its key. */
 export const AGENT_TITLE = "netclode-agent";
 
 /** Written once the server answers, and removed when it is stopped on purpose. */
@@ -20,11 +20,11 @@ export interface ServerFile extends ProcessIdentity {
   url: string;
 }
 
-export class LocalFiles {
+export class StateFolder {
   readonly serverFile: string;
   readonly lockDir: string;
-  /** A link whose target is "PID URL". It stands in for `serverFile`, and can be made on a full disk. */
-  readonly addressLink: string;
+  /** A symlink whose target is "PID URL". It stands in for `serverFile`, and can be made on a full disk. */
+  readonly addressSymlink: string;
   readonly portFile: string;
   readonly logFile: string;
   readonly adminTokenFile: string;
@@ -35,14 +35,11 @@ export class LocalFiles {
   constructor(readonly stateDir: string) {
     this.serverFile = join(stateDir, "server.json");
     this.lockDir = join(stateDir, "lock");
-    this.addressLink = join(this.lockDir, "address");
+    this.addressSymlink = join(this.lockDir, "address");
     this.portFile = join(stateDir, "port");
     this.logFile = join(stateDir, "server.log");
     this.adminTokenFile = join(stateDir, "admin-token");
-    const near = join(stateDir, "run");
-    const digest = (): string => createHash("sha256").update(stateDir).digest("hex").slice(0, 16);
-    this.runtimeDir =
-      Buffer.byteLength(near) <= MAX_RUNTIME_DIR_BYTES ? near : `/tmp/netclode-${process.getuid?.()}-${digest()}`;
+    this.runtimeDir = runtimeDirOf(stateDir);
     this.socket = join(this.runtimeDir, "server.sock");
   }
 
@@ -56,9 +53,9 @@ export class LocalFiles {
     }
   }
 
-  /** Takes back what says where the server is, so that clients that reconnect do not start it again. */
+  /** Removes the records of the server's address, so that clients that reconnect do not start it again. */
   markStopped(): void {
-    for (const path of [this.serverFile, this.addressLink]) rmSync(path, { force: true });
+    for (const path of [this.serverFile, this.addressSymlink]) rmSync(path, { force: true });
   }
 
   /** Makes the folders, and refuses a runtime folder that someone else could have planted a socket in. */
@@ -73,4 +70,12 @@ export class LocalFiles {
       );
     }
   }
+}
+
+/** It is inside the state folder, unless that would make the paths of its sockets too long. */
+function runtimeDirOf(stateDir: string): string {
+  const inside = join(stateDir, "run");
+  if (Buffer.byteLength(inside) <= MAX_RUNTIME_DIR_BYTES) return inside;
+  const digest = createHash("sha256").update(stateDir).digest("hex").slice(0, 16);
+  return `/tmp/netclode-${process.getuid?.()}-${digest}`;
 }

@@ -1,14 +1,18 @@
 // Reads a stored JSON file that carries a format version.
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { hasCode, messageOf, NetclodeError } from "../base/errors.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 
 /** Decodes text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
 export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  return new TextDecoder(isLittleEndian ? "utf-16le" : isBigEndian ? "utf-16be" : "utf-8").decode(bytes);
+  return new TextDecoder(guessEncoding(bytes)).decode(bytes);
+}
+
+/** Without a byte-order mark, UTF-16 shows in the zero byte of a first character that is ASCII. */
+function guessEncoding([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be";
+  return "utf-8";
 }
 
 /**
@@ -37,29 +41,28 @@ export function readStoredJson<Schema extends v.GenericSchema>(
   }
   const result = v.safeParse(schema, json);
   if (result.success) return result.output;
-  const [issue] = result.issues;
-  const field = v.getDotPath(issue);
-  const fault =
-    issue.expected === "never"
-      ? "is not a known field"
-      : issue.input === undefined
-        ? "is missing"
-        : `should be ${issue.expected ?? "different"}`;
-  throw new NetclodeError(
-    "invalid",
-    `${path} is damaged: ${field ? `"${field}" ${fault}` : "it should hold an object"}.`,
-  );
+  throw damaged(path, describeIssue(result.issues[0]));
 }
 
 function parseJson(path: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
+    if (text.trim() === "") throw damaged(path, "it is empty");
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     const where = position ? ` at line ${text.slice(0, Number(position)).split(/\r\n?|\n/).length}` : "";
-    throw new NetclodeError(
-      "invalid",
-      `${path} is damaged: ${text.trim() ? `it is not valid JSON${where}, which allows no comments or trailing commas` : "it is empty"}.`,
-    );
+    throw damaged(path, `it is not valid JSON${where}, which allows no comments or trailing commas`);
   }
+}
+
+function describeIssue(issue: v.BaseIssue<unknown>): string {
+  const field = v.getDotPath(issue);
+  if (!field) return "it should hold an object";
+  if (issue.expected === "never") return `"${field}" is not a known field`;
+  if (issue.input === undefined) return `"${field}" is missing`;
+  return `"${field}" should be ${issue.expected ?? "different"}`;
+}
+
+function damaged(path: string, problem: string): NetclodeError {
+  return new NetclodeError("invalid", `${path} is damaged: ${problem}.`);
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { AttachRequestSchema, AttachResponseSchema } from "../../proto/netclode/v1/terminal_pb.js";
+import { AttachRequestSchema, AttachResponseSchema } from "#proto/netclode/v1/terminal_pb.js";
 import { decodeAttachRequest, decodeAttachResponse, encodeInput, encodeOutput } from "./attach-frames.js";
 import { decode } from "./stream.js";
 

@@ -1,17 +1,24 @@
-// The two frames that every keystroke takes, encoded and decoded by hand. Any other goes to the library.
+// Encodes and decodes by hand the two frames that every keystroke needs: `Input` and `Output`, of terminal.proto.
 //
-// The library works by reflection, and typing is too slow for V8 to ever optimise that. The bytes are the same.
+// The protobuf library works by reflection, and keystrokes are too rare for V8 ever to optimise that code. Doing
+// without it makes an echo measurably quicker; docs/performance.md has the figure. The library can read what is written
+// here, and any frame that is not laid out exactly as expected is left to the library.
 import {
   type AttachRequest,
   AttachRequestSchema,
   type AttachResponse,
   AttachResponseSchema,
-} from "../../proto/netclode/v1/terminal_pb.js";
+} from "#proto/netclode/v1/terminal_pb.js";
 import { decode } from "./stream.js";
 
-/** A field's number and wire type, from terminal.proto. `Input` and `Output` both hold an offset and then data. */
-const [INPUT_TAG, OUTPUT_TAG, INPUT_WRITTEN_TAG, OFFSET_TAG, DATA_TAG] = [0x22, 0x0a, 0x38, 0x08, 0x12];
-/** Seven bytes of a varint stay within a number's exact range. */
+// Each field starts with a tag, which is its number times 8, plus 0 for an integer or 2 for bytes or a message.
+const INPUT_TAG = 4 * 8 + 2;
+const OUTPUT_TAG = 1 * 8 + 2;
+const INPUT_WRITTEN_TAG = 7 * 8;
+// `Input` and `Output` have the same two fields. Either of them is called a chunk here.
+const OFFSET_TAG = 1 * 8;
+const DATA_TAG = 2 * 8 + 2;
+/** A varint of up to seven bytes fits a JavaScript number exactly. A longer one is left to the library. */
 const MAX_VARINT = 2 ** 49;
 
 export function encodeInput(offset: number, data: Uint8Array): Uint8Array {
@@ -19,21 +26,24 @@ export function encodeInput(offset: number, data: Uint8Array): Uint8Array {
 }
 
 export function encodeOutput(endOffset: number, data: Uint8Array, inputWritten: number): Uint8Array {
-  return encodeChunk(OUTPUT_TAG, endOffset, data, withVarint([INPUT_WRITTEN_TAG], inputWritten));
+  const trailer: number[] = [];
+  appendField(trailer, INPUT_WRITTEN_TAG, inputWritten);
+  return encodeChunk(OUTPUT_TAG, endOffset, data, trailer);
 }
 
 export function decodeAttachRequest(bytes: Uint8Array): AttachRequest {
-  const chunk = bytes[0] === INPUT_TAG ? readChunk(new Reader(bytes)) : undefined;
-  if (chunk?.end !== bytes.length) return decode(AttachRequestSchema, bytes);
+  const reader = new Reader(bytes);
+  const chunk = reader.readChunk(INPUT_TAG);
+  if (!chunk || !reader.isAtEnd) return decode(AttachRequestSchema, bytes);
   const value = { $typeName: "netclode.v1.Input", offset: BigInt(chunk.offset), data: chunk.data } as const;
   return { $typeName: "netclode.v1.AttachRequest", session: "", keepPaused: false, frame: { case: "input", value } };
 }
 
 export function decodeAttachResponse(bytes: Uint8Array): AttachResponse {
   const reader = new Reader(bytes);
-  const chunk = bytes[0] === OUTPUT_TAG ? readChunk(reader) : undefined;
-  const inputWritten = chunk ? reader.field(INPUT_WRITTEN_TAG) : Number.NaN;
-  if (!chunk || Number.isNaN(inputWritten) || reader.at !== bytes.length) return decode(AttachResponseSchema, bytes);
+  const chunk = reader.readChunk(OUTPUT_TAG);
+  const inputWritten = reader.readField(INPUT_WRITTEN_TAG);
+  if (!chunk || inputWritten === undefined || !reader.isAtEnd) return decode(AttachResponseSchema, bytes);
   const value = { $typeName: "netclode.v1.Output", endOffset: BigInt(chunk.offset), data: chunk.data } as const;
   return {
     $typeName: "netclode.v1.AttachResponse",
@@ -42,11 +52,14 @@ export function decodeAttachResponse(bytes: Uint8Array): AttachResponse {
   };
 }
 
+/** `trailer` holds the frame's fields that come after the chunk. */
 function encodeChunk(tag: number, offset: number, data: Uint8Array, trailer: number[]): Uint8Array {
-  const fields = withVarint([OFFSET_TAG], offset);
-  fields.push(DATA_TAG);
-  withVarint(fields, data.length);
-  const head = withVarint([tag], fields.length + data.length).concat(fields);
+  const beforeData: number[] = [];
+  appendField(beforeData, OFFSET_TAG, offset);
+  appendField(beforeData, DATA_TAG, data.length);
+  const head: number[] = [];
+  appendField(head, tag, beforeData.length + data.length);
+  head.push(...beforeData);
   const bytes = new Uint8Array(head.length + data.length + trailer.length);
   bytes.set(head);
   bytes.set(data, head.length);
@@ -54,37 +67,51 @@ function encodeChunk(tag: number, offset: number, data: Uint8Array, trailer: num
   return bytes;
 }
 
-function withVarint(bytes: number[], value: number): number[] {
+/** Appends a tag, and then an integer or a length as a varint: seven bits to a byte, the lowest first. */
+function appendField(bytes: number[], tag: number, value: number): void {
+  bytes.push(tag);
   let rest = value;
-  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) bytes.push((rest % 0x80) | 0x80);
+  while (rest >= 0x80) {
+    bytes.push((rest % 0x80) | 0x80);
+    rest = Math.floor(rest / 0x80);
+  }
   bytes.push(rest);
-  return bytes;
 }
 
-/** Undefined unless the frame is laid out exactly as `encodeChunk` does it. */
-function readChunk(reader: Reader): { offset: number; data: Uint8Array; end: number } | undefined {
-  const length = reader.field(reader.bytes[0] ?? 0);
-  const end = reader.at + length;
-  const offset = reader.field(OFFSET_TAG);
-  const dataLength = reader.field(DATA_TAG);
-  if (Number.isNaN(offset) || reader.at + dataLength !== end || end > reader.bytes.length) return undefined;
-  reader.at = end;
-  return { offset, data: reader.bytes.subarray(end - dataLength, end), end };
-}
-
+/** Each method returns undefined if something else comes next than it was asked to read. */
 class Reader {
-  at = 0;
+  private at = 0;
 
-  constructor(readonly bytes: Uint8Array) {}
+  constructor(private readonly bytes: Uint8Array) {}
 
-  /** The varint after `tag`, or NaN if something else comes next. */
-  field(tag: number): number {
-    if (this.bytes[this.at++] !== tag) return Number.NaN;
-    for (let value = 0, scale = 1; scale < MAX_VARINT && this.at < this.bytes.length; scale *= 0x80) {
-      const byte = this.bytes[this.at++] as number;
+  get isAtEnd(): boolean {
+    return this.at === this.bytes.length;
+  }
+
+  readChunk(tag: number): { offset: number; data: Uint8Array } | undefined {
+    const length = this.readField(tag);
+    if (length === undefined) return undefined;
+    const end = this.at + length;
+    const offset = this.readField(OFFSET_TAG);
+    const dataLength = this.readField(DATA_TAG);
+    if (offset === undefined || dataLength !== end - this.at || end > this.bytes.length) return undefined;
+    const data = this.bytes.subarray(this.at, end);
+    this.at = end;
+    return { offset, data };
+  }
+
+  /** The varint after `tag`. */
+  readField(tag: number): number | undefined {
+    if (this.bytes[this.at] !== tag) return undefined;
+    this.at++;
+    let value = 0;
+    for (let scale = 1; scale < MAX_VARINT; scale *= 0x80) {
+      const byte = this.bytes[this.at];
+      if (byte === undefined) return undefined;
+      this.at++;
       value += (byte & 0x7f) * scale;
       if (byte < 0x80) return value;
     }
-    return Number.NaN;
+    return undefined;
   }
 }

@@ -1,27 +1,29 @@
 // One end of a streaming call, as undecoded messages.
 //
-// Connect's own streams are async iterators, and each layer of those costs every keystroke. A link speaks the
+// Connect's own streams are async iterators, and each layer of those delays every keystroke. A channel speaks the
 // same protocol but hands a message on in the tick in which it arrives.
+//
+// This class holds the queue and the state of the call. A subclass ties it to a transport: it implements the abstract
+// members, and reports what happens through `received`, `receivedEnd`, `lost` and `hasDrained`.
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { KIB } from "#proto/limits.js";
 
-import { KIB } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
-import { Deferred } from "../base/waiting.js";
-
-/** Unread messages beyond this make the link stop reading, which holds the sender back. */
+/** Unread messages beyond this make the channel stop reading, which holds the sender back. */
 const READ_AHEAD_BYTES = 256 * KIB;
 /** What an unread message counts for besides its bytes, so that empty ones are bounded too. */
 const MESSAGE_OVERHEAD_BYTES = 128;
-/** Less than this is part of what any call costs. */
+/** A first message up to this size is left out of `heldBytes`, as part of the fixed cost of any call. */
 const LARGE_FIRST_BYTES = 8 * KIB;
 
-export interface LinkListener<Message = Uint8Array> {
+export interface ChannelListener<Message = Uint8Array> {
   /** If this throws, the call fails with that error. */
   message(message: Message): void;
-  /** Nothing more will arrive. Without an error, a client has half-closed or a server has finished well. */
+  /** Nothing more will arrive. Without an error, a client has half-closed or a server has succeeded. */
   end(error?: NetclodeError): void;
 }
 
-export abstract class Link {
+export abstract class Channel {
   private readonly controller = new AbortController();
   /** Aborts when the call is over for any reason, even while messages wait to be read. */
   readonly signal: AbortSignal = this.controller.signal;
@@ -31,7 +33,7 @@ export abstract class Link {
   private largeFirstBytes: number | undefined;
   /** Set once the peer's last message has arrived. */
   private outcome: { error: NetclodeError | undefined } | undefined;
-  private listener: LinkListener | undefined;
+  private listener: ChannelListener | undefined;
   private isPaused = false;
   private isReading = true;
   private hasEnded = false;
@@ -41,7 +43,7 @@ export abstract class Link {
 
   constructor(protected readonly side: "client" | "server") {}
 
-  /** What has been sent but has not left this process. */
+  /** The bytes that were passed to `send` but have not left this process. */
   abstract readonly unsentBytes: number;
   /** Returns false when the caller should await `drained()` before it sends more. */
   protected abstract write(message: Uint8Array): boolean;
@@ -51,7 +53,7 @@ export abstract class Link {
   /** Drops the call at once, with whatever has not been sent. */
   protected abstract destroy(): void;
 
-  /** What waits in this process, in both directions. */
+  /** The bytes of this call that wait in this process, in both directions. */
   get heldBytes(): number {
     return this.unreadBytes + this.unsentBytes + (this.largeFirstBytes ?? 0);
   }
@@ -67,7 +69,8 @@ export abstract class Link {
 
   /** Resolves when there is room to send, and rejects when the call is over. */
   drained(): Promise<void> {
-    return this.signal.aborted ? Promise.reject(this.signal.reason) : (this.drain?.promise ?? Promise.resolve());
+    if (this.signal.aborted) return Promise.reject(this.signal.reason);
+    return this.drain?.promise ?? Promise.resolve();
   }
 
   /** A client half-closes and goes on reading. A server finishes the call, with `error` as its status. */
@@ -91,7 +94,7 @@ export abstract class Link {
   }
 
   /** Hands each message to `listener`, starting with those that have waited. */
-  listen(listener: LinkListener): void {
+  listen(listener: ChannelListener): void {
     this.listener = listener;
     this.resume();
   }
@@ -104,7 +107,10 @@ export abstract class Link {
           this.listener = undefined;
           resolve(message);
         },
-        end: (error) => (error ? reject(error) : resolve(undefined)),
+        end: (error) => {
+          if (error) reject(error);
+          else resolve(undefined);
+        },
       });
     });
   }
@@ -150,6 +156,7 @@ export abstract class Link {
     this.drain = undefined;
   }
 
+  /** Ends the call and drops the unread messages. If there were any, the reader gets `error` and not a clean end. */
   private discard(error: NetclodeError): void {
     if (this.unread.length > 0) this.outcome = { error };
     this.unread.length = 0;
@@ -162,6 +169,7 @@ export abstract class Link {
     this.controller.abort(error);
   }
 
+  /** Delivers the unread messages and then the end, and pauses or resumes the transport by how much is left. */
   private flush(): void {
     while (this.listener && !this.isPaused && this.unread.length > 0) {
       const message = this.unread.shift() as Uint8Array;

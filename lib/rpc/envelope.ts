@@ -1,8 +1,8 @@
 // Connect's stream framing: a flag byte, a 32-bit length, then the message.
 import { Code, ConnectError } from "@connectrpc/connect";
 import { endStreamFlag, endStreamFromJson, endStreamToJson } from "@connectrpc/connect/protocol-connect";
-import { MAX_MESSAGE_BYTES } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { MAX_MESSAGE_BYTES } from "#proto/limits.js";
 import { fromConnectError, toConnectError } from "./status.js";
 
 export const ENVELOPE_HEADER_BYTES = 5;
@@ -29,7 +29,8 @@ export function encodeEnd(error: NetclodeError | undefined, allocate: Allocate):
 }
 
 function decodeEnd(body: Uint8Array): NetclodeError | undefined {
-  // The usual `{}` is spared the library, whose first use of `Headers` takes tens of milliseconds.
+  // A call that succeeds ends with `{}`. That is recognised here, because the library would create a `Headers`, and
+  // the first of those takes tens of milliseconds.
   if (body.length === 2 && body[0] === 0x7b && body[1] === 0x7d) return undefined;
   try {
     const { error } = endStreamFromJson(body);
@@ -61,22 +62,24 @@ export class EnvelopeDecoder {
     return this.headerFilled > 0;
   }
 
-  /** The room taken by a message that has partly arrived. */
+  /** The memory taken by a message that has partly arrived. */
   get heldBytes(): number {
     return this.body?.length ?? 0;
   }
 
-  /** Frees a message that has partly arrived, after which the decoder is useless. */
+  /** Frees a message that has partly arrived. The decoder must not be used afterwards. */
   release(): void {
     this.body = undefined;
   }
 
-  /** Throws on an envelope that is oversized or has unknown flags, after which the decoder is useless. */
+  /** Throws on an envelope that is oversized or has unknown flags. The decoder must not be used after that. */
   push(chunk: Uint8Array): void {
     let at = 0;
     while (at < chunk.length) {
       while (this.headerFilled < ENVELOPE_HEADER_BYTES && at < chunk.length) {
-        this.header[this.headerFilled++] = chunk[at++] as number;
+        this.header[this.headerFilled] = chunk[at] as number;
+        this.headerFilled++;
+        at++;
       }
       if (this.headerFilled < ENVELOPE_HEADER_BYTES) return;
       const length = this.checkedLength();

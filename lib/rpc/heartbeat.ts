@@ -1,7 +1,6 @@
-// Keeps a link from looking idle, and notices when the other end has gone silent.
-
-import { DEAD_LINK_MS, HEARTBEAT_INTERVAL_MS } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
+// Keeps a connection or a stream from looking idle, and notices when the other end has gone silent.
+import { NetclodeError } from "#lib/base/errors.js";
+import { DEAD_CONNECTION_MS, HEARTBEAT_INTERVAL_MS } from "#proto/limits.js";
 
 export interface HeartbeatOptions {
   /** Sends a sign of life. */
@@ -11,7 +10,7 @@ export interface HeartbeatOptions {
   silenceMs?: number;
 }
 
-/** Goes by the wall clock, so that a laptop that wakes up gives its old links up at once. */
+/** Measures silence by the wall clock, so that a laptop that wakes from sleep gives up its old connections at once. */
 export class Heartbeat {
   private heardAt = Date.now();
   private timer: ReturnType<typeof setTimeout>;
@@ -20,6 +19,7 @@ export class Heartbeat {
     this.timer = setTimeout(() => this.tick(), HEARTBEAT_INTERVAL_MS);
   }
 
+  /** Call this at each sign of life from the other end. */
   heard(): void {
     this.heardAt = Date.now();
   }
@@ -29,7 +29,7 @@ export class Heartbeat {
   }
 
   private tick(): void {
-    const { silenceMs = DEAD_LINK_MS } = this.options;
+    const { silenceMs = DEAD_CONNECTION_MS } = this.options;
     const leftMs = this.heardAt + silenceMs - Date.now();
     if (leftMs <= 0) {
       this.options.dead(new NetclodeError("unavailable", `The link was silent for ${silenceMs / 1000} seconds.`));

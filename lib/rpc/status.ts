@@ -1,8 +1,8 @@
 // The one place where domain errors become Connect codes, and back.
 import { Code, ConnectError } from "@connectrpc/connect";
-import { ErrorInfoSchema } from "../../proto/netclode/v1/error_pb.js";
-import { type ErrorReason, messageOf, NetclodeError } from "../base/errors.js";
-import { printable } from "../base/printable.js";
+import { type ErrorReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { ErrorInfoSchema } from "#proto/netclode/v1/error_pb.js";
 
 const CODES: Readonly<Record<ErrorReason, Code>> = {
   invalid: Code.InvalidArgument,
@@ -24,8 +24,17 @@ const CODES: Readonly<Record<ErrorReason, Code>> = {
   internal: Code.Internal,
 };
 
-/** Codes that mean the same when the library raises them. A dropped connection can arrive as nearly any other. */
-const PLAIN_REASONS: readonly ErrorReason[] = ["invalid", "unauthenticated", "forbidden", "limit", "unsupported"];
+/**
+ * An error from the Connect library or a proxy has only a code. The codes of these reasons can be trusted. Any other
+ * is read as "unavailable", because a dropped connection can arrive as nearly any code.
+ */
+const REASONS_KNOWN_BY_CODE: readonly ErrorReason[] = [
+  "invalid",
+  "unauthenticated",
+  "forbidden",
+  "limit",
+  "unsupported",
+];
 
 export function toConnectError(error: unknown): ConnectError {
   const { reason, message } = NetclodeError.from(error);
@@ -36,17 +45,17 @@ export function toConnectError(error: unknown): ConnectError {
 export function fromConnectError(error: unknown): NetclodeError {
   if (!(error instanceof ConnectError)) return NetclodeError.from(error, "unavailable");
   if (error.cause instanceof NetclodeError) return error.cause;
+  return new NetclodeError(reasonOf(error), printable(error.rawMessage || messageOf(error.cause)), { cause: error });
+}
+
+function reasonOf(error: ConnectError): ErrorReason {
   const named = error.findDetails(ErrorInfoSchema)[0]?.reason;
-  const reason =
-    named === undefined
-      ? (PLAIN_REASONS.find((plain) => CODES[plain] === error.code) ?? "unavailable")
-      : Object.hasOwn(CODES, named)
-        ? (named as ErrorReason)
-        : "failed";
-  return new NetclodeError(reason, printable(error.rawMessage || messageOf(error.cause)), { cause: error });
+  if (named === undefined) return REASONS_KNOWN_BY_CODE.find((reason) => CODES[reason] === error.code) ?? "unavailable";
+  // A newer peer may name a reason that this version does not know.
+  return Object.hasOwn(CODES, named) ? (named as ErrorReason) : "failed";
 }
 
 /** Whether netclode itself raised this error of a call, rather than the network or a proxy on the way. */
-export function isAnswer(error: NetclodeError): boolean {
+export function isRaisedByNetclode(error: NetclodeError): boolean {
   return error.cause instanceof ConnectError && error.cause.findDetails(ErrorInfoSchema).length > 0;
 }

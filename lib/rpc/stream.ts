@@ -8,8 +8,8 @@ import {
   type MessageShape,
   toBinary,
 } from "@bufbuild/protobuf";
-import { messageOf, NetclodeError } from "../base/errors.js";
-import type { Link, LinkListener } from "./channel.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import type { Channel, ChannelListener } from "./channel.js";
 
 export type ClientStream<Method extends DescMethod> = Stream<Method["output"], Method["input"]>;
 export type ServerStream<Method extends DescMethod> = Stream<Method["input"], Method["output"]>;
@@ -34,28 +34,28 @@ export function decode<Desc extends DescMessage>(schema: Desc, bytes: Uint8Array
 /** Read with `listen` where latency counts, or with `next` and `for await` where backpressure does. */
 export class Stream<In extends DescMessage, Out extends DescMessage> {
   constructor(
-    readonly link: Link,
+    readonly channel: Channel,
     private readonly incoming: In,
     private readonly outgoing: Out,
   ) {}
 
   /** Aborts when the call is over for any reason. */
   get signal(): AbortSignal {
-    return this.link.signal;
+    return this.channel.signal;
   }
 
-  /** Sends without waiting, for callers that have a bound of their own. False means that the link is full. */
+  /** Sends without waiting, for callers that limit what they send themselves. False means that the channel is full. */
   send(message: MessageInitShape<Out>): boolean {
-    return this.link.send(encode(this.outgoing, message));
+    return this.channel.send(encode(this.outgoing, message));
   }
 
   /** Sends, then waits until there is room for more. Rejects when the call is over. */
   async write(message: MessageInitShape<Out>): Promise<void> {
-    if (!this.send(message)) await this.link.drained();
+    if (!this.send(message)) await this.channel.drained();
   }
 
-  listen(listener: LinkListener<MessageShape<In>>): void {
-    this.link.listen({
+  listen(listener: ChannelListener<MessageShape<In>>): void {
+    this.channel.listen({
       message: (bytes) => listener.message(decode(this.incoming, bytes)),
       end: (error) => listener.end(error),
     });
@@ -63,7 +63,7 @@ export class Stream<In extends DescMessage, Out extends DescMessage> {
 
   /** The next message, or undefined at a clean end. */
   async next(): Promise<MessageShape<In> | undefined> {
-    const bytes = await this.link.next();
+    const bytes = await this.channel.next();
     return bytes && decode(this.incoming, bytes);
   }
 
@@ -76,7 +76,11 @@ export class Stream<In extends DescMessage, Out extends DescMessage> {
 
   /** Leaving the loop early does not end the call. */
   async *[Symbol.asyncIterator](): AsyncGenerator<MessageShape<In>, void> {
-    for (let message = await this.next(); message; message = await this.next()) yield message;
+    while (true) {
+      const message = await this.next();
+      if (!message) return;
+      yield message;
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // Makes a unary call whose only kind of error is NetclodeError.
 import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
-import { NetclodeError } from "../base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
 import { fromConnectError } from "./status.js";
 
 /** Tells a client which version of HTTP reached the server, and so whether bidirectional streams can. */

@@ -2,10 +2,9 @@
 //
 // The socket's path is the method's. The client's first frame is the text `{"token": "..."}`. Every other
 // frame is binary and holds Connect envelopes; the client half-closes with an end-of-stream envelope.
-
-import { KIB } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
-import { Link } from "./channel.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { KIB } from "#proto/limits.js";
+import { Channel } from "./channel.js";
 import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "./envelope.js";
 
 const MAX_BUFFERED_BYTES = 512 * KIB;
@@ -26,13 +25,13 @@ export interface Socket {
   terminate?(): void;
 }
 
-export class WebSocketLink extends Link {
+export class WebSocketChannel extends Channel {
   private readonly decoder = new EnvelopeDecoder(
     { message: (message) => this.received(message), end: (error) => this.onEnd(error) },
     allocate,
   );
 
-  /** `socket` is open, and its token frame has passed. */
+  /** `socket` is open, and the frame with the token has already been sent or read. */
   constructor(
     private readonly socket: Socket,
     side: "client" | "server",
@@ -55,14 +54,14 @@ export class WebSocketLink extends Link {
   }
 
   /** Waits for `socket` to open, and presents the token. */
-  static connect(socket: Socket, token: string): Promise<WebSocketLink> {
+  static connect(socket: Socket, token: string): Promise<WebSocketChannel> {
     return new Promise((resolve, reject) => {
       socket.addEventListener("error", (event) => {
         reject(new NetclodeError("unavailable", "message" in event ? String(event.message) : "The connection failed."));
       });
       socket.addEventListener("open", () => {
         socket.send(JSON.stringify({ token }));
-        resolve(new WebSocketLink(socket, "client"));
+        resolve(new WebSocketChannel(socket, "client"));
       });
     });
   }
@@ -82,6 +81,7 @@ export class WebSocketLink extends Link {
       return true;
     }
     this.socket.send(envelope, () => queueMicrotask(() => this.hasDrained()));
+    // A socket without `pause` is a browser's, which never calls the callback above.
     if (!this.socket.pause) this.checkDrain();
     return false;
   }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splitAt, terminalOutput } from "../../tests/support/arbitraries.js";
+import { splitAt, terminalOutput } from "#tests/support/arbitraries.js";
 import { EscapeScanner, MAX_HELD_BYTES } from "./escape-scanner.js";
 
 /** Everything that the scanner says about a stream, with places counted from the stream's start. */

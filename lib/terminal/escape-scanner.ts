@@ -1,12 +1,24 @@
 // Finds escape sequences in terminal output, and cuts the output only between them and between characters.
 
-const [BEL, SO, SI, CAN, SUB, ESC] = [0x07, 0x0e, 0x0f, 0x18, 0x1a, 0x1b];
-const [CSI, BACKSLASH, OSC] = [0x5b, 0x5c, 0x5d];
-/** DCS, SOS, OSC, PM and APC. */
+const BEL = 0x07;
+/** Shift out and shift in, which switch between character sets. */
+const SO = 0x0e;
+const SI = 0x0f;
+/** Either of these cancels a sequence. */
+const CAN = 0x18;
+const SUB = 0x1a;
+const ESC = 0x1b;
+/** The bytes that follow ESC: `[` starts a control sequence, `]` starts an OSC, and `\` ends a string. */
+const CSI = 0x5b;
+const OSC = 0x5d;
+const BACKSLASH = 0x5c;
+/** The bytes after ESC that start a string: DCS, SOS, OSC, PM and APC. */
 const STRING_OPENERS = new Set([0x50, 0x58, OSC, 0x5e, 0x5f]);
-/** Finals of the parameter-only CSI sequences that set modes or ask something. */
+/** The final bytes of the parameter-only CSI sequences that set modes or ask something. */
 const NOTABLE_FINALS = new Set(Array.from("cghlnrt", (final) => final.charCodeAt(0)));
-const [SGR, ERASE_LINE] = [0x6d, 0x4b];
+/** The final bytes `m` and `K`. */
+const SGR = 0x6d;
+const ERASE_LINE = 0x4b;
 const EMPTY = new Uint8Array();
 
 /** A longer sequence, such as an image, is passed on in pieces instead of being held back whole. */
@@ -20,7 +32,7 @@ export interface Sequence {
   text: string;
   /** Set on each piece of a long sequence. */
   piece?: "more" | "last";
-  /** It cut the previous sequence short. If it is removed, something else must end that one. */
+  /** Whether its ESC ended the previous sequence. A caller that removes it must then end that one some other way. */
   interrupts: boolean;
 }
 
@@ -37,6 +49,7 @@ type Kind = "escape" | "csi" | "osc" | "string";
 
 export class EscapeScanner {
   private held: Uint8Array = EMPTY;
+  /** The kind of the long sequence that the last chunk ended in. */
   private insideLong: Kind | undefined;
   /** Whether the last sequence was ended by the start of the next. */
   private wasCutShort = false;
@@ -49,7 +62,8 @@ export class EscapeScanner {
   scan(chunk: Uint8Array): Scanned {
     const input = this.held.length === 0 ? chunk : concat(this.held, chunk);
     const result: Scanned = { bytes: input, sequences: [], isPlain: !input.includes(SO) && !input.includes(SI) };
-    let at = this.insideLong ? this.takeLong(result, this.insideLong, 0, 0, "", false) : 0;
+    let at = 0;
+    if (this.insideLong) at = this.takeLong(result, this.insideLong, 0, 0, "", false);
     while (!this.insideLong) {
       const start = input.indexOf(ESC, at);
       if (start < 0) {
@@ -64,7 +78,7 @@ export class EscapeScanner {
     return result;
   }
 
-  /** Gives up what is held back, at the end of the output. */
+  /** Returns what is held back, at the end of the output. */
   flush(): Uint8Array {
     const { held } = this;
     this.held = EMPTY;
@@ -76,12 +90,12 @@ export class EscapeScanner {
     const input = result.bytes;
     const opener = input[start + 1];
     if (opener === undefined) return start;
-    const kind: Kind =
-      opener === CSI ? "csi" : opener === OSC ? "osc" : STRING_OPENERS.has(opener) ? "string" : "escape";
+    const kind = kindOf(opener);
     const body = start + (kind === "escape" ? 1 : 2);
     const interrupts = this.wasCutShort;
     const end = this.endOf(kind, input, body);
-    if ((end < 0 ? undecidedEnd(kind, input, body) : end) - start > MAX_HELD_BYTES) {
+    const knownEnd = end < 0 ? endSoFar(kind, input, body) : end;
+    if (knownEnd - start > MAX_HELD_BYTES) {
       return this.takeLong(result, kind, start, body, latin1(input, start, start + 64), interrupts);
     }
     if (end < 0) return start;
@@ -95,6 +109,7 @@ export class EscapeScanner {
     return end;
   }
 
+  /** Records one piece of a long sequence, and returns the end of that piece. */
   private takeLong(
     result: Scanned,
     kind: Kind,
@@ -104,7 +119,7 @@ export class EscapeScanner {
     interrupts: boolean,
   ): number {
     const found = this.endOf(kind, result.bytes, body);
-    const end = found < 0 ? undecidedEnd(kind, result.bytes, body) : found;
+    const end = found < 0 ? endSoFar(kind, result.bytes, body) : found;
     this.insideLong = found < 0 ? kind : undefined;
     result.isPlain = false;
     result.sequences.push({ start, end, text, piece: found < 0 ? "more" : "last", interrupts });
@@ -132,8 +147,15 @@ export class EscapeScanner {
   }
 }
 
-/** How far an unfinished sequence certainly reaches: a last ESC may start the next one instead of a terminator. */
-function undecidedEnd(kind: Kind, input: Uint8Array, body: number): number {
+/** `opener` is the byte after ESC. */
+function kindOf(opener: number): Kind {
+  if (opener === CSI) return "csi";
+  if (opener === OSC) return "osc";
+  return STRING_OPENERS.has(opener) ? "string" : "escape";
+}
+
+/** How far an unfinished sequence certainly reaches. A final ESC is left out, since it may start the next sequence. */
+function endSoFar(kind: Kind, input: Uint8Array, body: number): number {
   const isString = kind === "osc" || kind === "string";
   return isString && input.length > body && input.at(-1) === ESC ? input.length - 1 : input.length;
 }
@@ -151,9 +173,14 @@ function endOfWholeCharacters(input: Uint8Array): number {
   for (let have = 1; have <= Math.min(3, input.length); have++) {
     const byte = input[input.length - have] as number;
     if (byte < 0x80 || byte > 0xf4) break;
-    if (byte >= 0xc0) return have < (byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2) ? input.length - have : input.length;
+    if (byte >= 0xc0) return have < utf8Length(byte) ? input.length - have : input.length;
   }
   return input.length;
+}
+
+function utf8Length(leadByte: number): number {
+  if (leadByte >= 0xf0) return 4;
+  return leadByte >= 0xe0 ? 3 : 2;
 }
 
 function latin1(input: Uint8Array, from: number, to: number): string {

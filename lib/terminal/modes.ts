@@ -1,5 +1,6 @@
 // Follows the settings that programs leave in a terminal, so that they can be set again or undone.
 // All strings here hold one character for each byte.
+import { popKittyKeys, pushKittyKeys, replayKittyKeys, setKittyKeys, undoKittyKeys } from "./kitty-keys.js";
 
 export const FOCUS_REPORTS = 1004;
 export const BRACKETED_PASTE = 2004;
@@ -8,6 +9,7 @@ export const SIZE_REPORTS = 2048;
 const CSI = "\x1b[";
 const ALTERNATE_SCREENS = [47, 1047, 1049];
 const MOUSE_TRACKING = [9, 1000, 1002, 1003];
+/** Automatic wrapping, and the visible cursor. */
 const ON_BY_DEFAULT = [7, 25];
 const ORIGIN = 6;
 const SYNCHRONIZED_UPDATE = 2026;
@@ -18,7 +20,9 @@ const PRIVATE_MODES = new Set([
 ]);
 /** Insert, and automatic newline. */
 const ANSI_MODES = [4, 20];
-const MAX_STACK_DEPTH = 10;
+/** Application cursor keys, origin, automatic wrapping, the visible cursor and the application keypad. */
+const CLEARED_BY_SOFT_RESET = [1, ORIGIN, 7, 25, 66];
+const MAX_SAVED_TITLES = 10;
 const MAX_COLOURS = 300;
 
 interface State {
@@ -35,7 +39,7 @@ interface State {
   colours: Map<string, string>;
   hasScrollRegion?: boolean;
   hasOwnTabStops?: boolean;
-  hasOpenLink?: boolean;
+  isInsideHyperlink?: boolean;
   /** What OSC 9;4 shows in the tab or the task bar. */
   progress?: { kind: string; percent: string } | undefined;
 }
@@ -59,7 +63,7 @@ export class TerminalModes {
   private readonly savedTitles: (string | undefined)[] = [];
   private readonly savedIconNames: (string | undefined)[] = [];
 
-  /** `onModeSet` hears of each private mode that a program turns on, also if it was on already. */
+  /** `onModeSet` is called for each private mode that a program turns on, also if it was on already. */
   constructor(private readonly onModeSet?: (mode: number, wasOn: boolean) => void) {}
 
   get isOnAlternateScreen(): boolean {
@@ -84,16 +88,21 @@ export class TerminalModes {
     return this.state.colours.get(key);
   }
 
-  /** Takes note of one whole sequence from the scanner. */
+  /** Updates the settings from one whole sequence that the scanner has found. */
   observe(sequence: string): void {
     const csi = /^\x1b\[([?<=>]?)([\d;]*)([ !]?[a-z])$/.exec(sequence);
     if (csi) {
       const [, prefix = "", parameters = "", final = ""] = csi;
       this.observeCsi(prefix + final, parameters ? parameters.split(";").map(Number) : []);
-    } else if (sequence.startsWith("\x1b]")) this.observeOsc(sequence.slice(2).replace(/(\x07|\x1b\\)$/, ""));
-    else if (sequence === "\x1b=" || sequence === "\x1b>") this.state.hasApplicationKeypad = sequence === "\x1b=";
-    else if (sequence === "\x1bH") this.state.hasOwnTabStops = true;
-    else if (sequence === "\x1bc") this.state = initialState();
+    } else if (sequence.startsWith("\x1b]")) {
+      this.observeOsc(sequence.slice(2).replace(/(\x07|\x1b\\)$/, ""));
+    } else if (sequence === "\x1b=" || sequence === "\x1b>") {
+      this.state.hasApplicationKeypad = sequence === "\x1b=";
+    } else if (sequence === "\x1bH") {
+      this.state.hasOwnTabStops = true;
+    } else if (sequence === "\x1bc") {
+      this.state = initialState();
+    }
   }
 
   /** What a snapshot sends before it draws the main screen. */
@@ -110,7 +119,7 @@ export class TerminalModes {
     ].join("");
   }
 
-  /** What a snapshot sends last. The screens, the scroll region and origin mode are the emulator's to restore. */
+  /** What a snapshot sends last. The screens, the scroll region and origin mode are restored from the emulator. */
   replayAfterScreens(): string {
     const { state } = this;
     return [
@@ -140,19 +149,22 @@ export class TerminalModes {
       ...[...state.privateModes]
         .filter(([mode, isOn]) => isOn !== ON_BY_DEFAULT.includes(mode) || MOUSE_TRACKING.includes(mode))
         .map(([mode]) => `${CSI}?${mode}${ON_BY_DEFAULT.includes(mode) ? "h" : "l"}`),
+      // Leaving origin mode sends the cursor home, so it is moved to the last row, below whatever is on the screen.
       hasOrigin ? `${CSI}999B` : "",
       ...[...state.ansiModes].map((mode) => `${CSI}${mode}l`),
       state.hasApplicationKeypad ? "\x1b>" : "",
       state.modifyOtherKeys ? `${CSI}>4m` : "",
       state.cursorShape ? `${CSI}0 q` : "",
-      ...[...state.colours.keys()].map((key) => `\x1b]${key.startsWith("4;") ? "10" : "1"}${key}\x07`),
-      state.hasOpenLink ? "\x1b]8;;\x1b\\" : "",
+      ...[...state.colours.keys()].map(resetColour),
+      state.isInsideHyperlink ? "\x1b]8;;\x1b\\" : "",
       state.progress ? osc("9;4", "0;0") : "",
       `${CSI}23;0t`.repeat(this.savedTitles.length),
+      // The default pen, and the ASCII character set.
       `${CSI}0m\x1b(B\x0f`,
     ].join("");
   }
 
+  /** `command` is the sequence without `CSI` and its parameters, such as "?h" for `CSI ? 25 h`. */
   private observeCsi(command: string, parameters: number[]): void {
     const { state } = this;
     const [first = 0, second = 0] = parameters;
@@ -163,13 +175,20 @@ export class TerminalModes {
         break;
       case "h":
       case "l":
-        for (const mode of ANSI_MODES)
-          if (parameters.includes(mode)) state.ansiModes[command === "h" ? "add" : "delete"](mode);
+        for (const mode of ANSI_MODES) {
+          if (!parameters.includes(mode)) continue;
+          if (command === "h") state.ansiModes.add(mode);
+          else state.ansiModes.delete(mode);
+        }
         break;
       case ">u":
+        pushKittyKeys(this.kittyStack(), first & 0xff);
+        break;
       case "<u":
+        popKittyKeys(this.kittyStack(), first & 0xff);
+        break;
       case "=u":
-        changeKittyKeys(this.kittyStack(), command, first & 0xff, second);
+        setKittyKeys(this.kittyStack(), first & 0xff, second);
         break;
       case ">m":
       case ">n":
@@ -189,7 +208,7 @@ export class TerminalModes {
         if (first === 23) this.restoreTitles(second);
         break;
       case "!p":
-        for (const mode of [1, ORIGIN, 7, 25, 66]) state.privateModes.delete(mode);
+        for (const mode of CLEARED_BY_SOFT_RESET) state.privateModes.delete(mode);
         state.ansiModes.delete(4);
         state.hasApplicationKeypad = false;
         state.hasScrollRegion = false;
@@ -198,31 +217,65 @@ export class TerminalModes {
 
   private observeOsc(body: string): void {
     if (/[\x00-\x1f]/.test(body)) return;
-    const { colours } = this.state;
     const [command = "", ...values] = body.split(";");
-    const setColour = (key: string, value: string | undefined): void => {
-      if (value && /^[\w#:/. ]{1,40}$/.test(value) && (colours.has(key) || colours.size < MAX_COLOURS))
-        colours.set(key, value);
-    };
-    if (command === "0" || command === "1") this.iconName = values.join(";");
-    if (command === "0" || command === "2") this.title = values.join(";");
-    else if (command === "7") this.folder = values.join(";");
-    else if (command === "9" && values[0] === "4") this.setProgress(values[1] || "0", values[2]);
-    else if (command === "8") this.state.hasOpenLink = Boolean(values[1]);
-    else if (/^1[012]$/.test(command)) setColour(command, values[0]);
-    else if (/^11[012]$/.test(command)) colours.delete(command.slice(1));
-    else if (command === "4")
-      for (let at = 0; at < values.length; at += 2) setColour(`4;${Number(values[at]) & 0xff}`, values[at + 1]);
-    else if (command === "104") {
-      const keys = values.some(Boolean) ? values.map((index) => `4;${index}`) : [...colours.keys()];
-      for (const key of keys) if (key.startsWith("4;")) colours.delete(key);
+    switch (command) {
+      case "0":
+        this.title = values.join(";");
+        this.iconName = this.title;
+        break;
+      case "1":
+        this.iconName = values.join(";");
+        break;
+      case "2":
+        this.title = values.join(";");
+        break;
+      case "4":
+        // The values are pairs of a palette index and its colour.
+        for (let at = 0; at < values.length; at += 2) this.setColour(`4;${Number(values[at]) & 0xff}`, values[at + 1]);
+        break;
+      case "7":
+        this.folder = values.join(";");
+        break;
+      case "8":
+        this.state.isInsideHyperlink = Boolean(values[1]);
+        break;
+      case "9":
+        if (values[0] === "4") this.setProgress(values[1] || "0", values[2]);
+        break;
+      case "10":
+      case "11":
+      case "12":
+        this.setColour(command, values[0]);
+        break;
+      case "104":
+        this.resetPalette(values);
+        break;
+      case "110":
+      case "111":
+      case "112":
+        this.state.colours.delete(command.slice(1));
+    }
+  }
+
+  private setColour(key: string, value: string | undefined): void {
+    const { colours } = this.state;
+    if (!value || !/^[\w#:/. ]{1,40}$/.test(value)) return;
+    if (colours.has(key) || colours.size < MAX_COLOURS) colours.set(key, value);
+  }
+
+  /** With no index, the whole palette is reset. */
+  private resetPalette(indexes: string[]): void {
+    const { colours } = this.state;
+    const keys = indexes.some(Boolean) ? indexes.map((index) => `4;${index}`) : [...colours.keys()];
+    for (const key of keys) {
+      if (key.startsWith("4;")) colours.delete(key);
     }
   }
 
   /** `which` is 1 for the icon name, 2 for the title and 0 for both. */
   private saveTitles(which: number): void {
-    if (which !== 2 && this.savedIconNames.length < MAX_STACK_DEPTH) this.savedIconNames.push(this.iconName);
-    if (which !== 1 && this.savedTitles.length < MAX_STACK_DEPTH) this.savedTitles.push(this.title);
+    if (which !== 2 && this.savedIconNames.length < MAX_SAVED_TITLES) this.savedIconNames.push(this.iconName);
+    if (which !== 1 && this.savedTitles.length < MAX_SAVED_TITLES) this.savedTitles.push(this.title);
   }
 
   private restoreTitles(which: number): void {
@@ -246,8 +299,12 @@ export class TerminalModes {
     }
     if (!PRIVATE_MODES.has(mode)) return;
     const wasOn = this.isOn(mode);
-    if (MOUSE_TRACKING.includes(mode))
-      for (const other of MOUSE_TRACKING) if (privateModes.has(other)) privateModes.set(other, false);
+    if (MOUSE_TRACKING.includes(mode)) {
+      for (const other of MOUSE_TRACKING) {
+        if (privateModes.has(other)) privateModes.set(other, false);
+      }
+    }
+    // Deleting it first moves it to the end of the map's order.
     privateModes.delete(mode);
     privateModes.set(mode, isOn);
     if (isOn) this.onModeSet?.(mode, wasOn);
@@ -262,27 +319,11 @@ export class TerminalModes {
   }
 }
 
+/** The OSC that resets a colour has the number of the one that sets it, plus 100. */
+function resetColour(key: string): string {
+  return key.startsWith("4;") ? `\x1b]10${key}\x07` : `\x1b]1${key}\x07`;
+}
+
 function osc(command: string, value: string | undefined): string {
   return value === undefined ? "" : `\x1b]${command};${value}\x07`;
-}
-
-function changeKittyKeys(stack: number[], command: string, value: number, how: number): void {
-  if (command === ">u") {
-    if (stack.push(value) > MAX_STACK_DEPTH) stack.splice(1, 1);
-  } else if (command === "<u") {
-    const left = stack.length - Math.max(1, value);
-    stack.length = Math.max(1, left);
-    if (left < 1) stack[0] = 0;
-  } else {
-    const flags = stack.pop() ?? 0;
-    stack.push(how === 2 ? flags | value : how === 3 ? flags & ~value : value);
-  }
-}
-
-function replayKittyKeys([base, ...pushed]: number[]): string {
-  return (base ? `${CSI}=${base};1u` : "") + pushed.map((flags) => `${CSI}>${flags}u`).join("");
-}
-
-function undoKittyKeys([base, ...pushed]: number[]): string {
-  return (pushed.length > 0 ? `${CSI}<${pushed.length}u` : "") + (base ? `${CSI}=0;1u` : "");
 }

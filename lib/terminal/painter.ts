@@ -1,13 +1,18 @@
 // Turns an emulator's cells back into the text and escape sequences that draw them.
 //
-// xterm's serialize addon is not used: it drops links and underline styles, and gets dim text, the cursor after
+// xterm's serialize addon is not used: it drops hyperlinks and underline styles, and gets dim text, the cursor after
 // a full row and the alternate screen's background wrong.
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless";
 import { coreOf, type Pen } from "./xterm-internals.js";
 
+/** xterm packs a colour into 26 bits: 24 for its value, and above them two for one of the three kinds below. */
 const COLOUR_BITS = 0x3ffffff;
-const [PALETTE_16, PALETTE_256, RGB] = [1, 2, 3];
+const PALETTE_16 = 1;
+const PALETTE_256 = 2;
+const RGB = 3;
+/** A bit of `Pen.fg`. */
 const UNDERLINE = 0x10000000;
+/** A bit of `Pen.bg`, which says that `Pen.extended` applies. */
 const HAS_EXTENDED = 0x10000000;
 /** SGR parameters by their bit in `Pen.fg`: inverse, bold, blink, invisible and struck through. */
 const FG_FLAGS = [
@@ -25,6 +30,9 @@ const BG_FLAGS = [
 ] as const;
 /** Bounds a cell that a program has piled combining marks on. */
 const MAX_CELL_LENGTH = 32;
+/** For each of the character set slots G0 to G3: the byte that names it, and what makes it the active one. */
+const CHARSET_SLOTS = ["(", ")", "*", "+"];
+const CHARSET_SHIFTS = ["", "\x0e", "\x1bn", "\x1bo"];
 const DEFAULT_PEN: Pen = { fg: 0, bg: 0, extended: { _ext: 0, urlId: 0 } };
 
 /** Each method returns what to write, assuming that the results of all earlier calls were written in order. */
@@ -33,7 +41,7 @@ export class Painter {
   private fg = 0;
   private bg = 0;
   private underline = 0;
-  private link = 0;
+  private hyperlinkId = 0;
 
   /** The terminal that is drawn on starts with the default pen. */
   constructor(private readonly terminal: Terminal) {
@@ -43,17 +51,17 @@ export class Painter {
   /** Switches to `pen`, or to the default one. */
   pen({ fg, bg, extended }: Pen = DEFAULT_PEN): string {
     const underline = bg & HAS_EXTENDED ? extended._ext : 0;
-    const link = bg & HAS_EXTENDED ? extended.urlId : 0;
+    const hyperlinkId = bg & HAS_EXTENDED ? extended.urlId : 0;
     let out = "";
     if (fg !== this.fg || bg !== this.bg || underline !== this.underline) out += sgr(fg, bg, underline);
-    if (link !== this.link) {
-      const target = link ? coreOf(this.terminal)._oscLinkService.getLinkData(link) : undefined;
+    if (hyperlinkId !== this.hyperlinkId) {
+      const target = hyperlinkId ? coreOf(this.terminal)._oscLinkService.getLinkData(hyperlinkId) : undefined;
       out += `\x1b]8;${target?.id ? `id=${target.id}` : ""};${target?.uri ?? ""}\x1b\\`;
     }
     this.fg = fg;
     this.bg = bg;
     this.underline = underline;
-    this.link = link;
+    this.hyperlinkId = hyperlinkId;
     return out;
   }
 
@@ -75,13 +83,16 @@ export class Painter {
       }
       // Cells that were erased in a colour are erased again, since spaces would become part of the text.
       cursor = x;
-      while (x + 1 < to && line.getCell(x + 1, cell) && !cell.getChars() && (cell.bg & COLOUR_BITS) === background) x++;
+      while (x + 1 < to && this.isErased(line, x + 1, background)) x++;
       out += `\x1b[${x + 1 - cursor}X`;
     }
     return out;
   }
 
-  /** Moves to column `x` of the current row, `line`. Past the last column, only printing in it again can. */
+  /**
+   * Moves to column `x` of the current row, which is `line`. No sequence moves the cursor past the last column, where
+   * it waits to wrap, so for that position the last character is printed again.
+   */
   column(line: IBufferLine | undefined, x: number): string {
     const { cols } = this.terminal;
     if (x < cols || !line) return `\x1b[${x + 1}G`;
@@ -93,17 +104,25 @@ export class Painter {
   currentPen(): string {
     const core = coreOf(this.terminal);
     const { glevel, _charsets } = core._charsetService;
-    const designations = Array.from("()*+", (slot, level) => {
-      const charset = _charsets[level];
-      return charset?.q === "─" ? `\x1b${slot}0` : charset?.["#"] === "£" ? `\x1b${slot}A` : "";
-    });
-    return (
-      this.pen(core._inputHandler._curAttrData) + designations.join("") + (["", "\x0e", "\x1bn", "\x1bo"][glevel] ?? "")
-    );
+    const designations = CHARSET_SLOTS.map((slot, level) => designateCharset(slot, _charsets[level]));
+    return this.pen(core._inputHandler._curAttrData) + designations.join("") + (CHARSET_SHIFTS[glevel] ?? "");
+  }
+
+  /** Whether the cell is empty and has this background. It overwrites `this.cell`. */
+  private isErased(line: IBufferLine, x: number, background: number): boolean {
+    const { cell } = this;
+    return line.getCell(x, cell) !== undefined && !cell.getChars() && (cell.bg & COLOUR_BITS) === background;
   }
 }
 
-/** Always starts from a reset: turning single attributes off is where terminals differ. */
+/** xterm keeps a character set's table but not its name, so the line-drawing and British sets are told by an entry. */
+function designateCharset(slot: string, charset: Record<string, string | undefined> | undefined): string {
+  if (charset?.q === "─") return `\x1b${slot}0`;
+  if (charset?.["#"] === "£") return `\x1b${slot}A`;
+  return "";
+}
+
+/** Always starts from a reset, because terminals differ in how they turn single attributes off. */
 function sgr(fg: number, bg: number, underline: number): string {
   let parameters = "0";
   for (const [bit, parameter] of FG_FLAGS) if (fg & bit) parameters += `;${parameter}`;
@@ -116,11 +135,13 @@ function sgr(fg: number, bg: number, underline: number): string {
   return `\x1b[${parameters}${hasUnderlineColour ? colour(underline, 50) : ""}m`;
 }
 
+/** The SGR parameters of a colour. `base` is 30 for the text, 40 for the background and 50 for the underline. */
 function colour(bits: number, base: number): string {
   const index = bits & 0xff;
   switch ((bits >> 24) & 3) {
     case PALETTE_16:
-      return `;${index < 8 ? base + index : base + 52 + index}`;
+      // The eight bright colours start 60 above the others.
+      return `;${index < 8 ? base + index : base + 60 + (index - 8)}`;
     case PALETTE_256:
       return `;${base + 8};5;${index}`;
     case RGB:

@@ -3,8 +3,8 @@ import type { BufferState, Pen, Row } from "./xterm-internals.js";
 
 const SPACE = 0x20;
 
-/** A cell, with its row counted from the top of the scrollback. */
-export interface Place {
+/** The position of a cell, with its row counted from the top of the scrollback. */
+export interface Position {
   row: number;
   x: number;
 }
@@ -13,7 +13,7 @@ export interface Layout {
   rows: Row[];
   /** For each old row, the new row that holds its first cell. */
   newRowOf: number[];
-  cursor: Place;
+  cursor: Position;
 }
 
 /** Whether the text of `above` runs on into `row`, so that the two are parts of one line. */
@@ -24,11 +24,19 @@ export function wrapsInto(above: Row | undefined, row: Row | undefined): boolean
 }
 
 /**
- * The cursor stays with its character, unless `isEditing`. A line editor redraws after a resize, by going up as many
- * rows as it had drawn. So there the cursor stays that many rows below the start of its line. Any other row would
- * leave a copy of the prompt behind, or have the editor erase earlier output.
+ * Lays `oldRows` out at a width of `cols`. The cursor stays with its character, unless `isEditing`.
+ *
+ * `isEditing` means that a line editor, such as the shell's, is reading a line. After a resize it redraws that line,
+ * first going up as many rows as it had drawn. So the cursor then stays that many rows below the start of its line.
+ * On any other row, the redraw would leave a copy of the prompt behind, or erase earlier output.
  */
-export function rewrap(buffer: BufferState, oldRows: Row[], cursor: Place, cols: number, isEditing: boolean): Layout {
+export function rewrap(
+  buffer: BufferState,
+  oldRows: Row[],
+  cursor: Position,
+  cols: number,
+  isEditing: boolean,
+): Layout {
   const writer = new RowWriter(buffer, cols);
   const newRowOf: number[] = [];
   const edited = isEditing ? rowsOfLine(oldRows, cursor.row) : undefined;
@@ -39,15 +47,15 @@ export function rewrap(buffer: BufferState, oldRows: Row[], cursor: Place, cols:
     const length = Math.min(row.getTrimmedLength(), row.length);
     if (!isContinuation && !isContinued && length <= cols) {
       newRowOf[y] = writer.keep(row, length);
-      if (y === cursor.row) newCursor = writer.placeAfter(cursor.x - length);
+      if (y === cursor.row) newCursor = writer.positionAfter(cursor.x - length);
     } else {
       if (!isContinuation) writer.startRow(false);
       for (let x = 0; x < length; x++) {
         writer.copy(row, x);
         if (x === 0) newRowOf[y] = writer.rows.length - 1;
-        if (y === cursor.row && x === cursor.x) newCursor = writer.placeAfter(-1);
+        if (y === cursor.row && x === cursor.x) newCursor = writer.positionAfter(-1);
       }
-      if (y === cursor.row && cursor.x >= length) newCursor = writer.placeAfter(cursor.x - length);
+      if (y === cursor.row && cursor.x >= length) newCursor = writer.positionAfter(cursor.x - length);
     }
     if (y === edited?.last) {
       const start = newRowOf[edited.first] ?? 0;
@@ -67,6 +75,7 @@ function rowsOfLine(rows: Row[], y: number): { first: number; last: number } {
   return { first, last };
 }
 
+/** Whether the cell holds a character, or the right half of a wide one. */
 function isFilled(row: Row, x: number): boolean {
   return row.hasContent(x) !== 0 || row.getWidth(x) === 0;
 }
@@ -91,7 +100,8 @@ class RowWriter {
     row.resize(this.cols, this.blank);
     if (length > 0) row.isWrapped = false;
     this.used = length;
-    return this.rows.push(row) - 1;
+    this.rows.push(row);
+    return this.rows.length - 1;
   }
 
   startRow(isWrapped: boolean): void {
@@ -106,12 +116,13 @@ class RowWriter {
       this.fillGap();
       this.startRow(true);
     }
-    this.lastRow.setCell(this.used++, source.loadCell(x, this.cell));
+    this.lastRow.setCell(this.used, source.loadCell(x, this.cell));
+    this.used++;
     if (isFull) this.fillGap();
   }
 
-  /** The place `distance` cells after the end of what has been added, or the nearest one in the same row. */
-  placeAfter(distance: number): Place {
+  /** The position `distance` cells after the end of what has been added, or the nearest one in the same row. */
+  positionAfter(distance: number): Position {
     const x = distance === 0 ? this.used : Math.min(this.used + distance, this.cols - 1);
     return { row: this.rows.length - 1, x };
   }

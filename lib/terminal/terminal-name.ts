@@ -1,8 +1,7 @@
 // What a terminal may be called.
-
-import { DEFAULT_TERMINAL } from "../../proto/limits.js";
-import { NetclodeError } from "../base/errors.js";
-import { printable } from "../base/printable.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { DEFAULT_TERMINAL } from "#proto/limits.js";
 
 const NAME_FORM = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._ -]{0,63}$/u;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TestEmulator } from "../../tests/support/emulator.js";
+import { TestEmulator } from "#tests/support/emulator.js";
 
 const after = (output: string) => new TestEmulator({ cols: 6, rows: 4 }).write(output.replaceAll("\n", "\r\n"));
 

@@ -28,7 +28,7 @@ function keepRowsThatScrollUp(core: XtermCore): void {
   });
 }
 
-/** `38:2:R:G:B` leaves out the colour space. xterm.js takes R for it. */
+/** `38:2:R:G:B` leaves out the colour space. xterm.js would read R as the colour space. */
 function acceptShortColonColours({ _inputHandler: handler }: XtermCore): void {
   const extractColour = handler._extractColor.bind(handler);
   handler._extractColor = (parameters, index, pen) => {

@@ -1,4 +1,4 @@
-// The parts of xterm.js that its API does not expose. Its version is pinned, and the tests cover each.
+// The parts of xterm.js that its API does not expose. Its version is pinned, and the tests cover each of these parts.
 
 /** The attributes of a cell, or those that the next character will get. Each field is packed bits. */
 export interface Pen {
@@ -35,7 +35,7 @@ export interface BufferState {
   /** The same for the first row in view, which is smaller while the user has scrolled back. */
   ydisp: number;
   lines: { length: number; maxLength: number; get(index: number): Row | undefined; push(row: Row): void };
-  /** Each follows a row. Links and search results live as long as theirs. */
+  /** A marker follows a row as it moves. A hyperlink or a search result lasts as long as its marker. */
   markers: { line: number; dispose(): void }[];
   scrollTop: number;
   scrollBottom: number;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { smallSize } from "../../tests/support/arbitraries.js";
-import { TestEmulator } from "../../tests/support/emulator.js";
+import { smallSize } from "#tests/support/arbitraries.js";
+import { TestEmulator } from "#tests/support/emulator.js";
 import { coreOf } from "./xterm-internals.js";
 import { rememberLayout } from "./xterm-resize.js";
 
@@ -61,7 +61,7 @@ test("the alternate screen is cut to size, and gets no scrollback", () => {
   expect(screen.resize(20, 3).rows()).toEqual(["2", "3", "0123"]);
 });
 
-test("a link lasts as long as its row, wherever a resize moves that", () => {
+test("a hyperlink lasts as long as its row, wherever a resize moves that", () => {
   const screen = emulator(30, 3, 5)
     .write(`${QUESTION}\r\n\x1b]8;;http://example.com/\x07link\x1b]8;;\x07`)
     .resize(10, 3);

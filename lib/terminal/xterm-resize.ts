@@ -2,7 +2,7 @@
 //
 // Left to itself it cuts the cursor's line short, drops rows below the cursor, mixes up combining marks, and with a
 // full scrollback can overwrite the last rows. It also leaves the alternate screen's rows too long.
-import { type Layout, type Place, rewrap } from "./rewrap.js";
+import { type Layout, type Position, rewrap } from "./rewrap.js";
 import type { BufferState, Row, XtermCore } from "./xterm-internals.js";
 
 export function correctResizing(core: XtermCore): void {
@@ -12,6 +12,7 @@ export function correctResizing(core: XtermCore): void {
     const { normal, alt, active } = buffers;
     const mainRows = rowsOf(normal);
     const alternateRows = rowsOf(alt);
+    // xterm.js resizes the buffers while they are empty, so that it cannot damage the rows. They are put back below.
     normal.lines.length = 0;
     alt.lines.length = 0;
     resizeEmpty(cols, rows);
@@ -57,7 +58,7 @@ function rowsOf({ lines }: BufferState): Row[] {
   return Array.from({ length: lines.length }, (_, index) => lines.get(index) as Row);
 }
 
-function unchanged(rows: Row[], cursor: Place): Layout {
+function unchanged(rows: Row[], cursor: Position): Layout {
   return { rows, newRowOf: rows.map((_, index) => index), cursor };
 }
 
@@ -85,7 +86,7 @@ function layOutMain(buffer: BufferState, { rows, newRowOf, cursor }: Layout, hei
   }
 }
 
-/** A full-screen program redraws after a resize, so its rows are only cut to size, with the cursor's kept. */
+/** A full-screen program redraws after a resize, so its rows are only cut to size. The cursor's row is always kept. */
 function layOutAlternate(buffer: BufferState, rows: Row[], cols: number, height: number): void {
   const dropped = Math.max(0, buffer.y + 1 - height);
   const kept = rows.slice(dropped, dropped + height);
@@ -99,7 +100,7 @@ function layOutAlternate(buffer: BufferState, rows: Row[], cols: number, height:
   buffer.y -= dropped;
 }
 
-/** Adds blank rows after `rows`, up to `count` in all. A resize also resets the scroll region. */
+/** Fills an empty buffer with `rows` and then blank ones, `count` in all. It also resets the scroll region's top. */
 function putRows(buffer: BufferState, rows: Row[], count: number): void {
   for (let y = 0; y < count; y++) buffer.lines.push(rows[y] ?? buffer.getBlankLine(undefined, false));
   buffer.scrollTop = 0;

@@ -9,20 +9,27 @@ type Width = 0 | 1 | 2;
 /** Marks and format characters except the soft hyphen, and the Hangul vowels and finals that join a syllable. */
 const ZERO_WIDTH = /(?!\u00ad)[\p{Mn}\p{Me}\p{Cf}\p{Cc}\u1160-\u11ff]/u;
 const CACHED_CODE_POINTS = 0x20000;
-const VERSION = "netclode";
+const UNICODE_VERSION_NAME = "netclode";
 
 /** The terminal must have been made with `allowProposedApi`. */
 export function setUpXterm(terminal: { rows: number; cols: number; unicode: IUnicodeHandling }): void {
   useCurrentWidths(terminal.unicode);
   correctXterm(coreOf(terminal));
-  // xterm loops as often as a sequence says, so `CSI 2147483647 T` would hang it for an hour.
+  limitRepeatCounts(terminal);
+}
+
+/** xterm loops as often as a sequence says, so `CSI 2147483647 T` would hang it for an hour. */
+function limitRepeatCounts(terminal: { rows: number; cols: number }): void {
   const clamp = (final: string, limit: () => number): void =>
     coreOf(terminal).registerCsiHandler({ final }, ({ params }) => {
       params[0] = Math.min(params[0] ?? 0, limit());
       return false;
     });
+  // Scroll down, insert lines and delete lines.
   for (const final of "TLM") clamp(final, () => terminal.rows);
+  // Tab forwards and backwards.
   for (const final of "IZ") clamp(final, () => terminal.cols);
+  // Repeat the last character.
   clamp("b", () => Math.min(terminal.cols * terminal.rows, 65_535));
 }
 
@@ -38,7 +45,7 @@ function useCurrentWidths(unicode: IUnicodeHandling): void {
     return width;
   };
   unicode.register({
-    version: VERSION,
+    version: UNICODE_VERSION_NAME,
     wcwidth,
     // Bit 0 joins the character to the previous cell, and bits 1 and 2 are the width of the result.
     charProperties(codePoint, preceding) {
@@ -47,5 +54,5 @@ function useCurrentWidths(unicode: IUnicodeHandling): void {
       return width === 0 && precedingWidth > 0 ? (precedingWidth << 1) | 1 : width << 1;
     },
   });
-  unicode.activeVersion = VERSION;
+  unicode.activeVersion = UNICODE_VERSION_NAME;
 }

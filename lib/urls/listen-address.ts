@@ -1,5 +1,5 @@
-// Reads HOST:PORT as people type it.
-import { NetclodeError } from "../base/errors.js";
+// Reads HOST:PORT as people type it, and tells kinds of host apart.
+import { NetclodeError } from "#lib/base/errors.js";
 
 export interface ListenAddress {
   host: string;
@@ -13,7 +13,9 @@ export function parseListenAddress(text: string): ListenAddress {
   if (!match || port > 65535) {
     throw new NetclodeError("invalid", `"${text}" is not an address to listen on. Write it like 127.0.0.1:7000.`);
   }
-  return { host: (match[1] ?? match[2] ?? "127.0.0.1") || "0.0.0.0", port };
+  const [, ipv6Host, otherHost] = match;
+  const host = ipv6Host ?? otherHost ?? "127.0.0.1";
+  return { host: host === "" ? "0.0.0.0" : host, port };
 }
 
 export function isLoopback(host: string): boolean {

@@ -2,7 +2,8 @@
 
 /** `session` is the one to show first. */
 export function signInLink(pageUrl: string, code: string, session?: string): string {
-  const fields = new URLSearchParams({ code, ...(session && { session }) });
+  const fields = new URLSearchParams({ code });
+  if (session) fields.set("session", session);
   return `${pageUrl.replace(/\/+$/, "")}/#${fields}`;
 }
 

@@ -1,10 +1,10 @@
 // The agent program: one for each session, inside its sandbox.
 import { closeSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../lib/base/errors.js";
-import { tuneHeapForStreams } from "../../lib/host/heap-tuning.js";
-import { createLogger } from "../../lib/host/logger.js";
-import { AGENT_TITLE } from "../../lib/host/state-folder.js";
+import { messageOf } from "#lib/base/errors.js";
+import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
+import { createLogger } from "#lib/host/logger.js";
+import { AGENT_TITLE } from "#lib/host/state-folder.js";
 import { type AgentOptions, startAgent } from "./server.js";
 
 /** Lets the answer to Stop, and the viewers' last frames, leave first. */
@@ -44,9 +44,10 @@ function readOptions(): Omit<AgentOptions, "onStopped"> {
 
 try {
   const options = readOptions();
-  // The control plane's own may be that of whichever command started it.
+  // A local agent would otherwise inherit the umask of whichever command started the control plane.
   process.umask(0o022);
-  // Users end their own Node programs by name. A local control plane also reads from this that the key has come.
+  // With this title, a user's `pkill node` spares the agent. It also shows a local control plane that the agent has
+  // read its key.
   process.title = AGENT_TITLE;
   const log = createLogger("info", { session: options.sessionId });
   // Exiting would take every shell along, which is worse than whatever one call has left undone.

@@ -1,47 +1,33 @@
-// Puts the agent together, and serves it to whoever holds the session's key.
-
-import { once } from "node:events";
-import { createSecureServer } from "node:http2";
+// Puts the agent together from its capabilities and its API, and stops it.
 import { join } from "node:path";
-import { NetclodeError } from "../../lib/base/errors.js";
-import { VERSION } from "../../lib/base/version.js";
-import type { Logger } from "../../lib/host/logger.js";
-import { HTTP2_OPTIONS, tendConnection } from "../../lib/rpc/node/http2-settings.js";
-import { pskServerOptions } from "../../lib/rpc/node/psk.js";
-import { Router } from "../../lib/rpc/node/router.js";
-import { DEAD_LINK_MS } from "../../proto/limits.js";
-import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
-import { addAgentService } from "./api/agent-service.js";
+import { VERSION } from "#lib/base/version.js";
+import type { Logger } from "#lib/host/logger.js";
+import { type AgentEvent, addAgentService } from "./api/agent-service.js";
 import { addFileService } from "./api/file-service.js";
+import { type ListenOptions, listen } from "./api/listen.js";
 import { addPortService } from "./api/port-service.js";
 import { addProcessService } from "./api/process-service.js";
+import { createAgentRouter } from "./api/router.js";
 import { addSshService } from "./api/ssh-service.js";
 import { addTerminalService } from "./api/terminal-service.js";
 import { addWorkspaceService } from "./api/workspace-service.js";
-import { Activity } from "./idle/user-work.js";
-import { LinkRequests } from "./open-url/url-requests.js";
+import { EventLog } from "./events/event-log.js";
+import { IdleTracker } from "./idle/idle-tracker.js";
+import { hasUserWork } from "./idle/user-work.js";
+import { UrlRequests } from "./open-url/url-requests.js";
 import { serveXdgOpen } from "./open-url/xdg-open.js";
 import { PortOwners } from "./ports/port-owners.js";
 import { Environment } from "./processes/environment.js";
 import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
-import { furnishHome } from "./setup/home-defaults.js";
+import { addHomeDefaults } from "./setup/home-defaults.js";
 import { Preparation } from "./setup/preparation.js";
 import { useExecutableSpawnHelper } from "./terminal/pty/spawn-helper.js";
 import { Terminals } from "./terminal/terminals.js";
 
-/** Each replica of the control plane needs one. */
-const MAX_CONNECTIONS = 256;
-
-/** A handler's signal aborts when its call is over. */
-export type AgentRouter = Router<{ signal: AbortSignal }>;
-
-export interface AgentOptions {
-  sessionId: string;
-  key: Buffer;
+export interface AgentOptions extends ListenOptions {
   home: string;
-  listen: { port: number } | { fd: number };
-  /** The sandbox has no process namespace, whose end would take the user's processes with it. */
+  /** True if the sandbox has no process namespace. The agent must then find and end the user's processes itself. */
   sharesProcesses: boolean;
   /** The image's program that brings back what lives outside the home. */
   restoreProgram?: string | undefined;
@@ -52,56 +38,46 @@ export interface AgentOptions {
 /** Returns the function that stops the agent. */
 export async function startAgent(options: AgentOptions, log: Logger): Promise<() => Promise<void>> {
   const { home, sharesProcesses } = options;
-  furnishHome(home, log);
+  addHomeDefaults(home, log);
   const environment = new Environment(home);
   if (process.platform === "darwin") useExecutableSpawnHelper(join(environment.ownFolder, "bin"));
   const terminals = new Terminals(environment, log);
-  const activity = new Activity(() => terminals.lastOutputAt, sharesProcesses ? home : undefined);
-  const links = new LinkRequests();
-  await serveXdgOpen(environment, links, log);
+  const sharedHome = sharesProcesses ? home : undefined;
+  const events = new EventLog<AgentEvent>();
+  const idle = new IdleTracker({
+    lastOutputAt: () => terminals.lastOutputAt,
+    hasUserWork: () => hasUserWork(sharedHome),
+    onError: (err) => log.error({ err }, "cannot list the processes"),
+    onChange: (isIdle) => events.publish("idle", { case: "idle", value: { isIdle } }),
+  });
+  const urlRequests = new UrlRequests();
+  await serveXdgOpen(environment, urlRequests, log);
 
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {
     stopped ??= terminals.hangUp().then(() => {
-      if (sharesProcesses)
-        signalAll(
-          processesWithHome(home).map(({ pid }) => pid),
-          "SIGKILL",
-        );
+      if (sharedHome) {
+        const pids = processesWithHome(sharedHome).map(({ pid }) => pid);
+        signalAll(pids, "SIGKILL");
+      }
       log.info("agent stopped");
       options.onStopped();
     });
     return stopped;
   };
 
-  const router: AgentRouter = new Router(async ({ method, signal }, run) => {
-    try {
-      // Being prepared counts as use, or a sandbox from a warm pool would start out long idle.
-      if (method.parent === AgentService && method !== AgentService.method.prepare) return await run({ signal });
-      if (stopped) throw new NetclodeError("unavailable", "The session is stopping.");
-      return await activity.during(run({ signal }));
-    } catch (error) {
-      if (!(error instanceof NetclodeError)) log.error({ err: error, method: method.name }, "call failed");
-      throw error;
-    }
-  });
-  addAgentService(router, { preparation: new Preparation(environment, log, options.restoreProgram), activity, stop });
-  addTerminalService(router, terminals, links, log);
+  const router = createAgentRouter(idle, () => stopped !== undefined, log);
+  const preparation = new Preparation(environment, log, options.restoreProgram);
+  addAgentService(router, { preparation, idle, events, stop });
+  addTerminalService(router, terminals, urlRequests, log);
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
   // Only a local session is handed its socket, and only a local one shares its host's network.
-  addPortService(router, "fd" in options.listen ? new PortOwners(sharesProcesses ? home : undefined) : undefined);
+  addPortService(router, "fd" in options.listen ? new PortOwners(sharedHome) : undefined);
   addSshService(router, environment);
   addProcessService(router, environment);
 
-  const server = createSecureServer(
-    { ...HTTP2_OPTIONS, ...pskServerOptions(options.sessionId, options.key), handshakeTimeout: DEAD_LINK_MS },
-    router.httpHandler(),
-  );
-  server.maxConnections = MAX_CONNECTIONS;
-  server.on("session", (session) => session.on("stream", tendConnection(session)));
-  await once(server.listen(options.listen), "listening");
-  server.on("error", (err) => log.error({ err }, "cannot accept a connection"));
+  await listen(router, options, log);
   log.info({ version: VERSION }, "agent listening");
   return stop;
 }

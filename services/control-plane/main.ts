@@ -1,12 +1,13 @@
 // The control plane program: reads its settings, opens a backend, and serves until it is signalled.
 import { once } from "node:events";
-import { hasReason, messageOf } from "../../lib/base/errors.js";
-import { tuneHeapForStreams } from "../../lib/host/heap-tuning.js";
-import { createLogger, type Logger } from "../../lib/host/logger.js";
-import { ALREADY_RUNNING_EXIT_CODE } from "../../lib/host/state-folder.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
+import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
+import { createLogger, type Logger } from "#lib/host/logger.js";
+import { ALREADY_RUNNING_EXIT_CODE } from "#lib/host/state-folder.js";
 import { startControlPlane } from "./server.js";
 import { readControlPlaneSettings, type Settings } from "./settings.js";
 
+/** Each backend is loaded on demand, so that a local start does not pay for the Kubernetes client. */
 async function start(settings: Settings, log: Logger): Promise<{ stop(): Promise<void> }> {
   if (settings.NETCLODE_BACKEND === "kubernetes") {
     const { openKubernetesBackend } = await import("./backends/kubernetes/kubernetes-backend.js");
@@ -14,8 +15,10 @@ async function start(settings: Settings, log: Logger): Promise<{ stop(): Promise
     const addresses = [settings.NETCLODE_LISTEN ?? { host: "0.0.0.0", port: 8080 }];
     return startControlPlane(settings, { backend, addresses, defaultIdlePauseMs: 3_600_000 }, log);
   }
-  const { startLocalHost } = await import("./backends/local/local-control-plane.js");
-  return startLocalHost(process.env, settings.NETCLODE_LISTEN, log, (host) => startControlPlane(settings, host, log));
+  const { startLocalControlPlane } = await import("./backends/local/local-control-plane.js");
+  return startLocalControlPlane(process.env, settings.NETCLODE_LISTEN, log, (host) =>
+    startControlPlane(settings, host, log),
+  );
 }
 
 try {

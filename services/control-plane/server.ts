@@ -1,17 +1,17 @@
 // Puts the control plane together on a backend, and takes it down gracefully.
 
-import { VERSION } from "../../lib/base/version.js";
-import type { Logger } from "../../lib/host/logger.js";
-import { packagePath } from "../../lib/host/package-path.js";
-import { Router } from "../../lib/rpc/node/router.js";
-import type { ListenAddress } from "../../lib/urls/listen-address.js";
+import { VERSION } from "#lib/base/version.js";
+import type { Logger } from "#lib/host/logger.js";
+import { packagePath } from "#lib/host/package-path.js";
+import { Router } from "#lib/rpc/node/router.js";
+import type { ListenAddress } from "#lib/urls/listen-address.js";
 import { Agents } from "./agents/agents.js";
-import { Calls } from "./api/call-guard.js";
+import { CallGuard } from "./api/call-guard.js";
 import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
 import { Tokens } from "./auth/tokens.js";
-import type { Backend } from "./backends/sandboxes.js";
+import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
 import { Listeners } from "./http/listeners.js";
 import { OriginPolicy } from "./http/origin-policy.js";
@@ -20,11 +20,12 @@ import { httpRoutes } from "./http/routes.js";
 import { WebAssets } from "./http/web-assets.js";
 import { webSocketBridge } from "./http/websocket-bridge.js";
 import { pauseIdleSessions } from "./idle/idle-pause.js";
+import type { Metrics } from "./metrics/metrics.js";
 import { addRelay } from "./relay/relay.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
 
-/** Where the control plane runs. */
+/** What differs between a cluster and a user's machine. */
 export interface Host {
   backend: Backend;
   /** The first of these that is free is used. */
@@ -43,9 +44,10 @@ export interface ControlPlane {
 
 export async function startControlPlane(settings: Settings, host: Host, log: Logger): Promise<ControlPlane> {
   const { backend } = host;
-  const tokens = await Tokens.open(backend.credentials, log);
+  const { sandboxes, records, leadership } = backend;
+  const tokens = await Tokens.open(records, log);
   const budget = new BufferBudget(settings.NETCLODE_BUFFER_MEMORY, log);
-  const agents = new Agents(backend, budget);
+  const agents = new Agents(sandboxes, budget);
   const limitMs = settings.NETCLODE_IDLE_PAUSE ?? host.defaultIdlePauseMs;
   const limits = {
     sessionsPerUser: settings.NETCLODE_MAX_SESSIONS_PER_USER,
@@ -53,11 +55,11 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     memoryBytes: settings.NETCLODE_MAX_MEMORY,
     diskBytes: settings.NETCLODE_MAX_DISK,
   };
-  const sessions = new Sessions(backend, agents, log, limits, limitMs);
+  const sessions = new Sessions(sandboxes, agents, log, limits, limitMs);
 
-  const calls = new Calls(tokens, budget, log);
+  const calls = new CallGuard(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
-  const metrics = metricsAddress && new (await import("./metrics/metrics.js")).Metrics(sessions, budget);
+  const metrics = metricsAddress ? await loadMetrics(sessions, budget) : undefined;
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, sessions);
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
@@ -74,8 +76,8 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   );
   const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);
   if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
-  const metricsPort = metricsAddress && (await metrics?.listen(metricsAddress));
-  if (limitMs > 0) backend.lead((signal) => pauseIdleSessions({ backend, agents, limitMs, log }, signal));
+  const metricsPort = metricsAddress ? await metrics?.listen(metricsAddress) : undefined;
+  if (limitMs > 0) leadership.lead((signal) => pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
   log.info({ url, metricsPort, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
 
   return {
@@ -89,4 +91,10 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
       await backend.close();
     },
   };
+}
+
+/** Loaded on demand, since a local control plane seldom has metrics and should start quickly. */
+async function loadMetrics(sessions: Sessions, budget: BufferBudget): Promise<Metrics> {
+  const { Metrics } = await import("./metrics/metrics.js");
+  return new Metrics(sessions, budget);
 }

@@ -1,9 +1,9 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
 import * as v from "valibot";
-import { messageOf, NetclodeError } from "../../lib/base/errors.js";
-import { parseBytes, parseDurationMs } from "../../lib/base/units.js";
-import { parseListenAddress } from "../../lib/urls/listen-address.js";
-import { MIB } from "../../proto/limits.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { parseBytes, parseDurationMs } from "#lib/base/units.js";
+import { parseListenAddress } from "#lib/urls/listen-address.js";
+import { MIB } from "#proto/limits.js";
 
 /** A setting that `parse` reads, or refuses by throwing. */
 export function parsedWith<Value>(parse: (text: string) => Value): v.GenericSchema<string, Value> {
@@ -87,7 +87,7 @@ export type Settings = v.InferOutput<v.ObjectSchema<typeof ENTRIES, undefined>>;
 
 export function readControlPlaneSettings(env: NodeJS.ProcessEnv): Settings {
   const settings = readSettings(env, ENTRIES);
-  if (!settings.NETCLODE_TLS_CERT_FILE !== !settings.NETCLODE_TLS_KEY_FILE) {
+  if (Boolean(settings.NETCLODE_TLS_CERT_FILE) !== Boolean(settings.NETCLODE_TLS_KEY_FILE)) {
     throw new NetclodeError("invalid", "Set both NETCLODE_TLS_CERT_FILE and NETCLODE_TLS_KEY_FILE, or neither.");
   }
   return settings;

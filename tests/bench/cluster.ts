@@ -1,7 +1,7 @@
-// The measures that need Kubernetes. Run them as the cluster tests run: with NETCLODE_TEST_CONTEXT and both images.
+// The measurements that need Kubernetes. Run them as the cluster tests run: with NETCLODE_TEST_CONTEXT and both images.
 import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect } from "../../clients/sdk/node/index.js";
+import { connect } from "#clients/sdk/node/index.js";
 import { adminToken, install } from "../cluster/support/installation.js";
 import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
 import { until } from "../support/until.js";
@@ -9,15 +9,15 @@ import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
 import { launch } from "./terminal.js";
-import type { Rig } from "./testbed.js";
+import type { Testbed } from "./testbed.js";
 
 const BARE_NAMESPACE = "netclode-bench";
 const SESSIONS = "netclode.dev/phase=session";
 
 /** The kubelet looks at its containers once a second. A fixed wait after a pause would always meet the same phase. */
-const offTheBeat = () => sleep(Math.random() * 1_000);
+const randomDelay = () => sleep(Math.random() * 1_000);
 
-/** A StatefulSet like a session's, whose pod is the least that Node can serve. Its result times a resume. */
+/** Makes a StatefulSet like a session's, whose pod is a minimal Node server. Returns a function that times a resume. */
 async function bareNodePod() {
   const labels = { app: "bare" };
   const command = [
@@ -75,15 +75,15 @@ async function bareNodePod() {
     await scale(0);
     await until(async () => (await getAll(BARE_NAMESPACE, "pods")).length === 0);
     await sleep(1_000);
-    await offTheBeat();
+    await randomDelay();
     return elapsedMs(() => scale(1).then(untilAnswering));
   };
 }
 
-export async function measureCluster(rig: Rig) {
+export async function measureCluster(testbed: Testbed) {
   await install({ settings: { NETCLODE_MAX_SESSIONS_PER_USER: "0" } });
   const url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
-  const user = rig.host.remote(await adminToken(), url);
+  const user = testbed.host.remote(await adminToken(), url);
   const client = connect({ env: user.env });
   const shell =
     (...args: string[]) =>
@@ -102,7 +102,7 @@ export async function measureCluster(rig: Rig) {
       .then(() => sleep(1_500));
   try {
     const fromPool = () => settle().then(() => launch(shell("--rm")));
-    const ssh = () => settle().then(() => launch(rig.shells("near")["ssh -J"]));
+    const ssh = () => settle().then(() => launch(testbed.shells("near")["ssh -J"]));
     report(
       "Launch to prompt, on a new session from the warm pool",
       "ms",
@@ -114,7 +114,7 @@ export async function measureCluster(rig: Rig) {
       client.sessions
         .pause(id)
         .then(settle)
-        .then(offTheBeat)
+        .then(randomDelay)
         .then(() => launch(shell(id), "\x1d"));
     report("Resume to prompt", "ms", await inTurns(15, { netclode: resume, "a bare Node pod": await bareNodePod() }));
     await kubectl(["delete", "namespace", BARE_NAMESPACE]);

@@ -2,11 +2,14 @@
 import { cpus, totalmem } from "node:os";
 import { resourceParts } from "./resources.js";
 import { terminalParts } from "./terminal.js";
-import { Rig } from "./testbed.js";
+import { Testbed } from "./testbed.js";
 import { transferParts } from "./transfer.js";
 
 const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...resourceParts };
-const PARTS = { ...LOCAL_PARTS, cluster: async (rig: Rig) => (await import("./cluster.js")).measureCluster(rig) };
+const PARTS = {
+  ...LOCAL_PARTS,
+  cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),
+};
 
 // Node would parse these certificates at each start, which few users' netclode has to.
 delete process.env.NODE_EXTRA_CA_CERTS;
@@ -22,11 +25,11 @@ console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
 );
 console.log("Each figure is a median, then its quartiles, then netclode's ratio to it.");
-const rig = new Rig();
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => rig.close().then(() => process.exit(1)));
+const testbed = new Testbed();
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => testbed.close().then(() => process.exit(1)));
 try {
-  await rig.open();
-  for (const name of chosen) await PARTS[name](rig);
+  await testbed.open();
+  for (const name of chosen) await PARTS[name](testbed);
 } finally {
-  await rig.close();
+  await testbed.close();
 }

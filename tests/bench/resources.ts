@@ -7,17 +7,23 @@ import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { report, reportFacts } from "./report.js";
 import { atPrompt, echoTimes, writeFloods } from "./terminal.js";
-import type { Rig } from "./testbed.js";
+import type { Testbed } from "./testbed.js";
 import { start, succeeds, writeLarge } from "./transfer.js";
 
 const mib = (value: number) => `${Math.round(value)} MiB`;
 
-async function freshSession(rig: Rig) {
-  await rig.host.server.stop();
-  const server = (await rig.host.server.start()).pid;
-  const id = await rig.host.ok("sessions", "create");
-  const shell = () => atPrompt(rig, () => new Driver([...NETCLODE, "shell", id], rig.users.near.env));
-  return { id, server, agent: agentPid(rig.host, id), shell, remove: () => rig.host.ok("sessions", "delete", id) };
+async function freshSession(testbed: Testbed) {
+  await testbed.host.server.stop();
+  const server = (await testbed.host.server.start()).pid;
+  const id = await testbed.host.ok("sessions", "create");
+  const shell = () => atPrompt(testbed, () => new Driver([...NETCLODE, "shell", id], testbed.users.near.env));
+  return {
+    id,
+    server,
+    agent: agentPid(testbed.host, id),
+    shell,
+    remove: () => testbed.host.ok("sessions", "delete", id),
+  };
 }
 
 /** Samples the memory of each of `pids` while `work` runs, and gives the most in its first and second half. */
@@ -36,12 +42,12 @@ async function peaks(pids: number[], work: Promise<unknown>) {
 }
 
 export const resourceParts = {
-  async memory(rig: Rig) {
-    const { id, agent, shell, remove } = await freshSession(rig);
+  async memory(testbed: Testbed) {
+    const { id, agent, shell, remove } = await freshSession(testbed);
     const driver = await shell();
     await sleep(1_000);
     const idle = residentMib(agent);
-    const floods = writeFloods(rig.host.workspace(id)).map((file) => `cat ${file}`);
+    const floods = writeFloods(testbed.host.workspace(id)).map((file) => `cat ${file}`);
     const [halves] = await peaks([agent], driver.run([...floods, "yes | head -c 10000000", ...floods].join("; ")));
     await sleep(1_000);
     reportFacts("The agent's memory", {
@@ -53,9 +59,9 @@ export const resourceParts = {
     await remove();
   },
 
-  async huge(rig: Rig) {
-    const { id, server, agent, remove } = await freshSession(rig);
-    const huge = join(rig.home, "huge");
+  async huge(testbed: Testbed) {
+    const { id, server, agent, remove } = await freshSession(testbed);
+    const huge = join(testbed.home, "huge");
     writeLarge(huge, 2048);
     const commands = {
       "cp in": ["cp", huge, `${id}:huge`],
@@ -63,7 +69,7 @@ export const resourceParts = {
       "exec cat": ["exec", id, "--", "cat", "huge"],
     };
     for (const [name, args] of Object.entries(commands)) {
-      const cli = start(rig, [...NETCLODE, ...args]);
+      const cli = start(testbed, [...NETCLODE, ...args]);
       const rows = (await peaks([cli.pid, server, agent], succeeds(cli))).map((halves) =>
         halves.map(mib).join(", then "),
       );
@@ -77,13 +83,13 @@ export const resourceParts = {
     await remove();
   },
 
-  async crowd(rig: Rig) {
-    const { server, shell, remove } = await freshSession(rig);
+  async crowd(testbed: Testbed) {
+    const { server, shell, remove } = await freshSession(testbed);
     const sessions = [];
-    while (sessions.length < 10) sessions.push(await rig.host.ok("sessions", "create"));
+    while (sessions.length < 10) sessions.push(await testbed.host.ok("sessions", "create"));
     const driver = await shell();
     const alone = await echoTimes(driver, 500);
-    await rig.script("crowd.ts", rig.host.url, rig.host.adminToken, ...sessions);
+    await testbed.script("idle-viewers.ts", testbed.host.url, testbed.host.adminToken, ...sessions);
     await sleep(5_000);
     report("Keystroke echo beside 1,000 attached streams", "ms", {
       "in the crowd": await echoTimes(driver, 500),
@@ -91,12 +97,12 @@ export const resourceParts = {
     });
     reportFacts("The control plane's memory", { "with 1,000 streams on 10 agents": mib(residentMib(server)) });
     await driver.close();
-    await rig.host.ok("sessions", "delete", ...sessions);
+    await testbed.host.ok("sessions", "delete", ...sessions);
     await remove();
   },
 
-  async wakeups(rig: Rig) {
-    const { server, agent, shell, remove } = await freshSession(rig);
+  async wakeups(testbed: Testbed) {
+    const { server, agent, shell, remove } = await freshSession(testbed);
     await (await shell()).close("\x1d");
     // V8 collects garbage for a while after the last work, and idle connections close after 30 seconds.
     await sleep(45_000);

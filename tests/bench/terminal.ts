@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { NETCLODE } from "../support/user.js";
 import { Driver, PROMPT } from "./driver.js";
 import { inTurns, report } from "./report.js";
-import type { Distance, Rig } from "./testbed.js";
+import type { Distance, Testbed } from "./testbed.js";
 
 const FLOOD_BYTES = 50e6;
 const WHERE = { near: "on loopback", far: "at a 50 ms round trip" };
@@ -13,7 +13,7 @@ const WHERE = { near: "on loopback", far: "at a 50 ms round trip" };
 const mapValues = (record, change) =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
 
-/** How long a new program takes to show the prompt. It is then left by `keys`. */
+/** How long a new program takes to show the prompt. `keys` are then typed to leave it. */
 export async function launch(start: () => Driver, keys?: string) {
   const startedAt = performance.now();
   const driver = start();
@@ -23,10 +23,10 @@ export async function launch(start: () => Driver, keys?: string) {
   return ms;
 }
 
-export async function atPrompt(rig: Rig, start: () => Driver) {
+export async function atPrompt(testbed: Testbed, start: () => Driver) {
   const driver = start();
   await driver.until(PROMPT);
-  await driver.run(`cd ${rig.home} 2>/dev/null`);
+  await driver.run(`cd ${testbed.home} 2>/dev/null`);
   return driver;
 }
 
@@ -52,15 +52,16 @@ export function writeFloods(...folders: string[]) {
   };
   for (const [name, lineOf] of Object.entries(lines)) {
     const text = Buffer.alloc(FLOOD_BYTES, "\n");
-    for (let [line, at] = [0, 0]; at < FLOOD_BYTES - 200; line++) at += text.latin1Write(lineOf(line), at);
+    let at = 0;
+    for (let line = 0; at < FLOOD_BYTES - 200; line++) at += text.latin1Write(lineOf(line), at);
     for (const folder of folders) writeFileSync(join(folder, name), text);
   }
   return Object.keys(lines);
 }
 
-async function withShells(rig: Rig, distance: Distance, use: (compare) => Promise<void>) {
+async function withShells(testbed: Testbed, distance: Distance, use: (compare) => Promise<void>) {
   const drivers = {};
-  for (const [name, start] of Object.entries(rig.shells(distance))) drivers[name] = await atPrompt(rig, start);
+  for (const [name, start] of Object.entries(testbed.shells(distance))) drivers[name] = await atPrompt(testbed, start);
   await use((rounds: number, measure) =>
     inTurns(
       rounds,
@@ -71,8 +72,8 @@ async function withShells(rig: Rig, distance: Distance, use: (compare) => Promis
 }
 
 export const terminalParts = {
-  async launch(rig: Rig) {
-    const { netclode, ...others } = rig.shells("near");
+  async launch(testbed: Testbed) {
+    const { netclode, ...others } = testbed.shells("near");
     await launch(netclode, "\x1d");
     const rivals = mapValues(others, (start) => () => launch(start));
     report(
@@ -80,30 +81,30 @@ export const terminalParts = {
       "ms",
       await inTurns(15, { netclode: () => launch(netclode, "\x1d"), ...rivals }),
     );
-    const fresh = () => launch(() => new Driver([...NETCLODE, "shell", "--rm"], rig.users.near.env));
+    const fresh = () => launch(() => new Driver([...NETCLODE, "shell", "--rm"], testbed.users.near.env));
     report(
       "Launch to prompt, on a new local session",
       "ms",
       await inTurns(11, { netclode: fresh, "ssh -J": rivals["ssh -J"] }),
     );
-    await rig.host.ok("terminals", "close", rig.session);
+    await testbed.host.ok("terminals", "close", testbed.session);
   },
 
-  async echo(rig: Rig) {
+  async echo(testbed: Testbed) {
     for (const [distance, keys] of [
       ["near", 100],
       ["far", 15],
     ]) {
-      await withShells(rig, distance, async (compare) => {
+      await withShells(testbed, distance, async (compare) => {
         report(`Keystroke echo ${WHERE[distance]}`, "ms", await compare(5, (driver) => echoTimes(driver, keys)));
       });
     }
   },
 
-  async flood(rig: Rig) {
-    const files = writeFloods(rig.home, rig.workspace);
+  async flood(testbed: Testbed) {
+    const files = writeFloods(testbed.home, testbed.workspace);
     for (const distance of ["near", "far"]) {
-      await withShells(rig, distance, async (compare) => {
+      await withShells(testbed, distance, async (compare) => {
         for (const file of distance === "near" ? files : ["plain"]) {
           const rate = async (driver) => {
             // What an emulator has left to do must not be charged to the next contestant.
@@ -116,7 +117,7 @@ export const terminalParts = {
     }
   },
 
-  async interrupt(rig: Rig) {
+  async interrupt(testbed: Testbed) {
     const interrupt = async (driver: Driver) => {
       driver.readRate = 1000;
       await driver.until("y", "yes\r");
@@ -125,7 +126,7 @@ export const terminalParts = {
       driver.readRate = 0;
       return ms;
     };
-    await withShells(rig, "near", async (compare) =>
+    await withShells(testbed, "near", async (compare) =>
       report("Ctrl+C to prompt, yes into a 1 MB/s reader", "ms", await compare(3, interrupt)),
     );
   },

@@ -1,4 +1,4 @@
-// The contestants: netclode as shipped, over TCP, and OpenSSH through a jump host, both on loopback.
+// Sets up what is compared: netclode as shipped, over TCP, and OpenSSH through a jump host, both on loopback.
 import { type ChildProcess, execFileSync, fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
@@ -27,7 +27,7 @@ export async function untilListening(port: number) {
   await until(connects, { timeout: 10_000, interval: 20 });
 }
 
-export class Rig {
+export class Testbed {
   readonly host = new LocalHost();
   /** The ssh user's home, which is also the bare shell's. */
   readonly home = join(this.host.home, "ssh");
@@ -39,7 +39,7 @@ export class Rig {
 
   async open() {
     await this.host.server.start();
-    const farPort = await this.script("delay.ts", new URL(this.host.url).port);
+    const farPort = await this.script("delay-proxy.ts", new URL(this.host.url).port);
     this.users = { near: this.host.remote(), far: this.host.remote(undefined, `http://127.0.0.1:${farPort}`) };
     this.session = await this.host.ok("sessions", "create");
     mkdirSync(this.home);
@@ -58,7 +58,7 @@ export class Rig {
     return (await once(this.keep(fork(new URL(name, import.meta.url), args)), "message"))[0];
   }
 
-  /** Ends `child` when the rig closes. */
+  /** Ends `child` when the testbed closes. */
   keep<Child extends ChildProcess>(child: Child) {
     this.children.push(child);
     return child;
@@ -71,14 +71,14 @@ export class Rig {
       (command: string[], env = this.users[distance].env) =>
       () =>
         new Driver(command, env);
-    return {
+    const shells = {
       netclode: driver([...NETCLODE, "shell", this.session]),
       "ssh -J": driver(ssh),
       "ssh -J with tmux": driver([...ssh, "tmux", "-f", "/dev/null", "-S", join(this.home, "tmux"), "new", "-A"]),
-      ...(distance === "near" && {
-        "bare PTY": driver(["sh", "-c", "cd && exec bash -l"], { PATH: process.env.PATH, HOME: this.home }),
-      }),
     };
+    if (distance === "far") return shells;
+    const barePty = driver(["sh", "-c", "cd && exec bash -l"], { PATH: process.env.PATH, HOME: this.home });
+    return { ...shells, "bare PTY": barePty };
   }
 
   async close() {
@@ -105,7 +105,7 @@ export class Rig {
     this.keep(spawn("/usr/sbin/sshd", ["-D", "-f", file("sshd_config")], { stdio: "ignore" }));
     await untilListening(port);
 
-    const hosts = { near: port, far: await this.script("delay.ts", `${port}`) };
+    const hosts = { near: port, far: await this.script("delay-proxy.ts", `${port}`) };
     const blocks = Object.entries(hosts).map(
       ([name, jumpPort]) => `Host ${name}\n ProxyJump ${name}-jump\nHost ${name}-jump\n Port ${jumpPort}\n`,
     );

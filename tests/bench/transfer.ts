@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NETCLODE } from "../support/user.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import { freePort, type Rig, untilListening } from "./testbed.js";
+import { freePort, type Testbed, untilListening } from "./testbed.js";
 
 const LARGE_MIB = 512;
 const SMALL_FILES = 10_000;
@@ -24,15 +24,16 @@ export async function succeeds(child) {
   if (code !== 0) throw new Error(`${child.spawnargs.join(" ")} ended with ${code}`);
 }
 
-export function start(rig: Rig, [program, ...args]: string[]) {
-  return spawn(program, args, { env: rig.users.near.env, stdio: ["ignore", "ignore", "inherit"] });
+export function start(testbed: Testbed, [program, ...args]: string[]) {
+  return spawn(program, args, { env: testbed.users.near.env, stdio: ["ignore", "ignore", "inherit"] });
 }
 
 /** Times each command, which includes its start, and then deletes what it made. */
-function race(rig: Rig, rounds: number, amount: number, commands: Record<string, string[]>) {
+function compareRates(testbed: Testbed, rounds: number, amount: number, commands: Record<string, string[]>) {
   const measure = (command: string[]) => async () => {
-    const ms = await elapsedMs(() => succeeds(start(rig, command)));
-    for (const folder of [rig.home, rig.workspace]) rmSync(join(folder, "copy"), { recursive: true, force: true });
+    const ms = await elapsedMs(() => succeeds(start(testbed, command)));
+    for (const folder of [testbed.home, testbed.workspace])
+      rmSync(join(folder, "copy"), { recursive: true, force: true });
     await sleep(200);
     return amount / (ms / 1000);
   };
@@ -43,16 +44,16 @@ function race(rig: Rig, rounds: number, amount: number, commands: Record<string,
 }
 
 export const transferParts = {
-  async large(rig: Rig) {
-    const { session, sshOptions } = rig;
-    const [large, copy] = [join(rig.home, "large"), join(rig.home, "copy")];
+  async large(testbed: Testbed) {
+    const { session, sshOptions } = testbed;
+    const [large, copy] = [join(testbed.home, "large"), join(testbed.home, "copy")];
     const megabytes = writeLarge(large, LARGE_MIB) / 1e6;
-    linkSync(large, join(rig.workspace, "large"));
+    linkSync(large, join(testbed.workspace, "large"));
     const compare = async (title: string, own: string[], rival: string, theirs: string[]) =>
       report(
         title,
         "MB/s",
-        await race(rig, 3, megabytes, {
+        await compareRates(testbed, 3, megabytes, {
           netclode: [...NETCLODE, ...own],
           [`${rival} -J`]: [rival, ...sshOptions, ...theirs],
         }),
@@ -70,28 +71,34 @@ export const transferParts = {
       "cat",
       large,
     ]);
-    for (const folder of [rig.home, rig.workspace]) rmSync(join(folder, "large"));
+    for (const folder of [testbed.home, testbed.workspace]) rmSync(join(folder, "large"));
   },
 
-  async small(rig: Rig) {
-    const tree = join(rig.home, "tree");
+  async small(testbed: Testbed) {
+    const tree = join(testbed.home, "tree");
     for (let file = 0; file < SMALL_FILES; file++) {
       mkdirSync(join(tree, `${file % 100}`), { recursive: true });
       writeFileSync(join(tree, `${file % 100}`, `${file}`), randomBytes(1024));
     }
     const commands = {
-      netclode: [...NETCLODE, "cp", tree, `${rig.session}:copy`],
-      "scp -r -J": ["scp", "-r", ...rig.sshOptions, tree, `near:${rig.home}/copy`],
+      netclode: [...NETCLODE, "cp", tree, `${testbed.session}:copy`],
+      "scp -r -J": ["scp", "-r", ...testbed.sshOptions, tree, `near:${testbed.home}/copy`],
     };
-    report("cp of 10,000 files of 1 KiB into the session", "files/s", await race(rig, 1, SMALL_FILES, commands));
+    report(
+      "cp of 10,000 files of 1 KiB into the session",
+      "files/s",
+      await compareRates(testbed, 1, SMALL_FILES, commands),
+    );
   },
 
-  async forward(rig: Rig) {
-    const source = await rig.script("source.ts", `${LARGE_MIB}`);
+  async forward(testbed: Testbed) {
+    const source = await testbed.script("download-server.ts", `${LARGE_MIB}`);
     const [ownPort, sshPort] = [await freePort(), await freePort()];
     const forwards = [
-      rig.keep(start(rig, [...NETCLODE, "forward", rig.session, `${ownPort}:${source}`])),
-      rig.keep(start(rig, ["ssh", ...rig.sshOptions, "-N", "-L", `${sshPort}:127.0.0.1:${source}`, "near"])),
+      testbed.keep(start(testbed, [...NETCLODE, "forward", testbed.session, `${ownPort}:${source}`])),
+      testbed.keep(
+        start(testbed, ["ssh", ...testbed.sshOptions, "-N", "-L", `${sshPort}:127.0.0.1:${source}`, "near"]),
+      ),
     ];
     for (const port of [ownPort, sshPort]) await untilListening(port);
     const download = (port: number) => async () => {

@@ -1,5 +1,6 @@
-// The backend's view of the cluster, when its link to the API server misbehaves.
+// The backend's view of the cluster, when its connection to the API server misbehaves.
 import { describe, test } from "vitest";
+import { TOKEN_RECORDS } from "#services/control-plane/auth/token-record.js";
 import { type Call, startApiProxy } from "./support/api-proxy.js";
 import { kubectl } from "./support/kubectl.js";
 import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
@@ -14,22 +15,22 @@ const ENDINGS: Record<string, (watch: Call) => void> = {
   silence: () => {},
 };
 
-describe.concurrent("the link to the API server", () => {
+describe.concurrent("the connection to the API server", () => {
   test.for(Object.keys(ENDINGS))(
     "a pod's deletion is noticed though its watch ends with %s",
     async (ending, { expect, onTestFinished }) => {
       const place = await scratch(onTestFinished);
       const proxy = await startApiProxy(onTestFinished);
-      const backend = await place.open({ ...NO_NODE, ...proxy.settings });
-      const { id } = await backend.create(request("web"));
-      await expect.poll(() => backend.get(id).state.reason).toContain("Waiting for a node");
+      const sandboxes = await place.openSandboxes({ ...NO_NODE, ...proxy.settings });
+      const { id } = await sandboxes.create(request("web"));
+      await expect.poll(() => sandboxes.get(id).state.reason).toContain("Waiting for a node");
 
       const [watch] = proxy.openWatches("pods");
       watch.mute();
-      await backend.pause(id);
+      await sandboxes.pause(id);
       await kubectl(["-n", place.namespace, "wait", "--for=delete", `pod/${id}-0`]);
       ENDINGS[ending](watch);
-      await expect.poll(() => backend.get(id).state.kind).toBe("paused");
+      await expect.poll(() => sandboxes.get(id).state.kind).toBe("paused");
       await expect.poll(() => proxy.openWatches("pods")).toHaveLength(1);
     },
   );
@@ -37,7 +38,10 @@ describe.concurrent("the link to the API server", () => {
   test("retries back off while the server refuses, and then recover", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
     const proxy = await startApiProxy(onTestFinished);
-    const [cutOff, other] = [await place.open({ ...NO_NODE, ...proxy.settings }), await place.open(NO_NODE)];
+    const [cutOff, other] = [
+      await place.openSandboxes({ ...NO_NODE, ...proxy.settings }),
+      await place.openSandboxes(NO_NODE),
+    ];
     await expect.poll(() => proxy.openWatches("statefulsets")).toHaveLength(1);
     const times: number[] = [];
     proxy.intercept = ({ kind, response }) => {
@@ -63,20 +67,21 @@ describe.concurrent("the link to the API server", () => {
     const proxy = await startApiProxy(onTestFinished);
     proxy.intercept = ({ isWatch }) => isWatch;
     const [lagging, other] = [await place.open({ ...NO_NODE, ...proxy.settings }), await place.open(NO_NODE)];
-    const { id } = await other.create(request("Web"));
+    const laggingTokens = await lagging.records.open(TOKEN_RECORDS);
+    const { id } = await other.sandboxes.create(request("Web"));
     const token = { id: "abcdefghjkmn", hash: "00", kind: "token", user: "ada", admin: false, createdAt: 1 } as const;
-    await other.credentials.addToken(token);
-    expect(await lagging.refresh("web", "someone-else")).toBeUndefined();
-    expect(await lagging.refresh("web", "ada")).toMatchObject({ id });
-    expect(await lagging.credentials.findToken(token.id)).toEqual(token);
+    await (await other.records.open(TOKEN_RECORDS)).add(token);
+    expect(await lagging.sandboxes.refresh("web", "someone-else")).toBeUndefined();
+    expect(await lagging.sandboxes.refresh("web", "ada")).toMatchObject({ id });
+    expect(await laggingTokens.find(token.id)).toEqual(token);
   });
 
   test("a flood of unknown tokens costs few calls", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
     const proxy = await startApiProxy(onTestFinished);
-    const { credentials } = await place.open(proxy.settings);
+    const tokens = await (await place.open(proxy.settings)).records.open(TOKEN_RECORDS);
     const before = proxy.calls.length;
-    const found = await Promise.all(Array.from({ length: 500 }, (_, n) => credentials.findToken(`unknown${n}`)));
+    const found = await Promise.all(Array.from({ length: 500 }, (_, n) => tokens.find(`unknown${n}`)));
     expect(found.filter(Boolean)).toEqual([]);
     expect(proxy.calls.length - before).toBeLessThan(50);
   });
@@ -88,8 +93,10 @@ describe.concurrent("the link to the API server", () => {
     const place = await scratch(onTestFinished);
     const proxy = await startApiProxy(onTestFinished);
     const terms: [string, AbortSignal][] = [];
-    (await place.open(proxy.settings)).lead((signal) => terms.push(["first", signal]));
-    (await place.open()).lead((signal) => terms.push([terms[0][1].aborted ? "second" : "second, too early", signal]));
+    (await place.open(proxy.settings)).leadership.lead((signal) => terms.push(["first", signal]));
+    (await place.open()).leadership.lead((signal) =>
+      terms.push([terms[0][1].aborted ? "second" : "second, too early", signal]),
+    );
     proxy.intercept = () => true;
     for (const watch of proxy.openWatches("leases")) watch.mute();
     await expect.poll(() => terms.map(([who]) => who)).toEqual(["first", "second"]);

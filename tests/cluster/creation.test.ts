@@ -1,6 +1,6 @@
 // Creating sessions and tending the pool, with replicas that race each other or die halfway.
 import { describe, test } from "vitest";
-import { Deferred } from "../../lib/base/waiting.js";
+import { Deferred } from "#lib/base/waiting.js";
 import { startApiProxy } from "./support/api-proxy.js";
 import { getAll, kubectl, objectsOf } from "./support/kubectl.js";
 import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
@@ -19,7 +19,7 @@ describe.concurrent("creating", () => {
     onTestFinished,
   }) => {
     const place = await scratch(onTestFinished);
-    const replicas = [await place.open(NO_NODE), await place.open(NO_NODE)];
+    const replicas = [await place.openSandboxes(NO_NODE), await place.openSandboxes(NO_NODE)];
     const made = await Promise.all(
       [0, 1, 2, 3].map((n) => replicas[n % 2].create(request(`name-${n}`, { requestId: "same" }))),
     );
@@ -32,8 +32,10 @@ describe.concurrent("creating", () => {
     onTestFinished,
   }) => {
     const place = await scratch(onTestFinished);
-    const replicas = [await place.open(NO_NODE), await place.open(NO_NODE)];
-    const results = await Promise.allSettled(replicas.map((backend, n) => backend.create(request(["Web", "web"][n]))));
+    const replicas = [await place.openSandboxes(NO_NODE), await place.openSandboxes(NO_NODE)];
+    const results = await Promise.allSettled(
+      replicas.map((sandboxes, n) => sandboxes.create(request(["Web", "web"][n]))),
+    );
     expect(results.map((result) => result.reason?.reason ?? "made").sort()).toEqual(["already-exists", "made"]);
     await expect.poll(() => objectsOf(place.namespace)).toHaveLength(6);
   });
@@ -43,7 +45,11 @@ describe.concurrent("creating", () => {
     async (poolSize, { expect, onTestFinished }) => {
       const place = await scratch(onTestFinished);
       const settings = { ...NO_NODE, NETCLODE_POOL_SIZE: poolSize };
-      const replicas = [await place.open(settings), await place.open(settings), await place.open(settings)];
+      const replicas = [
+        await place.openSandboxes(settings),
+        await place.openSandboxes(settings),
+        await place.openSandboxes(settings),
+      ];
       await expect.poll(() => poolOf(place.namespace)).toHaveLength(Number(poolSize));
       await replicas[0].create(request("first"));
       const results = await Promise.allSettled(
@@ -62,10 +68,10 @@ describe.concurrent("creating", () => {
     ...[1, 2, 3, 4].map((writes) => ["1", writes] as const),
   ];
 
-  /** Starts a create on a replica whose link dies for good just as its `writes`th write reaches the cluster. */
+  /** Starts a create on a replica whose connection dies for good just as its `writes`th write reaches the cluster. */
   async function dieAfter(place, writes: number, settings, onTestFinished, wanted) {
     const proxy = await startApiProxy(onTestFinished);
-    const doomed = await place.open({ ...settings, ...proxy.settings });
+    const doomed = await place.openSandboxes({ ...settings, ...proxy.settings });
     const died = new Deferred();
     let count = 0;
     proxy.intercept = (call) => {
@@ -86,7 +92,7 @@ describe.concurrent("creating", () => {
     async ([poolSize, writes], { expect, onTestFinished }) => {
       const place = await scratch(onTestFinished);
       const settings = { ...NO_NODE, NETCLODE_POOL_SIZE: poolSize };
-      const survivor = await place.open(settings);
+      const survivor = await place.openSandboxes(settings);
       await expect.poll(() => poolOf(place.namespace)).toHaveLength(Number(poolSize));
       await dieAfter(place, writes, settings, onTestFinished, request("web", { setup }));
 
@@ -102,7 +108,7 @@ describe.concurrent("creating", () => {
     onTestFinished,
   }) => {
     const place = await scratch(onTestFinished);
-    const survivor = await place.open(NO_NODE);
+    const survivor = await place.openSandboxes(NO_NODE);
     const kept = await survivor.create(request("kept"));
     await survivor.pause(kept.id);
     for (const writes of [1, 2, 3, 4, 5])
@@ -121,7 +127,7 @@ describe.concurrent("the warm pool", () => {
 
   test("gives each member to one caller, and refills", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const replicas = [await place.open(POOL), await place.open(POOL)];
+    const replicas = [await place.openSandboxes(POOL), await place.openSandboxes(POOL)];
     await expect.poll(() => poolOf(place.namespace)).toHaveLength(3);
     const members = await poolOf(place.namespace);
     expect(replicas[0].list()).toEqual([]);
@@ -141,10 +147,10 @@ describe.concurrent("the warm pool", () => {
 
   test("is bypassed by a size of the user's own", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open(POOL);
+    const sandboxes = await place.openSandboxes(POOL);
     await expect.poll(() => poolOf(place.namespace)).toHaveLength(3);
     const members = await poolOf(place.namespace);
-    const made = await backend.create(request("big", { size: { cpus: 3, memoryBytes: 0, diskBytes: 0 } }));
+    const made = await sandboxes.create(request("big", { size: { cpus: 3, memoryBytes: 0, diskBytes: 0 } }));
     expect(made.size).toEqual({ cpus: 3, memoryBytes: 4 * 2 ** 30, diskBytes: 2 ** 30 });
     expect(members).not.toContain(made.id);
   });
@@ -159,10 +165,10 @@ describe.concurrent("the warm pool", () => {
     const outdated = await poolOf(place.namespace);
 
     const [newProxy, oldProxy] = [await startApiProxy(onTestFinished), await startApiProxy(onTestFinished)];
-    const old = await place.open({ ...POOL, ...oldProxy.settings });
+    const old = await place.openSandboxes({ ...POOL, ...oldProxy.settings });
     // The old replica must not win the lease.
     oldProxy.intercept = ({ kind, method }) => kind === "leases" && method === "PUT";
-    await place.open({ ...POOL, ...newProxy.settings, NETCLODE_DEFAULT_CPUS: "1" });
+    await place.openSandboxes({ ...POOL, ...newProxy.settings, NETCLODE_DEFAULT_CPUS: "1" });
     const [retiring, claimed] = [new Deferred(), new Deferred()];
     newProxy.intercept = async ({ method }) => {
       if (method === "DELETE") {
@@ -189,13 +195,13 @@ test("a session of a newer format is listed with the reason, and never written t
   onTestFinished,
 }) => {
   const place = await scratch(onTestFinished);
-  const backend = await place.open(NO_NODE);
-  const { id } = await backend.create(request("web"));
+  const sandboxes = await place.openSandboxes(NO_NODE);
+  const { id } = await sandboxes.create(request("web"));
   await kubectl(["-n", place.namespace, "label", "--overwrite", "statefulset", id, "netclode.dev/format=2"]);
   await expect
-    .poll(() => backend.get(id).state)
+    .poll(() => sandboxes.get(id).state)
     .toEqual({ kind: "failed", reason: expect.stringContaining("format 2") });
   for (const write of ["pause", "resume", "remove"])
-    await expect(backend[write](id)).rejects.toMatchObject({ reason: "unsupported" });
+    await expect(sandboxes[write](id)).rejects.toMatchObject({ reason: "unsupported" });
   expect(await setsIn(place.namespace)).toEqual([id]);
 });

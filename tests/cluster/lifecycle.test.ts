@@ -111,5 +111,7 @@ async function moveToTinyVolume(id: string) {
     },
   );
   await kubectl(["-n", "default", "wait", "--for=condition=Ready", `pod/${name}`, "--timeout=90s"]);
-  return async () => void (await kubectl(["-n", "default", "delete", `pod/${name}`, `pv/${name}`, "--wait=false"]));
+  return async () => {
+    await kubectl(["-n", "default", "delete", `pod/${name}`, `pv/${name}`, "--wait=false"]);
+  };
 }

@@ -19,7 +19,7 @@ test.for([
 
 test("the API server accepts a sandbox with every placement setting", async ({ onTestFinished }) => {
   const place = await scratch(onTestFinished);
-  const backend = await place.open({
+  const sandboxes = await place.openSandboxes({
     NETCLODE_RUNTIME_CLASS: "kata",
     NETCLODE_DOCKER: "runtime-class",
     NETCLODE_STORAGE_CLASS: "juicefs",
@@ -27,7 +27,7 @@ test("the API server accepts a sandbox with every placement setting", async ({ o
     NETCLODE_NODE_SELECTOR: '{"pool": "sandboxes"}',
     NETCLODE_TOLERATIONS: '[{"key": "sandboxes", "operator": "Exists"}]',
   });
-  const { id } = await backend.create(request("web"));
+  const { id } = await sandboxes.create(request("web"));
   expect((await getOne(place.namespace, "pvc", id)).spec.storageClassName).toBe("juicefs");
   expect((await getOne(place.namespace, "statefulset", id)).spec.template.spec).toMatchObject({
     runtimeClassName: "kata",

@@ -1,7 +1,7 @@
 // Many users on many replicas: restarts, revocation and limits.
 import { describe, expect, test } from "vitest";
-import { connect } from "../../clients/sdk/node/index.js";
-import { sleep } from "../../lib/base/waiting.js";
+import { connect } from "#clients/sdk/node/index.js";
+import { sleep } from "#lib/base/waiting.js";
 import { inShell, openTerminal } from "./support/in-shell.js";
 import { adminToken, replicas, rolledOut, useInstallation } from "./support/installation.js";
 import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
@@ -101,7 +101,9 @@ test("the quota stands behind the limits: the user is told, and nothing is left"
   const setPods = (pods: string) =>
     kubectl(["-n", SANDBOXES, "patch", "quota", "sandboxes", "-p", JSON.stringify({ spec: { hard: { pods } } })]);
   const { hard } = (await getOne(SANDBOXES, "quota", "sandboxes")).spec;
-  onTestFinished(async () => void (await setPods(hard.pods)));
+  onTestFinished(async () => {
+    await setPods(hard.pods);
+  });
   await setPods("0");
   await kubectl(["-n", SANDBOXES, "wait", "quota/sandboxes", "--for=jsonpath={.status.hard.pods}=0"]);
   const user = await asUser("barbara");

@@ -158,7 +158,9 @@ test("--repo clones into the workspace, and a failed clone says why and leaves a
     metadata: { name: "test-git", namespace: SANDBOXES },
     spec: { podSelector: {}, ingress: [rule], egress: [rule] },
   });
-  onTestFinished(async () => void (await kubectl(["-n", SANDBOXES, "delete", "networkpolicy", "test-git"])));
+  onTestFinished(async () => {
+    await kubectl(["-n", SANDBOXES, "delete", "networkpolicy", "test-git"]);
+  });
   const host = await netclode.admin.sessions.create();
   await run(
     host,

@@ -91,7 +91,7 @@ test("the logs are JSON, and show each attach, detach, exit and failure, but no 
   );
 });
 
-test("doctor passes each link, and checks DNS from inside the sandbox", async () => {
+test("doctor passes each check, and checks DNS from inside the sandbox", async () => {
   const { operator } = netclode;
   const id = await operator.session();
   expect(await operator.ok("doctor", id, "--resolve", "kubernetes.default.svc.cluster.local")).toMatch(

@@ -25,10 +25,10 @@ describe.concurrent("a sandbox that cannot start", () => {
     ["a missing runtime class", { NETCLODE_RUNTIME_CLASS: "absent" }, /RuntimeClass "absent" not found/],
   ])("says so for %s, and can be deleted", async ([, settings, reason], { expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open({ ...IMPATIENT, ...settings });
-    const { id } = await backend.create(request("web"));
-    await expect.poll(() => backend.get(id).state).toEqual(failed(reason));
-    await backend.remove(id);
+    const sandboxes = await place.openSandboxes({ ...IMPATIENT, ...settings });
+    const { id } = await sandboxes.create(request("web"));
+    await expect.poll(() => sandboxes.get(id).state).toEqual(failed(reason));
+    await sandboxes.remove(id);
     await expect.poll(() => objectsOf(place.namespace)).toEqual([]);
   });
 
@@ -38,9 +38,11 @@ describe.concurrent("a sandbox that cannot start", () => {
   }) => {
     const registry = createServer((_, response) => response.writeHead(404).end());
     await once(registry.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void registry.close());
+    onTestFinished(() => {
+      registry.close();
+    });
     const place = await scratch(onTestFinished);
-    const broken = await place.open({
+    const broken = await place.openSandboxes({
       ...IMPATIENT,
       NETCLODE_AGENT_IMAGE: `127.0.0.1:${registry.address().port}/absent:1`,
     });
@@ -48,7 +50,7 @@ describe.concurrent("a sandbox that cannot start", () => {
     await expect.poll(() => broken.get(id).state).toEqual(failed(/ImagePull.*absent:1/));
     const volume = await getOne(place.namespace, "pvc", id);
 
-    const mended = await place.open(IMPATIENT);
+    const mended = await place.openSandboxes(IMPATIENT);
     await mended.resume(id);
     expect(mended.get(id).state.kind).toBe("starting");
     await expect.poll(() => mended.get(id).state.kind).toBe("running");
@@ -58,35 +60,35 @@ describe.concurrent("a sandbox that cannot start", () => {
   test("says so for a full quota of pods, and starts once there is room", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
     await addQuota(place.namespace, "pods=0");
-    const backend = await place.open();
-    const { id } = await backend.create(request("web"));
-    await expect.poll(() => backend.get(id).state).toEqual(failed(/exceeded quota: small/));
+    const sandboxes = await place.openSandboxes();
+    const { id } = await sandboxes.create(request("web"));
+    await expect.poll(() => sandboxes.get(id).state).toEqual(failed(/exceeded quota: small/));
     await kubectl(["-n", place.namespace, "delete", "quota", "small"]);
-    await backend.resume(id);
-    await expect.poll(() => backend.get(id).state.kind).toBe("running");
+    await sandboxes.resume(id);
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("running");
   });
 
   test("is refused for a full quota of storage, which does not stop a resume", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
     await addQuota(place.namespace, "requests.storage=1Gi");
-    const backend = await place.open();
-    const { id } = await backend.create(request("first"));
-    await backend.pause(id);
-    await expect(backend.create(request("second"))).rejects.toMatchObject({
+    const sandboxes = await place.openSandboxes();
+    const { id } = await sandboxes.create(request("first"));
+    await sandboxes.pause(id);
+    await expect(sandboxes.create(request("second"))).rejects.toMatchObject({
       reason: "limit",
       message: expect.stringMatching(/exceeded quota/),
     });
     await expect.poll(() => objectsOf(place.namespace)).toHaveLength(5);
-    await backend.resume(id);
-    await expect.poll(() => backend.get(id).state.kind).toBe("running");
+    await sandboxes.resume(id);
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("running");
   });
 
   test("a resume waits for the old pod to end, so there are never two", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open();
-    const { id } = await backend.create(request("web"));
-    await expect.poll(() => backend.get(id).state.kind).toBe("running");
-    const { boot } = backend.get(id).state;
+    const sandboxes = await place.openSandboxes();
+    const { id } = await sandboxes.create(request("web"));
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("running");
+    const { boot } = sandboxes.get(id).state;
     const holdPod = (finalizers) =>
       kubectl([
         "-n",
@@ -99,22 +101,22 @@ describe.concurrent("a sandbox that cannot start", () => {
         JSON.stringify({ metadata: { finalizers } }),
       ]);
     await holdPod(["netclode.dev/test"]);
-    await backend.pause(id);
-    await backend.resume(id);
-    expect(backend.get(id).state).toEqual({ kind: "starting", reason: "Waiting for the previous pod to end" });
+    await sandboxes.pause(id);
+    await sandboxes.resume(id);
+    expect(sandboxes.get(id).state).toEqual({ kind: "starting", reason: "Waiting for the previous pod to end" });
     expect(await getAll(place.namespace, "pods")).toHaveLength(1);
     await holdPod(null);
-    await expect.poll(() => backend.get(id).state.kind).toBe("running");
-    expect(backend.get(id).state.boot).not.toBe(boot);
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("running");
+    expect(sandboxes.get(id).state.boot).not.toBe(boot);
   });
 
   test("25 sessions deleted as soon as they are made leave nothing", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open({ NETCLODE_NODE_SELECTOR: '{"netclode.dev/test": "nowhere"}' });
+    const sandboxes = await place.openSandboxes({ NETCLODE_NODE_SELECTOR: '{"netclode.dev/test": "nowhere"}' });
     await Promise.all(
-      Array.from({ length: 25 }, async (_, n) => backend.remove((await backend.create(request(`s${n}`))).id)),
+      Array.from({ length: 25 }, async (_, n) => sandboxes.remove((await sandboxes.create(request(`s${n}`))).id)),
     );
-    expect(backend.list()).toEqual([]);
+    expect(sandboxes.list()).toEqual([]);
     await expect.poll(() => objectsOf(place.namespace)).toEqual([]);
   });
 });
@@ -122,35 +124,35 @@ describe.concurrent("a sandbox that cannot start", () => {
 describe.concurrent("a volume claim that someone has deleted", () => {
   test("stops a resume, which makes nothing", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open(NO_NODE);
-    const { id } = await backend.create(request("web"));
-    await backend.pause(id);
-    await expect.poll(() => backend.get(id).state.kind).toBe("paused");
+    const sandboxes = await place.openSandboxes(NO_NODE);
+    const { id } = await sandboxes.create(request("web"));
+    await sandboxes.pause(id);
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("paused");
     await kubectl(["-n", place.namespace, "delete", "pvc", id]);
     const before = await objectsOf(place.namespace);
-    await expect(backend.resume(id)).rejects.toMatchObject({
+    await expect(sandboxes.resume(id)).rejects.toMatchObject({
       reason: "session-failed",
       message: expect.stringContaining(`the volume claim ${place.namespace}/${id} was deleted`),
     });
     expect(await objectsOf(place.namespace)).toEqual(before);
-    expect(backend.get(id).state.kind).toBe("paused");
-    await backend.remove(id);
+    expect(sandboxes.get(id).state.kind).toBe("paused");
+    await sandboxes.remove(id);
   });
 
   test("stops a pause, and keeps a member of the pool from becoming a home", async ({ expect, onTestFinished }) => {
     const place = await scratch(onTestFinished);
-    const backend = await place.open({ NETCLODE_POOL_SIZE: "1" });
+    const sandboxes = await place.openSandboxes({ NETCLODE_POOL_SIZE: "1" });
     const deleteClaim = (id) => kubectl(["-n", place.namespace, "delete", "pvc", id, "--wait=false"]);
     const pool = () => getAll(place.namespace, "statefulsets", "netclode.dev/phase=pool");
     await expect.poll(pool).toMatchObject([{ status: { readyReplicas: 1 } }]);
     const member = (await pool())[0].metadata.name;
     await deleteClaim(member);
-    const { id } = await backend.create(request("web"));
+    const { id } = await sandboxes.create(request("web"));
     expect(id).not.toBe(member);
 
-    await expect.poll(() => backend.get(id).state.kind).toBe("running");
+    await expect.poll(() => sandboxes.get(id).state.kind).toBe("running");
     await deleteClaim(id);
-    await expect(backend.pause(id)).rejects.toThrow(/would lose its files/);
-    expect(backend.get(id).state.kind).toBe("running");
+    await expect(sandboxes.pause(id)).rejects.toThrow(/would lose its files/);
+    expect(sandboxes.get(id).state.kind).toBe("running");
   });
 });

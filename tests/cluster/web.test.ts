@@ -11,7 +11,9 @@ const browser = useBrowser();
 
 test("`netclode web` signs a browser in through kubectl, and its shell outlives a rolling restart", async () => {
   const command = netclode.operator.spawn(["web", "--no-open", await netclode.operator.session()]);
-  onTestFinished(() => void command.kill());
+  onTestFinished(() => {
+    command.kill();
+  });
   const [link] = await once(command.stdout, "data");
   const web = await browser.blank();
   await web.page.goto(String(link).trim());

@@ -3,7 +3,7 @@
 import { cpSuite } from "../suites/cp.js";
 import { execSuite } from "../suites/exec.js";
 import { forwardSuite } from "../suites/forward.js";
-import { linksSuite } from "../suites/open-url.js";
+import { openUrlSuite } from "../suites/open-url.js";
 import { sshSuite } from "../suites/ssh.js";
 import { useInstallation } from "./support/installation.js";
 
@@ -11,6 +11,6 @@ const netclode = useInstallation();
 
 execSuite(() => netclode.operator);
 cpSuite(() => netclode.operator);
-linksSuite(() => netclode.operator);
+openUrlSuite(() => netclode.operator);
 forwardSuite(() => netclode.operator);
 sshSuite(() => netclode.operator);

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { FEATURES } from "../../proto/features.js";
+import { FEATURES } from "#proto/features.js";
 import { type Build, RELEASES, TODAY } from "./support/builds.js";
 
 /** Each request field that is newer than the first release: the feature that the SDK requires before it sets it. */

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { isAlive } from "../../lib/host/process-identity.js";
+import { isAlive } from "#lib/host/process-identity.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { installed, RELEASES, TODAY, using } from "./support/builds.js";
 import { manage } from "./support/cli-script.js";

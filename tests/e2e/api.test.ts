@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { createWritableIterable } from "@connectrpc/connect/protocol";
 import { expect, test } from "vitest";
-import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { PROTOCOLS, rawApi } from "../support/raw-api.js";
 

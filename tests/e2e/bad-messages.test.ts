@@ -7,12 +7,12 @@ import { buffer } from "node:stream/consumers";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { connect as connectSdk } from "../../clients/sdk/node/index.js";
-import { encodeEnvelope } from "../../lib/rpc/envelope.js";
-import { pskServerOptions } from "../../lib/rpc/node/psk.js";
-import { methodPath } from "../../lib/rpc/stream.js";
-import { AttachRequestSchema, AttachResponseSchema, TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
-import { sessionKey } from "../../services/control-plane/agents/session-key.js";
+import { connect as connectSdk } from "#clients/sdk/node/index.js";
+import { encodeEnvelope } from "#lib/rpc/envelope.js";
+import { pskServerOptions } from "#lib/rpc/node/psk.js";
+import { methodPath } from "#lib/rpc/stream.js";
+import { AttachRequestSchema, AttachResponseSchema, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { sessionKey } from "#services/control-plane/agents/session-key.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PUBLIC_METHODS, rawApi } from "../support/raw-api.js";
 
@@ -63,7 +63,11 @@ async function overWebSocket(method, ...frames) {
   await once(socket, "open");
   for (const frame of frames) socket.send(frame);
   const outcome = await new Promise((resolve) => {
-    socket.on("message", (data) => codeIn(data) && resolve(codeIn(data))).on("error", () => {});
+    socket.on("error", () => {});
+    socket.on("message", (data) => {
+      const code = codeIn(data);
+      if (code) resolve(code);
+    });
     socket.on("close", () => resolve("closed"));
   });
   socket.terminate();

@@ -1,4 +1,4 @@
-// What the control plane holds in memory: nothing for a stranger, and no more than its bound for anyone.
+// What the control plane holds in memory: nothing for a caller without a token, and no more than its bound for anyone.
 import { once } from "node:events";
 import { truncateSync, writeFileSync } from "node:fs";
 import { request as http1Request } from "node:http";
@@ -7,14 +7,14 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { encodeEnvelope } from "../../lib/rpc/envelope.js";
-import { Http2Connection } from "../../lib/rpc/node/http2-connection.js";
-import { encode, methodPath } from "../../lib/rpc/stream.js";
-import { KIB, MIB } from "../../proto/limits.js";
-import { FileService } from "../../proto/netclode/v1/file_pb.js";
-import { SessionService } from "../../proto/netclode/v1/session_pb.js";
-import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
-import { WorkspaceService } from "../../proto/netclode/v1/workspace_pb.js";
+import { encodeEnvelope } from "#lib/rpc/envelope.js";
+import { Http2Connection } from "#lib/rpc/node/http2-connection.js";
+import { encode, methodPath } from "#lib/rpc/stream.js";
+import { KIB, MIB } from "#proto/limits.js";
+import { FileService } from "#proto/netclode/v1/file_pb.js";
+import { SessionService } from "#proto/netclode/v1/session_pb.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { WorkspaceService } from "#proto/netclode/v1/workspace_pb.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const BOUND = 32 * MIB;
@@ -142,7 +142,11 @@ test("stalled downloads stay within the bound, the rest are told why, and nobody
   });
 
   const shown = [];
-  const terminal = await user.terminals.attach(session, { onOutput: (data) => void shown.push(Buffer.from(data)) });
+  const terminal = await user.terminals.attach(session, {
+    onOutput: (data) => {
+      shown.push(Buffer.from(data));
+    },
+  });
   terminal.write("echo $((6*7))\r");
   await expect.poll(() => shown.join("")).toContain("42\r\n");
   expect(await host.client().files.read(session, "large")).toHaveLength(24 * MIB);
@@ -157,7 +161,11 @@ test("a burst of reads whose answers would not fit together is served in turn", 
   await expect.poll(held).toBe(0);
   const { workspace } = host.remote(token).client();
   const before = host.log();
-  await Promise.all(Array.from({ length: 150 }, () => workspace.read(session, "large")));
+  const reads = Array.from({ length: 150 }, () => workspace.read(session, "large"));
+  await Promise.race(reads);
+  // The client is busy for a moment, and takes no answers. The reads that wait must go on waiting.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  await Promise.all(reads);
   expect(host.log().slice(before.length)).not.toContain("buffers are full");
 });
 
@@ -182,13 +190,14 @@ test("unfinished requests and unread answers count too", async () => {
 });
 
 // This is last, since its downloads are still starting when it ends, and may fill the buffers for a moment after.
-test("a download that is ended for room says so, once its reader goes on", async () => {
+test("a download that is ended to free memory says so, once its reader goes on", async () => {
   const connection = new Http2Connection(host.url, MIB);
   onTestFinished(() => connection.close());
-  const links = Array.from({ length: 48 }, () => connection.openLink(getFile, token));
-  for (const link of links) link.send(encode(getFile.input, { session, path: "large" }));
-  await expect.poll(() => links.some(({ signal }) => signal.aborted)).toBe(true);
-  expect(links.find(({ signal }) => signal.aborted).signal.reason).toMatchObject({
+  // Half as many settle just at the bound once their windows have narrowed, and then none need be ended.
+  const channels = Array.from({ length: 96 }, () => connection.openChannel(getFile, token));
+  for (const channel of channels) channel.send(encode(getFile.input, { session, path: "large" }));
+  await expect.poll(() => channels.some(({ signal }) => signal.aborted)).toBe(true);
+  expect(channels.find(({ signal }) => signal.aborted).signal.reason).toMatchObject({
     reason: "limit",
     message: expect.stringContaining("buffers"),
   });

@@ -1,4 +1,4 @@
-// Every byte arrives, and no flood or stall hurts.
+// A terminal's input and output arrive whole, also through floods and stalls.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";

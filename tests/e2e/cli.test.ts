@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "no
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createProgram } from "../../clients/cli/program.js";
+import { createProgram } from "#clients/cli/program.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { PtyProgram } from "../support/pty-program.js";
 import { NETCLODE } from "../support/user.js";
@@ -156,20 +156,20 @@ test("bash completes commands, flags and session names", async () => {
   await bash.waitFor(/netclode sessions pause completed --json$/);
 });
 
-test("doctor passes each link of a healthy session, and leaves nothing behind", async () => {
+test("doctor passes each check of a healthy session, and leaves nothing behind", async () => {
   const { code, stdout } = await host.run(["doctor", "--resolve", "localhost"]);
-  const links = ["Settings", "Control plane", "Streams", "Session", "Agent", "Shell", "Disk", "DNS"];
+  const checks = ["Settings", "Control plane", "Streams", "Session", "Agent", "Shell", "Disk", "DNS"];
   expect(
     stdout
       .trim()
       .split("\n")
       .map((line) => line.slice(0, 20).trim()),
-  ).toEqual(links.map((link) => `ok    ${link}`));
+  ).toEqual(checks.map((check) => `ok    ${check}`));
   expect(code).toBe(0);
   expect(await host.json("ls")).toEqual([]);
 });
 
-test("doctor stops at the first broken link, and says how to mend it", async () => {
+test("doctor stops at the first check that fails, and says how to mend it", async () => {
   const id = await host.session();
   const lastLine = async (user, ...args) => {
     const { code, stdout } = await user.run(["doctor", ...args]);

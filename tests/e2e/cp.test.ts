@@ -1,4 +1,4 @@
-// cp on the local backend, with links that break or are slow.
+// cp on the local backend, with connections that break or are slow.
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";

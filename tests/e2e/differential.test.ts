@@ -1,4 +1,5 @@
-// Runs each program in tmux directly, and in tmux through netclode with a detach and a reattach. tmux judges.
+// Runs each program in tmux directly, and in tmux through netclode with a detach and a reattach. Both must leave tmux
+// in the same state.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// What `netclode doctor` makes of a user's profile.
+// What `netclode doctor` reports about a user's profile.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

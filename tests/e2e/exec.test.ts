@@ -1,4 +1,4 @@
-// exec on the local backend, with links that break.
+// exec on the local backend, with connections that break.
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -11,7 +11,7 @@ const host = useLocalHost();
 
 execSuite(() => host);
 
-test("a cut link gives an error and 255, and ends the command without passing half its input for the whole", async () => {
+test("a cut connection gives an error and 255, and ends the command without passing half its input for the whole", async () => {
   const id = await host.session();
   const { proxy, user } = await host.behindProxy();
   const child = user.spawn(["exec", id, "--", "sh", "-c", "trap '' TERM; echo started; cat; touch whole"]);

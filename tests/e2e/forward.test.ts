@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Rpc } from "../../clients/sdk/transport/rpc.js";
-import { PortOwners } from "../../services/agent/ports/port-owners.js";
+import { Rpc } from "#clients/sdk/transport/rpc.js";
+import { PortOwners } from "#services/agent/ports/port-owners.js";
 import { dial, exchange, forwardSuite, server as serverProgram, startForward } from "../suites/forward.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import type { User } from "../support/user.js";
@@ -15,7 +15,9 @@ forwardSuite(() => host);
 /** A local session shares the host's ports, so a server here needs no process in the sandbox. */
 async function echoPort() {
   const server = createServer({ allowHalfOpen: true }, (socket) => socket.on("error", () => {}).pipe(socket));
-  onTestFinished(() => void server.close());
+  onTestFinished(() => {
+    server.close();
+  });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { server, port: server.address().port };
 }

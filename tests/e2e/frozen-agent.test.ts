@@ -10,12 +10,16 @@ test("every wait for a frozen agent says so, can be left, and ends with a reason
   const [staying, leaving] = await Promise.all([host.shell([id]), host.shell([id, "--terminal", "other"])]);
   const agent = agentPid(host, id);
   process.kill(agent, "SIGSTOP");
-  onTestFinished(() => void process.kill(agent, "SIGCONT"));
+  onTestFinished(() => {
+    process.kill(agent, "SIGCONT");
+  });
 
   const [interrupted, detached, patient] = ["a", "b", "c"].map((name) => host.onTerminal(["shell", id, "-t", name]));
   // Setting the clock forward makes each of its tries end at the next heartbeat.
   const onSilence = () => vi.setSystemTime(Date.now() + 60_000);
-  onTestFinished(() => void vi.useRealTimers());
+  onTestFinished(() => {
+    vi.useRealTimers();
+  });
   const givenUp = host
     .client()
     .terminals.attach(id, { onOutput() {}, onSilence })

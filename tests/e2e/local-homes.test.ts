@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { isAlive } from "../../lib/host/process-identity.js";
+import { isAlive } from "#lib/host/process-identity.js";
 import { LocalBackends } from "../support/local-backends.js";
 
 function makeFile(path: string) {
@@ -21,15 +21,15 @@ function makeFile(path: string) {
   return path;
 }
 
-test("a delete removes 400 nested folders and read-only ones, and follows no link", async () => {
+test("a delete removes 400 nested folders and read-only ones, and follows no symlink", async () => {
   const local = new LocalBackends();
   const id = await local.create();
   const outside = makeFile(join(local.host.home, "outside/file"));
   const script = `ln -s "$0" link; touch $'\\xff'; mkdir -p ${"nested-folder/".repeat(400)}; chmod -R 500 nested-folder`;
   execFileSync("bash", ["-ec", script, dirname(outside)], { cwd: local.path(id, "home") });
-  const backend = await local.restart();
-  await backend.remove(id);
-  expect(backend.list()).toEqual([]);
+  const sandboxes = await local.restart();
+  await sandboxes.remove(id);
+  expect(sandboxes.list()).toEqual([]);
   expect(readdirSync(local.path())).toEqual([]);
   expect(existsSync(outside)).toBe(true);
 });
@@ -79,32 +79,32 @@ test("copies of a session's folder are ignored, and a renamed one of the first r
 test.each(["auto", "off"] as const)("with isolation %s, a missing home is named and not replaced", async (mode) => {
   const local = new LocalBackends(mode);
   const id = await local.create();
-  const backend = await local.restart();
-  await backend.pause(id);
+  const sandboxes = await local.restart();
+  await sandboxes.pause(id);
   const [home, away] = [local.path(id, "home"), join(local.host.home, "away")];
   renameSync(home, away);
-  await backend.resume(id);
-  expect(backend.get(id).state).toEqual({ kind: "failed", reason: expect.stringContaining(`${home}, is missing`) });
+  await sandboxes.resume(id);
+  expect(sandboxes.get(id).state).toEqual({ kind: "failed", reason: expect.stringContaining(`${home}, is missing`) });
   expect(existsSync(home)).toBe(false);
 
   symlinkSync(away, home);
-  await backend.resume(id);
-  expect(backend.get(id).state.kind).toBe("running");
-  await backend.remove(id);
+  await sandboxes.resume(id);
+  expect(sandboxes.get(id).state.kind).toBe("running");
+  await sandboxes.remove(id);
   expect(readdirSync(away)).toContain("workspace");
 });
 
-test("a session whose folder is a link, or has been removed by hand, can be deleted with its processes", async () => {
+test("a session whose folder is a symlink, or has been removed by hand, can be deleted with its processes", async () => {
   const local = new LocalBackends();
   const linked = await local.create("linked");
   const removed = await local.create("removed");
   const elsewhere = join(local.host.home, "elsewhere");
   renameSync(local.path(linked), elsewhere);
   symlinkSync(elsewhere, local.path(linked));
-  const backend = await local.restart();
-  expect(backend.get(linked).state.kind).toBe("running");
+  const sandboxes = await local.restart();
+  expect(sandboxes.get(linked).state.kind).toBe("running");
   rmSync(local.path(removed), { recursive: true });
-  for (const id of [linked, removed]) await backend.remove(id);
+  for (const id of [linked, removed]) await sandboxes.remove(id);
   expect(local.host.launched()).toEqual([]);
   expect(readdirSync(local.path())).toEqual([]);
   expect(readdirSync(elsewhere)).toContain("home");

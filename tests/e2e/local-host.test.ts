@@ -5,8 +5,8 @@ import { cpSync, existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writ
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { LocalServer } from "../../clients/sdk/node/endpoints/local-server.js";
-import { identify, isAlive } from "../../lib/host/process-identity.js";
+import { LocalServer } from "#clients/sdk/node/endpoints/local-server.js";
+import { identify, isAlive } from "#lib/host/process-identity.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { NETCLODE } from "../support/user.js";
 
@@ -55,13 +55,13 @@ test("stopping the server leaves sessions running, and it returns on the same po
 test("a lost or damaged server.json does not hide a running server", async () => {
   const { server } = ownLocalHost();
   const running = await server.start();
-  const { serverFile, addressLink, socket } = server.files;
+  const { serverFile, addressSymlink, socket } = server.files;
   for (const contents of ["", "null", '{"pid": 1', JSON.stringify({ ...running, url: undefined })]) {
     writeFileSync(serverFile, contents);
     expect(await server.start()).toEqual(running);
   }
-  // The first release made no such link.
-  for (const path of [serverFile, addressLink]) rmSync(path);
+  // The first release made no such symlink.
+  for (const path of [serverFile, addressSymlink]) rmSync(path);
   const endpoint = server.endpoint(undefined);
   for (const _connection of ["first", "later"]) expect(await endpoint.locate()).toMatchObject({ socketPath: socket });
   expect(server.status()).toEqual(running);

@@ -15,47 +15,47 @@ function removeTraces(local: LocalBackends, id: string) {
 
 test("once bubblewrap stops working, an isolated session is refused until isolation is turned off", async () => {
   const local = new LocalBackends();
-  let backend = await local.restart();
+  let sandboxes = await local.restart();
   const id = await local.create();
-  await backend.pause(id);
+  await sandboxes.pause(id);
   local.replaceBubblewrap(BROKEN);
 
   const changes = [
     async () => {},
     async () => {
-      backend = await local.restart();
+      sandboxes = await local.restart();
     },
     async () => {
       local.storeAsFirstRelease(id);
       local.replaceBubblewrap();
-      backend = await local.restart();
+      sandboxes = await local.restart();
     },
     async () => {
       removeTraces(local, id);
       local.replaceBubblewrap(BROKEN);
-      backend = await local.restart();
+      sandboxes = await local.restart();
     },
   ];
   for (const change of changes) {
     await change();
-    await backend.resume(id);
-    expect(backend.get(id)).toMatchObject({ isolated: true, state: REFUSED });
+    await sandboxes.resume(id);
+    expect(sandboxes.get(id)).toMatchObject({ isolated: true, state: REFUSED });
     expect(local.host.launched()).toEqual([]);
   }
-  expect(backend.get(id).state.reason).toContain("uid map: Permission denied");
+  expect(sandboxes.get(id).state.reason).toContain("uid map: Permission denied");
 
-  backend = await local.restart("off");
-  expect(backend.get(id).isolated).toBe(false);
-  await backend.resume(id);
-  await backend.pause(id);
-  backend = await local.restart();
-  await backend.resume(id);
-  expect(backend.get(id)).toMatchObject({ isolated: false, state: { kind: "running" } });
+  sandboxes = await local.restart("off");
+  expect(sandboxes.get(id).isolated).toBe(false);
+  await sandboxes.resume(id);
+  await sandboxes.pause(id);
+  sandboxes = await local.restart();
+  await sandboxes.resume(id);
+  expect(sandboxes.get(id)).toMatchObject({ isolated: false, state: { kind: "running" } });
 
-  await backend.pause(id);
+  await sandboxes.pause(id);
   vi.unstubAllEnvs();
-  await backend.resume(id);
-  expect(backend.get(id)).toMatchObject({ isolated: true, state: { kind: "running" } });
+  await sandboxes.resume(id);
+  expect(sandboxes.get(id)).toMatchObject({ isolated: true, state: { kind: "running" } });
 });
 
 test("someone whose bubblewrap never worked is not locked out", async () => {
@@ -73,9 +73,9 @@ test("someone whose bubblewrap never worked is not locked out", async () => {
   for (const change of changes) {
     await (await local.restart()).pause(id);
     change();
-    const backend = await local.restart();
-    expect(backend.get(id)).toMatchObject({ isolated: false, state: { kind: "paused" } });
-    await backend.resume(id);
-    expect(backend.get(id)).toMatchObject({ isolated: false, state: { kind: "running" } });
+    const sandboxes = await local.restart();
+    expect(sandboxes.get(id)).toMatchObject({ isolated: false, state: { kind: "paused" } });
+    await sandboxes.resume(id);
+    expect(sandboxes.get(id)).toMatchObject({ isolated: false, state: { kind: "running" } });
   }
 });

@@ -3,9 +3,9 @@ import { spawn } from "node:child_process";
 import { closeSync, cpSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { identify, isAlive, signalProcess } from "../../lib/host/process-identity.js";
-import { HostProcesses } from "../../lib/host/processes.js";
-import { listLaunched } from "../../services/control-plane/backends/local/session-processes.js";
+import { identify, isAlive, signalProcess } from "#lib/host/process-identity.js";
+import { HostProcesses } from "#lib/host/processes.js";
+import { listLaunched } from "#services/control-plane/backends/local/session-processes.js";
 import { LocalBackends } from "../support/local-backends.js";
 import { type LocalHost, ownLocalHost } from "../support/local-host.js";
 import { agentPid } from "../support/proc.js";
@@ -20,9 +20,9 @@ test.each(["auto", "off"] as const)("with isolation %s, an agent whose record is
   const stale = JSON.stringify({ ...agent, started: "an earlier boot" });
   for (const damage of [() => writeFileSync(record, ""), () => rmSync(record), () => writeFileSync(record, stale)]) {
     damage();
-    const backend = await local.restart();
-    await backend.resume(id);
-    expect(backend.get(id)).toMatchObject({ isolated: mode === "auto", state: { kind: "running" } });
+    const sandboxes = await local.restart();
+    await sandboxes.resume(id);
+    expect(sandboxes.get(id)).toMatchObject({ isolated: mode === "auto", state: { kind: "running" } });
     expect(local.host.sandboxProcess(id)).toEqual(agent);
   }
   expect(agentsOf(local.host)).toHaveLength(1);
@@ -59,9 +59,9 @@ test("a copy of the whole state folder leaves the original's agent alone", async
   const [original, copy] = [new LocalBackends(), new LocalBackends()];
   const id = await original.create();
   cpSync(original.path(), copy.path(), { recursive: true, filter: (path) => !path.endsWith(".sock") });
-  const backend = await copy.restart();
-  expect(backend.get(id).state.kind).toBe("paused");
-  await backend.remove(id);
+  const sandboxes = await copy.restart();
+  expect(sandboxes.get(id).state.kind).toBe("paused");
+  await sandboxes.remove(id);
   expect(isAlive(original.host.sandboxProcess(id))).toBe(true);
 });
 
@@ -103,9 +103,9 @@ test.each(["auto", "off"])("with isolation %s, the end of an agent ends the sess
 test("watchers hear of the end of an agent that an earlier server started", async () => {
   const local = new LocalBackends();
   const id = await local.create();
-  const backend = await local.restart();
+  const sandboxes = await local.restart();
   let hasChanged = false;
-  backend.watch(() => {
+  sandboxes.watch(() => {
     hasChanged = true;
   });
   process.kill(agentPid(local.host, id), "SIGKILL");

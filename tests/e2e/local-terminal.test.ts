@@ -72,7 +72,7 @@ test.each([
   await expectNothingTyped(local);
 });
 
-test("a mouse that moves while a detach waits on a dead link types nothing into the local shell", async () => {
+test("a mouse that moves while a detach waits on a dead connection types nothing into the local shell", async () => {
   const { proxy, user } = await host.behindProxy();
   const local = thenLocalShell("mouse", user.env);
   await local.run(String.raw`printf '\e[?1003h\e[?1006h'`);

@@ -1,19 +1,19 @@
-// Opening links on the local backend, and the question that the CLI asks.
+// Opening URLs on the local backend, and the question that the CLI asks.
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../suites/cp.js";
-import { linksSuite } from "../suites/open-url.js";
+import { openUrlSuite } from "../suites/open-url.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();
 
-linksSuite(() => host);
+openUrlSuite(() => host);
 
 const ASKED = "[y/N]";
 
-/** A shell whose user's browser only notes what it is given. */
+/** A shell whose user's browser only records what it is given. */
 async function setUp(size = {}) {
   const { path, sh } = scratchFolder();
   sh(`printf '#!/bin/sh\\necho "$1" >>${path}/opened' >browser; chmod +x browser`);
@@ -23,7 +23,7 @@ async function setUp(size = {}) {
   return { shell, opened, request: (url: string) => host.client().exec(id, ["xdg-open", url]) };
 }
 
-test("the CLI shows all of a long link, opens it after y and Return, and puts the screen back", async () => {
+test("the CLI shows all of a long URL, opens it after y and Return, and puts the screen back", async () => {
   const { shell, opened, request } = await setUp({ cols: 60, rows: 20 });
   await shell.run(String.raw`printf 'kept\n\033[8m\033(0'`);
   const before = shell.text();

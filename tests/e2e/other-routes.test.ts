@@ -1,4 +1,4 @@
-// exec, cp and forward where HTTP/2 does not get through, and links in a session that is not isolated.
+// exec, cp and forward where HTTP/2 does not get through, and opening URLs in a session that is not isolated.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -14,7 +14,9 @@ const host = useLocalHost({ NETCLODE_ISOLATION: "off" });
 
 async function listen(onConnection) {
   const server = createServer({ allowHalfOpen: true }, (socket) => onConnection(socket.on("error", () => {})));
-  onTestFinished(() => void server.close());
+  onTestFinished(() => {
+    server.close();
+  });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return server.address().port;
 }

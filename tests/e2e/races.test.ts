@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "vitest";
-import { signalProcess } from "../../lib/host/process-identity.js";
+import { signalProcess } from "#lib/host/process-identity.js";
 import { raceCalls } from "../suites/race.js";
 import { ownLocalHost } from "../support/local-host.js";
 

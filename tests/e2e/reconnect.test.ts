@@ -1,4 +1,4 @@
-// Broken links, and what a reconnect may and may not do.
+// Broken connections, and what a reconnect may and may not do.
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
@@ -9,10 +9,10 @@ import { NETCLODE } from "../support/user.js";
 const host = useLocalHost();
 const range = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 
-test("a counter and typed lines each arrive once and in order, through cut links and a killed control plane", async () => {
+test("a counter and typed lines each arrive once and in order, through cut connections and a killed control plane", async () => {
   const id = await host.session();
   const { proxy, user } = await host.behindProxy();
-  // This one restarts the control plane when it dies.
+  // This viewer is on the control plane's own machine, so it restarts the control plane when it dies.
   const local = await host.shell([id]);
   const shell = await user.shell([id]);
   shell.type(
@@ -107,7 +107,7 @@ test("a resize during an outage takes effect after it, and the detach key works 
   expect(shell.text()).not.toContain("reconnecting");
 });
 
-test("a detach on a dead link says that unconfirmed keys may be lost, and one on a live link does not", async () => {
+test("a detach on a dead connection says that unconfirmed keys may be lost, and on a live one it does not", async () => {
   const id = await host.session();
   const { proxy, user } = await host.behindProxy();
   const live = await user.client().terminals.attach(id, { onOutput() {} });
@@ -169,7 +169,7 @@ test("input is never sent to a shell that has replaced the one it was typed for"
   expect(successor.text()).not.toContain("misdirected");
 });
 
-test("a laptop that wakes gives its old link up, and drops with a notice the keys typed before it slept", async () => {
+test("a laptop that wakes gives its old connection up, and drops with a notice the keys typed before it slept", async () => {
   const id = await host.session();
   const { proxy, user } = await host.behindProxy();
   let output = "";
@@ -184,12 +184,14 @@ test("a laptop that wakes gives its old link up, and drops with a notice the key
   proxy.mend();
   attachment.write("echo too-late\r");
   vi.setSystemTime(Date.now() + 3_600_000);
-  onTestFinished(() => void vi.useRealTimers());
+  onTestFinished(() => {
+    vi.useRealTimers();
+  });
   await expect.poll(() => notices).toEqual([expect.stringContaining("Dropped 14 bytes")]);
   attachment.write("echo awake$((1+1))\r");
   await expect.poll(() => output).toContain("awake2");
   expect(output).not.toContain("too-late");
-  // The new stream has fenced the old one, which the agent would otherwise still count.
+  // The new stream has replaced the old one, which the agent would otherwise still count.
   expect(await host.client().terminals.list(id)).toMatchObject([{ viewers: 1 }]);
 });
 

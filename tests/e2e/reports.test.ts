@@ -1,7 +1,7 @@
 // What the agent tells a program in place of a terminal: the focus, the size and the pixels.
 import { expect, test } from "vitest";
-import { Deferred } from "../../lib/base/waiting.js";
-import { KIB } from "../../proto/limits.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { KIB } from "#proto/limits.js";
 import { useLocalHost } from "../support/local-host.js";
 import { Recorder } from "../support/recorder.js";
 import { useSession } from "../support/shared-session.js";

@@ -7,8 +7,8 @@ import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
-import { packagePath } from "../../lib/host/package-path.js";
-import { SANDBOX_SERVICES } from "../../proto/sandbox-services.js";
+import { packagePath } from "#lib/host/package-path.js";
+import { SANDBOX_SERVICES } from "#proto/sandbox-services.js";
 import { scratchFolder } from "../suites/cp.js";
 import { useLocalHost } from "../support/local-host.js";
 import { useSession } from "../support/shared-session.js";
@@ -67,7 +67,7 @@ describe("the package", () => {
 describe("in a session", () => {
   const session = useSession(() => host);
 
-  test("a file is written and read whole or in parts, keeping its mode and any link to it", async () => {
+  test("a file is written and read whole or in parts, keeping its mode and any symlink to it", async () => {
     const { files } = host.client();
     const bytes = randomBytes(3_000_000);
     await files.write(session.id, "a/b/file", Readable.from([bytes, "é"]), { mode: 0o750 });

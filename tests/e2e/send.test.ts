@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { INPUT_WINDOW_BYTES } from "../../proto/limits.js";
+import { INPUT_WINDOW_BYTES } from "#proto/limits.js";
 import { useLocalHost } from "../support/local-host.js";
 import { Recorder } from "../support/recorder.js";
 import { useSession } from "../support/shared-session.js";

@@ -3,7 +3,7 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
-import { LinkProxy } from "../support/network-proxy.js";
+import { NetworkProxy } from "../support/network-proxy.js";
 
 const host = useLocalHost();
 
@@ -11,12 +11,12 @@ const host = useLocalHost();
 async function proxyAgent(id: string) {
   const socket = join(host.server.files.runtimeDir, `${id}.sock`);
   renameSync(socket, `${socket}2`);
-  const proxy = await LinkProxy.start({ path: `${socket}2` }, socket);
+  const proxy = await NetworkProxy.start({ path: `${socket}2` }, socket);
   onTestFinished(() => proxy.close());
   return proxy;
 }
 
-test("silence on either hop is noticed at both ends and mended, while an idle link outlasts a proxy's time-out", async () => {
+test("silence on either hop is noticed at both ends and mended, while an idle connection outlasts a proxy's time-out", async () => {
   const [nearId, farId, idleId] = [await host.session(), await host.session(), await host.session()];
   const farProxy = await proxyAgent(farId);
   // A new control plane dials through the proxy.

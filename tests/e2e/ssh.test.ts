@@ -11,7 +11,7 @@ const host = useLocalHost();
 
 sshSuite(() => host);
 
-test("--install can be repeated, keeps the user's own text and link, and works with no variables set", async () => {
+test("--install can be repeated, keeps the user's own text and symlink, and works with no variables set", async () => {
   const home = scratchFolder();
   const own = "Compression yes\r\nHost *\r\n  User someone\r\n";
   home.sh(`mkdir .ssh; printf '${own}' >dotfile; ln -s ../dotfile .ssh/config`);

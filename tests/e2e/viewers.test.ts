@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { rawApi } from "../support/raw-api.js";
@@ -137,7 +137,7 @@ test.each([
   await second.waitFor(expected);
 });
 
-test("a glance from a narrow window destroys neither a question nor what is above a half-typed command", async () => {
+test("a brief attach from a narrow window destroys neither a question nor what is above a half-typed command", async () => {
   const id = await host.session();
   const { terminals } = host.client();
   const glance = async (shown: RegExp) => {

@@ -20,7 +20,9 @@ function freeze(pid: number) {
 /** Starts a command, and resolves once it has said `line`. The result waits for its end. */
 async function untilItSays(user, args: string[], line: string) {
   const child = user.spawn(args);
-  onTestFinished(() => void child.kill());
+  onTestFinished(() => {
+    child.kill();
+  });
   const ended = Promise.all([new Promise((resolve) => child.on("close", resolve)), text(child.stdout)]);
   let stderr = "";
   child.stderr.on("data", (data) => {

@@ -11,7 +11,7 @@ import { ownLocalHost } from "../support/local-host.js";
 import { PROMPT, PtyProgram } from "../support/pty-program.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "ncl-install-"));
-// Without what `npm run` adds, nothing can be found in the checkout by accident.
+// What `npm run` adds to the environment is left out, so that nothing is found in the checkout by accident.
 const env = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_nodedir)|INIT_CWD|NETCLODE_)/.test(name)),
@@ -25,10 +25,8 @@ const run = async ([program, ...args]: string[], options = {}) =>
 
 let tarball: string;
 beforeAll(async () => {
-  tarball = join(
-    scratch,
-    await run(["npm", "pack", "--silent", "--pack-destination", scratch], { cwd: process.cwd() }),
-  );
+  const name = await run(["npm", "pack", "--silent", "--pack-destination", scratch], { cwd: process.cwd() });
+  tarball = join(scratch, name);
 });
 afterAll(() => rmSync(scratch, { recursive: true }));
 

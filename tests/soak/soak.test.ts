@@ -1,5 +1,5 @@
-// `npm run soak`: CLIs type and print numbered lines while links are cut and stalled and the control plane is killed.
-// SOAK_SECONDS, SOAK_SESSIONS and SOAK_SEED change the run.
+// `npm run soak`: CLIs type and print numbered lines while connections are cut and stalled and the control plane is
+// killed. SOAK_SECONDS, SOAK_SESSIONS and SOAK_SEED change the run.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -23,7 +23,7 @@ while read -r line; [[ $line != end ]]; do echo "in $line"; done
 touch stop; wait $!; sleep 600`;
 
 /** Compares the numbered lines that arrived with 1 to `count`. */
-function tally(text: string, word: string, count: number) {
+function compareLines(text: string, word: string, count: number) {
   const seen = [...text.matchAll(new RegExp(`^${word} (\\d+) ${PADDING}$`, "gm"))].map(([, number]) => Number(number));
   const bytesOf = (number: number) => `${word} ${number} ${PADDING}\n`.length;
   const times = new Map<number, number>();
@@ -42,11 +42,19 @@ function tally(text: string, word: string, count: number) {
   return result;
 }
 
+/** `roll` is from 0 to 999. With `mustKill` it is ignored, so that even a short run has a kill. */
+function chooseFault(roll: number, mustKill: boolean) {
+  if (mustKill || roll >= 1000 - ODDS.kill) return "kill";
+  if (roll < ODDS.cut) return "cut";
+  if (roll < ODDS.cut + ODDS.stall) return "stall";
+  return undefined;
+}
+
 test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (seed ${SEED})`, async () => {
   const host = ownLocalHost();
   await host.server.start();
-  const lanes = [];
-  while (lanes.length < SESSIONS) {
+  const viewers = [];
+  while (viewers.length < SESSIONS) {
     const id = await host.session();
     const { proxy, user } = await host.behindProxy();
     writeFileSync(join(host.workspace(id), "program"), PROGRAM);
@@ -54,13 +62,13 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
     shell.emulator.options.scrollback = (2.5 * SECONDS * 1000) / TICK_MS + 5_000;
     shell.type("bash program\r");
     await shell.waitFor("out ");
-    lanes.push({ id, proxy, shell });
+    viewers.push({ id, proxy, shell });
   }
   const measure = () => {
     const mean = (pids, read) => Number((pids.reduce((sum, pid) => sum + read(pid), 0) / pids.length).toFixed(1));
     const programs = {
-      CLI: lanes.map(({ shell }) => shell.pid),
-      agent: lanes.map(({ id }) => agentPid(host, id)),
+      CLI: viewers.map(({ shell }) => shell.pid),
+      agent: viewers.map(({ id }) => agentPid(host, id)),
       "control plane": [host.server.status().pid],
     };
     return Object.entries(programs).map(([program, pids]) => ({
@@ -72,21 +80,14 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   const atStart = measure();
 
   const ticks = (SECONDS * 1000) / TICK_MS;
-  const dice = fc.sample(fc.noBias(fc.tuple(fc.nat(999), fc.nat(SESSIONS - 1))), { seed: SEED, numRuns: ticks });
+  const rolls = fc.sample(fc.noBias(fc.tuple(fc.nat(999), fc.nat(SESSIONS - 1))), { seed: SEED, numRuns: ticks });
   const faults = { cut: 0, stall: 0, kill: 0 };
   let restarted: Promise<unknown> = Promise.resolve();
   let halfway = atStart;
-  for (const [tick, [roll, victim]] of dice.entries()) {
-    for (const { shell } of lanes) shell.type(`${tick + 1} ${PADDING}\r`);
-    const { proxy } = lanes[victim];
-    const fault =
-      roll < ODDS.cut
-        ? "cut"
-        : roll < ODDS.cut + ODDS.stall
-          ? "stall"
-          : roll >= 1000 - ODDS.kill || tick === ticks >> 2
-            ? "kill"
-            : undefined;
+  for (const [tick, [roll, victim]] of rolls.entries()) {
+    for (const { shell } of viewers) shell.type(`${tick + 1} ${PADDING}\r`);
+    const { proxy } = viewers[victim];
+    const fault = chooseFault(roll, tick === ticks >> 2);
     if (fault === "kill") restarted = restarted.then(() => host.killServer()).then(() => host.server.start());
     else if (fault) proxy[fault]();
     proxy.mend();
@@ -97,18 +98,21 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   await restarted;
 
   const totals = { bytes: 0, lost: 0, repeated: 0, reordered: 0 };
-  for (const { shell } of lanes) shell.type("end\r");
-  for (const { shell } of lanes) {
+  for (const { shell } of viewers) shell.type("end\r");
+  for (const { shell } of viewers) {
     await shell.waitFor(/total \d+/);
     const text = shell.text();
-    for (const result of [tally(text, "in", ticks), tally(text, "out", Number(/total (\d+)/.exec(text)[1]))]) {
+    for (const result of [
+      compareLines(text, "in", ticks),
+      compareLines(text, "out", Number(/total (\d+)/.exec(text)[1])),
+    ]) {
       for (const key of Object.keys(totals)) totals[key] += result[key];
     }
   }
-  // A stalled link never closes, so the control plane would hold its end for another minute.
-  for (const { proxy } of lanes) proxy.cut();
+  // A stalled connection never closes, so the control plane would hold its end for another minute.
+  for (const { proxy } of viewers) proxy.cut();
   const client = host.client();
-  for (const { id } of lanes) await expect.poll(() => client.terminals.list(id)).toMatchObject([{ viewers: 1 }]);
+  for (const { id } of viewers) await expect.poll(() => client.terminals.list(id)).toMatchObject([{ viewers: 1 }]);
   const atEnd = measure();
 
   console.log(`\n${faults.cut} cuts, ${faults.stall} stalls and ${faults.kill} kills of the control plane`);

@@ -1,8 +1,8 @@
 // Who may do what. The local and the cluster tests both run it.
 import { describe, expect, test } from "vitest";
-import type { Client } from "../../clients/sdk/api.js";
-import { Deferred } from "../../lib/base/waiting.js";
-import { randomId } from "../../lib/host/random-id.js";
+import type { Client } from "#clients/sdk/api.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { randomId } from "#lib/host/random-id.js";
 import { ALL_METHODS, PUBLIC_METHODS, rawApi } from "../support/raw-api.js";
 import type { User } from "../support/user.js";
 

@@ -15,11 +15,11 @@ const MAKE_TREE = String.raw`mkdir -p tree/{empty,sub/deep,locked}; cd tree
   ln -s $'latin\xe9' $'link\xff'; echo kept >locked/file; chmod 555 locked
   touch -h -d '2001-02-03 04:05:06.789' run.sh dangling empty sub; touch -d '1960-01-01' nothing
   touch -d '2020-12-31 23:59:59.999999999' private`;
-/** Types, modes, link counts, times to the millisecond, targets and contents. */
+/** Types, modes, hard link counts, times to the millisecond, targets and contents. */
 const DESCRIBE = String.raw`export LC_ALL=C TZ=UTC; { find . -printf '%p %y %m %l %TY-%Tj-%.12TT\n'
   find . -type f -printf '%p %n\n' -exec cksum {} +; } | sort | cat -v`;
 
-/** A local folder that goes when the test ends. */
+/** A local folder that is deleted when the test ends. */
 export function scratchFolder() {
   const path = mkdtempSync(join(tmpdir(), "ncl-work-"));
   const sh = (script: string) => execFileSync("bash", ["-ec", script], { cwd: path, encoding: "utf8" }).trim();
@@ -41,7 +41,7 @@ export function cpSuite(getUser: () => User) {
       return { local, cp, copies };
     };
 
-    test("a tree keeps its links, modes, times and odd names both ways, also when copied over itself", async () => {
+    test("a tree keeps its symlinks, hard links, modes, times and odd names both ways, also when copied over itself", async () => {
       const { local, copies } = setUp();
       local.sh(`mkdir outside back; ${MAKE_TREE}`);
       const original = local.sh(`cd tree; ${DESCRIBE}`);
@@ -99,7 +99,7 @@ export function cpSuite(getUser: () => User) {
       expect(readdirSync(join(local.path, "two"))).toEqual(["z"]);
     });
 
-    test("a link that an earlier copy left is replaced or refused, never followed", async () => {
+    test("a symlink that an earlier copy left is replaced or refused, never followed", async () => {
       const { local, cp, copies } = setUp();
       local.sh("mkdir outside; echo mine >outside/file");
       await session.sh("mkdir trap; ln -s ../outside/file trap/a; ln -s ../outside trap/b");

@@ -43,7 +43,10 @@ export function execSuite(getUser: () => User) {
     test("returns although its input never ends", async () => {
       for (const isFlooding of [true, false]) {
         const child = getUser().spawn(["exec", session.id, "--", "true"]);
-        const flood = () => child.stdin.write(Buffer.alloc(1 << 20, "y\n"), (error) => error || flood());
+        const flood = () =>
+          child.stdin.write(Buffer.alloc(1 << 20, "y\n"), (error) => {
+            if (!error) flood();
+          });
         if (isFlooding) flood();
         expect(await once(child, "exit")).toEqual([0, null]);
         child.stdin.destroy();
@@ -96,7 +99,7 @@ export function execSuite(getUser: () => User) {
       expect((await exec(["pgrep", "node"])).code).toBe(1);
     });
 
-    test("another `node` on PATH is the user's own affair", async () => {
+    test("another `node` on PATH is the one that a command runs", async () => {
       await session.sh("printf '#!/bin/sh\\necho other' >~/.local/bin/node; chmod +x ~/.local/bin/node");
       expect(await session.sh("node; rm ~/.local/bin/node")).toBe("other");
     });

@@ -21,7 +21,9 @@ export const exchange = (port: number, data: string, host?: string) => text(dial
 /** Runs the command until the test ends, and returns once it has printed its addresses. */
 export async function startForward(user: User, session: string, ...mappings: (string | number)[]) {
   const child = user.spawn(["forward", session, ...mappings.map(String)]);
-  onTestFinished(() => void child.kill("SIGKILL"));
+  onTestFinished(() => {
+    child.kill("SIGKILL");
+  });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])
     child[name].on("data", (data) => {
@@ -111,10 +113,12 @@ export function forwardSuite(getUser: () => User) {
     });
 
     test("a taken local port is an error if the user chose it, and is otherwise replaced, saying so", async () => {
-      const squatter = createServer().listen(0, "127.0.0.1");
-      onTestFinished(() => void squatter.close());
-      await once(squatter, "listening");
-      const taken = squatter.address().port;
+      const otherServer = createServer().listen(0, "127.0.0.1");
+      onTestFinished(() => {
+        otherServer.close();
+      });
+      await once(otherServer, "listening");
+      const taken = otherServer.address().port;
       expect(await getUser().run(["forward", session.id, `${taken}:3000`])).toMatchObject({
         code: 1,
         stderr: expect.stringContaining(`${taken} is in use`),

@@ -1,7 +1,7 @@
 // How sessions are named, above all to delete them. The local and the cluster tests both run it.
 import { describe, expect, test } from "vitest";
-import { randomId } from "../../lib/host/random-id.js";
-import { SessionService } from "../../proto/netclode/v1/session_pb.js";
+import { randomId } from "#lib/host/random-id.js";
+import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { rawApi } from "../support/raw-api.js";
 import type { User } from "../support/user.js";
 import { scratchFolder } from "./cp.js";

@@ -1,10 +1,10 @@
-// How links that a sandbox wants opened reach a client, on every backend.
+// How URLs that a sandbox wants opened reach a client, on every backend.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { useSession } from "../support/shared-session.js";
 import type { User } from "../support/user.js";
 
-export function linksSuite(getUser: () => User) {
-  describe("opening links", () => {
+export function openUrlSuite(getUser: () => User) {
+  describe("opening URLs", () => {
     const session = useSession(getUser);
     const run = (script: string, options = {}) => getUser().client().exec(session.id, ["sh", "-c", script], options);
     const attach = async (options) => {
@@ -13,7 +13,7 @@ export function linksSuite(getUser: () => User) {
       onTestFinished(() => attachment.detach());
     };
 
-    test("xdg-open and $BROWSER reach the attached client, and fail with the link if it declines", async () => {
+    test("xdg-open and $BROWSER reach the attached client, and fail with the URL if it declines", async () => {
       const onOpenLink = vi.fn((url) => url.includes("yes"));
       await attach({ onOpenLink });
       expect(await run("xdg-open 'https://bücher.example/yes?a=b c'")).toMatchObject({ code: 0, stderr: "" });
@@ -27,11 +27,11 @@ export function linksSuite(getUser: () => User) {
       ]);
     });
 
-    test("only plain http and https links are offered", async () => {
+    test("only plain http and https URLs are offered", async () => {
       const onOpenLink = vi.fn(() => true);
       await attach({ onOpenLink });
-      for (const link of ["file:///etc/hosts", "javascript:1", "--help", "https://example.com@other.example/"])
-        expect(await run(`xdg-open ${link}`)).toMatchObject({ code: 4, stderr: expect.stringContaining(link) });
+      for (const url of ["file:///etc/hosts", "javascript:1", "--help", "https://example.com@other.example/"])
+        expect(await run(`xdg-open ${url}`)).toMatchObject({ code: 4, stderr: expect.stringContaining(url) });
       expect(onOpenLink).not.toHaveBeenCalled();
     });
 

@@ -4,15 +4,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { type Client, NetclodeError } from "../../clients/sdk/node/index.js";
-import { finishesWithin } from "../../lib/base/waiting.js";
+import { type Client, NetclodeError } from "#clients/sdk/node/index.js";
+import { finishesWithin } from "#lib/base/waiting.js";
 
 /** The first is never deleted, so its home must come through everything. */
 const NAMES = ["kept", "a", "b"];
 const WORKERS = 4;
-/** It only stops a test whose call has hung. */
+/** A call that takes this long is taken to have hung. It is no limit on speed. */
 const HANG_MS = 80_000;
-/** What a race may end a call with. */
+/** The errors that a call may get because of the others. */
 const REASONS = ["already-exists", "conflict", "session-not-found", "session-paused", "terminal-gone", "unavailable"];
 
 /** In each round, each worker does all of these in an order of its own. */
@@ -24,7 +24,7 @@ const round = fc
   .tuple(fc.shuffledSubarray(ROUND, whole), fc.array(details, whole))
   .map(([actions, rest]) => actions.map((action, at) => ({ action, ...rest[at] })));
 
-export interface Arena {
+export interface Installation {
   connect(): Client;
   /** Kills a control plane, as a crash would. */
   kill(): Promise<void>;
@@ -33,7 +33,7 @@ export interface Arena {
 }
 
 /** RACE_SEED and RACE_ROUNDS choose another mix, or a longer one. */
-export async function raceCalls(arena: Arena) {
+export async function raceCalls(installation: Installation) {
   const seed = Number(process.env.RACE_SEED ?? 20261226);
   const rounds = Number(process.env.RACE_ROUNDS ?? 1);
   const plan = fc.array(round, { minLength: rounds, maxLength: rounds }).map((all) => all.flat());
@@ -68,18 +68,19 @@ export async function raceCalls(arena: Arena) {
       await shell.done;
     },
     async delete(client: Client, name: string) {
-      const { id } = await client.sessions.get(name === NAMES[0] ? NAMES[1] : name);
+      const deletable = name === NAMES[0] ? NAMES[1] : name;
+      const { id } = await client.sessions.get(deletable);
       maybeDeleted.add(id);
       await client.sessions.delete(id);
       deleted.add(id);
       // Otherwise most later calls would only find that it has gone.
-      await actions.create(client, name === NAMES[0] ? NAMES[1] : name);
+      await actions.create(client, deletable);
     },
-    kill: () => arena.kill(),
+    kill: () => installation.kill(),
   };
 
   async function work(steps: (typeof plans)[number]) {
-    const client = arena.connect();
+    const client = installation.connect();
     for (const { action, name, delayMs } of steps) {
       await sleep(delayMs);
       const call = actions[action](client, name).then(
@@ -95,7 +96,7 @@ export async function raceCalls(arena: Arena) {
     }
   }
 
-  const client = arena.connect();
+  const client = installation.connect();
   for (const name of NAMES) await actions.create(client, name);
   for (const name of NAMES) await actions.exec(client, name);
   await Promise.all(plans.map(work));
@@ -110,5 +111,5 @@ export async function raceCalls(arena: Arena) {
     await expect.poll(listFiles).toEqual(expect.arrayContaining(written.get(id) ?? []));
     await client.sessions.delete(id);
   }
-  await expect.poll(() => arena.remains()).toEqual([]);
+  await expect.poll(() => installation.remains()).toEqual([]);
 }

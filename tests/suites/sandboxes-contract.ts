@@ -1,25 +1,22 @@
-// What every backend must do. The local and the cluster tests both run it.
+// What every backend's sandboxes must do. The local and the cluster tests both run it.
 import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Deferred } from "../../lib/base/waiting.js";
-import { createLogger } from "../../lib/host/logger.js";
-import { randomId } from "../../lib/host/random-id.js";
-import { AgentService } from "../../proto/netclode/v1/agent_pb.js";
-import { Agents, connectToAgent } from "../../services/control-plane/agents/agents.js";
-import type { Backend } from "../../services/control-plane/backends/sandboxes.js";
-import { BufferBudget } from "../../services/control-plane/buffers/buffer-budget.js";
-import { pauseIdleSessions } from "../../services/control-plane/idle/idle-pause.js";
-import { Sessions } from "../../services/control-plane/sessions/sessions.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { createLogger } from "#lib/host/logger.js";
+import { randomId } from "#lib/host/random-id.js";
+import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import { Agents, connectToAgent } from "#services/control-plane/agents/agents.js";
+import { sessionKey } from "#services/control-plane/agents/session-key.js";
+import type { Sandboxes } from "#services/control-plane/backends/sandboxes.js";
+import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
+import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
+import { Sessions } from "#services/control-plane/sessions/sessions.js";
+import { type OpenBackend, openForTest } from "../support/open-backend.js";
 
 const SLOW = { timeout: 80_000 };
 
-/** `open` returns a backend on the same storage each time, as a restarted control plane would find it. */
-export function backendContract(open: () => Promise<Backend>) {
-  async function opened() {
-    const backend = await open();
-    onTestFinished(() => backend.close());
-    return backend;
-  }
+export function sandboxesContract(open: OpenBackend) {
+  const opened = async () => (await openForTest(open)).sandboxes;
 
   const request = (changes = {}) => ({
     requestId: randomBytes(16).toString("hex"),
@@ -31,170 +28,161 @@ export function backendContract(open: () => Promise<Backend>) {
     ...changes,
   });
 
-  async function created(backend: Backend, wanted = request()) {
-    const sandbox = await backend.create(wanted);
+  async function created(sandboxes: Sandboxes, wanted = request()) {
+    const sandbox = await sandboxes.create(wanted);
     onTestFinished(async () => {
       const cleaner = await open();
-      await cleaner.remove(sandbox.id).catch((error) => expect(error.reason).toBe("session-not-found"));
+      await cleaner.sandboxes.remove(sandbox.id).catch((error) => expect(error.reason).toBe("session-not-found"));
       await cleaner.close();
     });
     return sandbox;
   }
 
-  async function reaches(backend: Backend, id: string, kind: string) {
-    await expect.poll(() => backend.get(id)?.state, SLOW).toMatchObject({ kind });
-    return backend.get(id).state;
+  async function reaches(sandboxes: Sandboxes, id: string, kind: string) {
+    await expect.poll(() => sandboxes.get(id)?.state, SLOW).toMatchObject({ kind });
+    return sandboxes.get(id).state;
   }
 
-  describe("the backend contract", () => {
+  describe("the contract of sandboxes", () => {
     test("a new sandbox is listed, runs an agent that holds its key, and is gone once removed", async () => {
-      const backend = await opened();
+      const sandboxes = await opened();
       const changed = new Set();
-      backend.watch((id) => changed.add(id));
+      sandboxes.watch((id) => changed.add(id));
       const wanted = request();
-      const { id } = await created(backend, wanted);
+      const { id } = await created(sandboxes, wanted);
       expect(id).toMatch(/^[a-z0-9]+$/);
-      expect(backend.list()).toContainEqual(
+      expect(sandboxes.list()).toContainEqual(
         expect.objectContaining({ id, name: wanted.name, owner: wanted.owner, requestId: wanted.requestId }),
       );
 
-      const { address } = await reaches(backend, id, "running");
+      const { address } = await reaches(sandboxes, id, "running");
       const ask = (key) => {
-        const connection = connectToAgent(key, id, address);
+        const connection = connectToAgent(id, key, address);
         return connection.call(AgentService.method.getActivity, {}).finally(() => connection.close());
       };
-      await expect.poll(() => ask(backend.credentials.masterKey), SLOW).toHaveProperty("idleSeconds");
+      await expect.poll(() => ask(sandboxes.agentKey(id)), SLOW).toHaveProperty("idleSeconds");
       await expect(ask(randomBytes(32))).rejects.toMatchObject({ reason: "unavailable" });
       expect(changed).toContain(id);
 
       changed.clear();
-      await backend.remove(id);
-      expect(backend.get(id)).toBeUndefined();
-      expect(await backend.refresh(id, wanted.owner)).toBeUndefined();
+      await sandboxes.remove(id);
+      expect(sandboxes.get(id)).toBeUndefined();
+      expect(await sandboxes.refresh(id, wanted.owner)).toBeUndefined();
       expect(changed).toContain(id);
-      await created(backend, request({ owner: wanted.owner }));
+      await created(sandboxes, request({ owner: wanted.owner }));
     });
 
     test("repeating a request gives the same sandbox, and a name is unique for its owner in any case", async () => {
-      const backend = await opened();
+      const sandboxes = await opened();
       const wanted = request();
-      const [first, second] = await Promise.all([created(backend, wanted), created(backend, wanted)]);
+      const [first, second] = await Promise.all([created(sandboxes, wanted), created(sandboxes, wanted)]);
       expect(second.id).toBe(first.id);
-      expect((await backend.create({ ...wanted, name: "other" })).id).toBe(first.id);
+      expect((await sandboxes.create({ ...wanted, name: "other" })).id).toBe(first.id);
       const clash = request({ owner: wanted.owner, name: wanted.name.toUpperCase() });
-      await expect(backend.create(clash)).rejects.toMatchObject({ reason: "already-exists" });
-      expect(backend.list().filter(({ owner }) => owner === wanted.owner)).toHaveLength(1);
-      expect((await created(backend)).id).not.toBe(first.id);
-      expect((await backend.refresh("my_session.1", wanted.owner)).id).toBe(first.id);
+      await expect(sandboxes.create(clash)).rejects.toMatchObject({ reason: "already-exists" });
+      expect(sandboxes.list().filter(({ owner }) => owner === wanted.owner)).toHaveLength(1);
+      expect((await created(sandboxes)).id).not.toBe(first.id);
+      expect((await sandboxes.refresh("my_session.1", wanted.owner)).id).toBe(first.id);
     });
 
     test("pause and resume can be repeated, and a resumed sandbox is a new boot", async () => {
-      const backend = await opened();
-      const { id } = await created(backend);
-      const { boot } = await reaches(backend, id, "running");
-      await backend.markPrepared(id, boot, "");
-      expect(backend.get(id).state).toMatchObject({ isPrepared: true });
+      const sandboxes = await opened();
+      const { id } = await created(sandboxes);
+      const { boot } = await reaches(sandboxes, id, "running");
+      await sandboxes.markPrepared(id, boot, "");
+      expect(sandboxes.get(id).state).toMatchObject({ isPrepared: true });
 
-      await backend.pause(id, { reason: "It was idle." });
-      expect(await reaches(backend, id, "paused")).toMatchObject({ reason: "It was idle." });
-      await backend.pause(id);
-      await backend.resume(id);
-      await backend.resume(id);
-      expect((await reaches(backend, id, "running")).boot).not.toBe(boot);
-      await backend.markPrepared(id, boot, "from the old boot");
-      expect(backend.get(id).state.reason).not.toContain("old boot");
+      await sandboxes.pause(id, { reason: "It was idle." });
+      expect(await reaches(sandboxes, id, "paused")).toMatchObject({ reason: "It was idle." });
+      await sandboxes.pause(id);
+      await sandboxes.resume(id);
+      await sandboxes.resume(id);
+      expect((await reaches(sandboxes, id, "running")).boot).not.toBe(boot);
+      await sandboxes.markPrepared(id, boot, "from the old boot");
+      expect(sandboxes.get(id).state.reason).not.toContain("old boot");
     });
 
     test("a guarded pause fails if the sandbox has changed since it was read", async () => {
-      const backend = await opened();
-      const { id } = await created(backend);
-      await reaches(backend, id, "running");
-      for (const change of [() => backend.keepAwake(id, new Date(Date.now() + 60_000)), () => backend.markUsed(id)]) {
-        const { version } = backend.get(id);
+      const sandboxes = await opened();
+      const { id } = await created(sandboxes);
+      await reaches(sandboxes, id, "running");
+      for (const change of [
+        () => sandboxes.keepAwake(id, new Date(Date.now() + 60_000)),
+        () => sandboxes.markUsed(id),
+      ]) {
+        const { version } = sandboxes.get(id);
         await change();
-        await expect(backend.pause(id, { ifVersion: version })).rejects.toMatchObject({ reason: "conflict" });
+        await expect(sandboxes.pause(id, { ifVersion: version })).rejects.toMatchObject({ reason: "conflict" });
       }
-      expect(backend.get(id)).toMatchObject({ usedAt: expect.any(Date), state: { kind: "running" } });
+      expect(sandboxes.get(id)).toMatchObject({ usedAt: expect.any(Date), state: { kind: "running" } });
     });
 
     test("a guarded removal takes only a sandbox that was never ready", async () => {
-      const backend = await opened();
-      const [unused, used] = await Promise.all([created(backend), created(backend)]);
-      await backend.remove(unused.id, { onlyIfNeverReady: true });
-      expect(backend.get(unused.id)).toBeUndefined();
+      const sandboxes = await opened();
+      const [unused, used] = await Promise.all([created(sandboxes), created(sandboxes)]);
+      await sandboxes.remove(unused.id, { onlyIfNeverReady: true });
+      expect(sandboxes.get(unused.id)).toBeUndefined();
 
-      await backend.markPrepared(used.id, (await reaches(backend, used.id, "running")).boot, "");
-      await backend.pause(used.id);
-      await expect(backend.remove(used.id, { onlyIfNeverReady: true })).rejects.toMatchObject({ reason: "conflict" });
-      await reaches(backend, used.id, "paused");
+      await sandboxes.markPrepared(used.id, (await reaches(sandboxes, used.id, "running")).boot, "");
+      await sandboxes.pause(used.id);
+      await expect(sandboxes.remove(used.id, { onlyIfNeverReady: true })).rejects.toMatchObject({ reason: "conflict" });
+      await reaches(sandboxes, used.id, "paused");
     });
 
     test("a call that sets out during the idle check is not cut off by the pause", async () => {
-      const backend = await opened();
+      const sandboxes = await opened();
       const log = createLogger("silent");
-      const agents = new Agents(backend, new BufferBudget(2 ** 28, log));
+      const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
       const limitMs = 1_000;
       const noLimits = { sessionsPerUser: 0, cpus: 0, memoryBytes: 0, diskBytes: 0 };
-      const sessions = new Sessions(backend, agents, log, noLimits, limitMs);
+      const sessions = new Sessions(sandboxes, agents, log, noLimits, limitMs);
       const leading = new AbortController();
       onTestFinished(() => {
         leading.abort();
         sessions.close();
         agents.close();
       });
-      const { id } = await created(backend);
+      const { id } = await created(sandboxes);
 
       // The agent has said that it is idle, and the call sets out just before the leader acts on that.
       const outcome = new Deferred();
       const pause = async (pausedId, options) => {
         if (pausedId !== id) return;
         leading.abort();
-        await sessions.reach(backend.get(id), false, new AbortController().signal);
-        await backend.pause(id, options).then(outcome.resolve, outcome.reject);
+        await sessions.waitUntilReady(sandboxes.get(id), false, new AbortController().signal);
+        await sandboxes.pause(id, options).then(outcome.resolve, outcome.reject);
       };
-      const leader = Object.assign(Object.create(backend), { pause });
-      pauseIdleSessions({ backend: leader, agents, limitMs, log }, leading.signal);
+      const leader = Object.assign(Object.create(sandboxes), { pause });
+      pauseIdleSessions({ sandboxes: leader, agents, limitMs, log }, leading.signal);
       await expect(outcome.promise).rejects.toMatchObject({ reason: "conflict" });
-      expect(backend.get(id).state.kind).toBe("running");
+      expect(sandboxes.get(id).state.kind).toBe("running");
     });
 
-    test("sandboxes, their setup, tokens and the master key outlive the control plane", async () => {
-      const before = await opened();
+    test("sandboxes, their setup and their keys outlive the control plane", async () => {
+      const before = await openForTest(open);
       const setup = { repos: [], env: { constructor: "a b\n'é'", EMPTY: "" } };
-      const { id, createdAt } = await created(before, request({ setup }));
-      const { boot } = await reaches(before, id, "running");
+      const { id, createdAt } = await created(before.sandboxes, request({ setup }));
+      const { boot } = await reaches(before.sandboxes, id, "running");
       const keepAwakeUntil = new Date("2099-01-02T03:04:05Z");
-      await before.keepAwake(id, keepAwakeUntil);
-      const token = { id: randomId(), hash: "0".repeat(64), kind: "token", user: "u", admin: false, createdAt: 1 };
-      await before.credentials.addToken(token);
-      await before.credentials.addToken(token);
-      const first = await before.credentials.keepFirstToken("first");
+      await before.sandboxes.keepAwake(id, keepAwakeUntil);
       await before.close();
 
       const after = await opened();
       expect(after.get(id)).toMatchObject({ createdAt, keepAwakeUntil, state: { kind: "running", boot } });
       expect(await after.readSetup(id)).toEqual(setup);
-      expect(Buffer.from(after.credentials.masterKey)).toEqual(Buffer.from(before.credentials.masterKey));
-      expect(await after.credentials.keepFirstToken("second")).toBe(first);
-      expect(await after.credentials.findToken(token.id)).toEqual(token);
-
-      const removed = [];
-      after.credentials.watchRemovals((tokenId) => removed.push(tokenId));
-      const outcomes = await Promise.all([1, 2, 3].map(() => after.credentials.removeToken(token.id)));
-      expect(outcomes.filter(Boolean)).toHaveLength(1);
-      expect(await after.credentials.findToken(token.id)).toBeUndefined();
-      await expect.poll(() => removed).toContain(token.id);
+      expect(after.agentKey(id)).toEqual(sessionKey(before.records.masterKey, id));
+      expect(after.agentKey(id)).not.toEqual(after.agentKey(randomId()));
     });
 
     test("every write to an unknown sandbox says so", async () => {
-      const backend = await opened();
+      const sandboxes = await opened();
       const id = randomId();
       for (const write of [
-        () => backend.resume(id),
-        () => backend.pause(id),
-        () => backend.keepAwake(id, new Date()),
-        () => backend.markUsed(id),
-        () => backend.remove(id),
+        () => sandboxes.resume(id),
+        () => sandboxes.pause(id),
+        () => sandboxes.keepAwake(id, new Date()),
+        () => sandboxes.markUsed(id),
+        () => sandboxes.remove(id),
       ]) {
         await expect(write()).rejects.toMatchObject({ reason: "session-not-found" });
       }

@@ -52,7 +52,9 @@ export function sshSuite(getUser: () => User) {
     test("scp, rsync and git work both ways, even if the start-up files print, change folder and replace the shell", async () => {
       const { sh } = await setUp();
       await session.sh(`cp ~/.bashrc ~/.bashrc.kept; sed -i '1i echo welcome; cd /; exec sh' ~/.bashrc`);
-      onTestFinished(async () => void (await session.sh("mv ~/.bashrc.kept ~/.bashrc")));
+      onTestFinished(async () => {
+        await session.sh("mv ~/.bashrc.kept ~/.bashrc");
+      });
       const result = await sh(`mkdir tree; head -c 5000000 /dev/urandom >tree/large
         scp -F config -r tree $HOST:workspace/; rsync -a $HOST:workspace/tree/ one; cmp tree/large one/large
         rsync -a tree/ $HOST:workspace/synced; scp -F config $HOST:workspace/synced/large two; cmp tree/large two
@@ -67,7 +69,10 @@ export function sshSuite(getUser: () => User) {
       const socket = join(path, "forwarded");
       const port = await session.serve(server(ECHO));
       const ssh = spawn("ssh", ["-F", config, "-N", "-L", `${socket}:127.0.0.1:${port}`, host], { env });
-      onTestFinished(async () => void (ssh.kill() && (await once(ssh, "exit"))));
+      onTestFinished(async () => {
+        const wasRunning = ssh.kill();
+        if (wasRunning) await once(ssh, "exit");
+      });
       await expect.poll(() => existsSync(socket)).toBe(true);
       expect(await text(connect({ path: socket, allowHalfOpen: true }).end("through"))).toBe("through");
     });

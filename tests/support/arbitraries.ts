@@ -1,7 +1,7 @@
 // Generators for the property tests.
 import fc from "fast-check";
 
-/** Joins pieces, each one character for each byte, with arbitrary bytes in between. */
+/** Generates a mix of `pieces` and arbitrary bytes. Each character of a piece stands for one byte. */
 export function mixOf(...pieces: string[]) {
   const noise = fc.uint8Array({ maxLength: 4 }).map((bytes) => Buffer.from(bytes).toString("latin1"));
   const piece = fc.oneof({ arbitrary: fc.constantFrom(...pieces), weight: 6 }, { arbitrary: noise, weight: 1 });

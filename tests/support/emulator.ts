@@ -1,7 +1,7 @@
 // An xterm.js as the agent and the page set it up, which draws at once.
 import xterm from "@xterm/headless";
-import { coreOf } from "../../lib/terminal/xterm-internals.js";
-import { setUpXterm } from "../../lib/terminal/xterm-setup.js";
+import { coreOf } from "#lib/terminal/xterm-internals.js";
+import { setUpXterm } from "#lib/terminal/xterm-setup.js";
 
 export class TestEmulator {
   readonly terminal;

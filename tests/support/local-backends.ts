@@ -3,29 +3,31 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { createLogger } from "../../lib/host/logger.js";
-import { LocalBackend } from "../../services/control-plane/backends/local/local-backend.js";
-import type { IsolationMode } from "../../services/control-plane/backends/local/runtimes/runtime-chooser.js";
+import { createLogger } from "#lib/host/logger.js";
+import type { Backend } from "#services/control-plane/backends/backend.js";
+import { openLocalBackend } from "#services/control-plane/backends/local/local-backend.js";
+import type { IsolationMode } from "#services/control-plane/backends/local/runtimes/runtime-chooser.js";
 import { ownLocalHost } from "./local-host.js";
 
 export class LocalBackends {
   readonly host = ownLocalHost();
-  private current: LocalBackend | undefined;
+  private current: Backend | undefined;
 
   constructor(private readonly mode: IsolationMode = "auto") {
     this.host.server.files.prepare();
     onTestFinished(async () => {
       vi.unstubAllEnvs();
-      const backend = await this.restart();
-      for (const { id } of backend.list()) await backend.remove(id);
-      await backend.close();
+      const sandboxes = await this.restart();
+      for (const { id } of sandboxes.list()) await sandboxes.remove(id);
+      await this.current.close();
     });
   }
 
+  /** Returns the new backend's sandboxes. */
   async restart(mode = this.mode) {
     await this.current?.close();
-    this.current = await LocalBackend.open(this.host.server.files, mode, createLogger("silent"));
-    return this.current;
+    this.current = await openLocalBackend(this.host.server.files, mode, createLogger("silent"));
+    return this.current.sandboxes;
   }
 
   /** A path inside sessions/. */
@@ -35,10 +37,10 @@ export class LocalBackends {
 
   /** Makes a session, and waits until its agent listens. */
   async create(name = "api", requestId = randomBytes(16).toString("hex")) {
-    const backend = this.current ?? (await this.restart());
+    const sandboxes = this.current?.sandboxes ?? (await this.restart());
     const size = { cpus: 0, memoryBytes: 0, diskBytes: 0 };
     const setup = { repos: [], env: {} };
-    const { id } = await backend.create({ requestId, owner: "me", name, size, setup, maxPerOwner: 0 });
+    const { id } = await sandboxes.create({ requestId, owner: "me", name, size, setup, maxPerOwner: 0 });
     await expect.poll(() => readFileSync(this.path(id, "agent.log"), "utf8")).toContain("agent listening");
     return id;
   }

@@ -1,11 +1,11 @@
-// A real local control plane in a scratch folder, which takes its sessions with it when it goes.
+// A real local control plane in a scratch folder, whose sessions are ended and deleted with it.
 import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { LocalServer } from "../../clients/sdk/node/endpoints/local-server.js";
-import { isAlive, signalProcess } from "../../lib/host/process-identity.js";
-import { LinkProxy } from "./network-proxy.js";
+import { LocalServer } from "#clients/sdk/node/endpoints/local-server.js";
+import { isAlive, signalProcess } from "#lib/host/process-identity.js";
+import { NetworkProxy } from "./network-proxy.js";
 import { User } from "./user.js";
 
 /** As a user, it is the admin on the control plane's own machine. */
@@ -50,19 +50,19 @@ export class LocalHost extends User {
     return readFileSync(this.server.files.logFile, "utf8");
   }
 
-  /** Someone who comes over TCP. */
+  /** A user who connects over TCP. */
   remote(token = this.adminToken, url = this.url) {
     return this.with({ NETCLODE_URL: url, NETCLODE_TOKEN: token });
   }
 
-  /** Someone whose link can be broken. The proxy closes when the test ends. */
+  /** A user whose connections can be broken. The proxy closes when the test ends. */
   async behindProxy(token = this.adminToken) {
-    const proxy = await LinkProxy.start({ port: Number(new URL(this.url).port), host: "127.0.0.1" });
+    const proxy = await NetworkProxy.start({ port: Number(new URL(this.url).port), host: "127.0.0.1" });
     onTestFinished(() => proxy.close());
     return { proxy, user: this.remote(token, `http://127.0.0.1:${proxy.port}`) };
   }
 
-  /** As a crash would. */
+  /** Kills the control plane, as a crash would. */
   async killServer() {
     const server = this.server.status();
     signalProcess(server, "SIGKILL");
@@ -84,12 +84,14 @@ export class LocalHost extends User {
 /** One running control plane for all the tests of a file. */
 export function useLocalHost(settings?: NodeJS.ProcessEnv) {
   const host = new LocalHost(settings);
-  beforeAll(async () => void (await host.server.start()));
+  beforeAll(async () => {
+    await host.server.start();
+  });
   afterAll(() => host.dispose());
   return host;
 }
 
-/** One for a single test, not yet started. */
+/** A control plane for a single test. It is not started yet. */
 export function ownLocalHost(settings?: NodeJS.ProcessEnv) {
   const host = new LocalHost(settings);
   onTestFinished(() => host.dispose());

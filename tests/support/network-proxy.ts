@@ -5,7 +5,7 @@ import { type AddressInfo, connect, createServer, type NetConnectOpts, type Sock
 /** What one direction may hold while it is delayed, like a router's buffer. */
 const MAX_DELAYED_BYTES = 16 * 1024 * 1024;
 
-export class LinkProxy {
+export class NetworkProxy {
   /** Added to each direction, so a round trip takes twice this. */
   delayMs = 0;
   /** While set, new connections are reset at once. */
@@ -22,7 +22,7 @@ export class LinkProxy {
 
   /** Listens on a free loopback port, or on the Unix socket `path`. */
   static async start(target: NetConnectOpts, path?: string) {
-    const proxy = new LinkProxy(target);
+    const proxy = new NetworkProxy(target);
     await once(proxy.server.listen(path ? { path } : { host: "127.0.0.1", port: 0 }), "listening");
     return proxy;
   }
@@ -42,7 +42,7 @@ export class LinkProxy {
     for (const socket of this.sockets) this.stalled.add(socket);
   }
 
-  /** Cuts the link and keeps it down, until `mend`. */
+  /** Cuts every connection and refuses new ones, until `mend`. */
   down() {
     this.isRefusing = true;
     this.cut();
@@ -61,7 +61,10 @@ export class LinkProxy {
 
   private accept(near: Socket) {
     this.accepted++;
-    if (this.isRefusing) return void near.destroy();
+    if (this.isRefusing) {
+      near.destroy();
+      return;
+    }
     near.setTimeout(this.idleTimeoutMs, () => near.destroy());
     const far = connect({ ...this.target, allowHalfOpen: true, noDelay: true });
     this.relay(near, far);
@@ -74,7 +77,10 @@ export class LinkProxy {
     // One queue and one timer, since separate timers could reorder the stream.
     const queue: { due: number; bytes: number; act(): void }[] = [];
     let queuedBytes = 0;
-    const pace = () => (queuedBytes > MAX_DELAYED_BYTES || to.writableNeedDrain ? from.pause() : from.resume());
+    const applyBackpressure = () => {
+      if (queuedBytes > MAX_DELAYED_BYTES || to.writableNeedDrain) from.pause();
+      else from.resume();
+    };
     const flush = () => {
       while (queue.length > 0 && queue[0].due <= performance.now()) {
         const { bytes, act } = queue.shift();
@@ -82,20 +88,21 @@ export class LinkProxy {
         if (!this.stalled.has(from)) act();
       }
       if (queue.length > 0) setTimeout(flush, queue[0].due - performance.now());
-      pace();
+      applyBackpressure();
     };
-    const later = (bytes: number, act: () => void) => {
+    const enqueue = (bytes: number, act: () => void) => {
       queuedBytes += bytes;
-      if (queue.push({ due: performance.now() + this.delayMs, bytes, act }) === 1) flush();
-      else pace();
+      queue.push({ due: performance.now() + this.delayMs, bytes, act });
+      if (queue.length === 1) flush();
+      else applyBackpressure();
     };
-    to.on("drain", pace);
-    from.on("data", (data) => later(data.length, () => to.write(data)));
-    from.on("end", () => later(0, () => to.end()));
+    to.on("drain", applyBackpressure);
+    from.on("data", (data) => enqueue(data.length, () => to.write(data)));
+    from.on("end", () => enqueue(0, () => to.end()));
     from.on("error", () => {});
     from.on("close", () => {
       this.sockets.delete(from);
-      later(0, () => to.destroySoon());
+      enqueue(0, () => to.destroySoon());
     });
   }
 }

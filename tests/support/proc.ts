@@ -1,6 +1,6 @@
 // What Linux knows of a process.
 import { readdirSync, readFileSync } from "node:fs";
-import { statFields } from "../../lib/host/process-identity.js";
+import { statFields } from "#lib/host/process-identity.js";
 
 export function residentMib(pid: number) {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;

@@ -2,7 +2,7 @@
 import xterm from "@xterm/headless";
 import { spawn } from "node-pty";
 import { expect, onTestFinished } from "vitest";
-import { setUpXterm } from "../../lib/terminal/xterm-setup.js";
+import { setUpXterm } from "#lib/terminal/xterm-setup.js";
 
 /** The sandbox's prompt, as the last thing on the screen. */
 export const PROMPT = /[$#] ?$/;
@@ -13,7 +13,7 @@ export interface PtyOptions {
   rows?: number;
 }
 
-/** Make one inside a test, which ends it. */
+/** Make one only inside a test. It is killed when the test ends. */
 export class PtyProgram {
   readonly emulator;
   readonly pty;
@@ -22,6 +22,8 @@ export class PtyProgram {
   /** Every byte that it has written, one character each. */
   raw = "";
   hasExited = false;
+  /** The id of the program, not of its wrapper. It is zero until the program has started. */
+  pid = 0;
 
   constructor([program, ...args]: string[], { env = process.env, cols = 100, rows = 30 }: PtyOptions = {}) {
     this.emulator = new xterm.Terminal({ cols, rows, scrollback: 30_000, allowProposedApi: true, logLevel: "off" });
@@ -53,11 +55,10 @@ export class PtyProgram {
       this.emulator.write(`\0${decoder.decode(data, { stream: true })}`);
     });
     this.emulator.onData((reply) => this.pty.write(reply));
-    onTestFinished(() => void process.kill(-this.pty.pid, "SIGKILL"));
+    onTestFinished(() => {
+      process.kill(-this.pty.pid, "SIGKILL");
+    });
   }
-
-  /** The program's own, once it has started. */
-  pid = 0;
 
   type(keys: string | Buffer) {
     this.pty.write(keys);

@@ -8,7 +8,7 @@ import {
   Http2SessionManager,
 } from "@connectrpc/connect-node";
 import { onTestFinished } from "vitest";
-import { fromConnectError } from "../../lib/rpc/status.js";
+import { fromConnectError } from "#lib/rpc/status.js";
 
 const GENERATED = new URL("../../proto/netclode/v1/", import.meta.url);
 const modules = await Promise.all(
@@ -50,7 +50,11 @@ export function rawApi(url: string, token: string, protocol = "connect") {
     };
     try {
       const response = await client(method.parent)[method.localName](isStreamed ? stream() : requests[0]);
-      if (Symbol.asyncIterator in response) for await (const _ of response);
+      if (Symbol.asyncIterator in response) {
+        for await (const _ of response) {
+          // Only the way in which the stream ends matters.
+        }
+      }
       return "ok";
     } catch (error) {
       return fromConnectError(ConnectError.from(error)).reason;

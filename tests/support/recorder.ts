@@ -1,9 +1,9 @@
-// A full-screen program in a local session's terminal, which notes each read of its input.
+// A full-screen program in a local session's terminal, which records each read of its input.
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { AttachOptions } from "../../clients/sdk/index.js";
+import type { AttachOptions } from "#clients/sdk/index.js";
 import type { LocalHost } from "./local-host.js";
 
 /** It prints what is put in NAME.print, reads nothing while NAME.busy exists, and answers "?" with its size. */

@@ -18,6 +18,8 @@ export function useSession(getUser: () => User, ...createArgs: string[]) {
   beforeAll(async () => {
     session.id = await getUser().ok("sessions", "create", ...createArgs);
   });
-  afterAll(async () => void (await getUser().ok("sessions", "delete", session.id, "--yes")));
+  afterAll(async () => {
+    await getUser().ok("sessions", "delete", session.id, "--yes");
+  });
   return session;
 }

@@ -58,7 +58,7 @@ export class Tmux {
 
   /** The screen with its colours, the cursor and the modes. */
   async picture() {
-    return { screen: looks(await this.text("-e", "-N")), ...(await this.state()) };
+    return { screen: normalizeCapture(await this.text("-e", "-N")), ...(await this.state()) };
   }
 }
 
@@ -68,11 +68,13 @@ const LINE_DRAWING = { j: "┘", k: "┐", l: "┌", m: "└", q: "─", x: "│
  * Rewrites a capture so that equal-looking screens are equal: each run of text carries its whole style, a blank
  * has none unless it shows, and line drawing is Unicode.
  */
-function looks(capture: string) {
+function normalizeCapture(capture: string) {
+  // The colours are keyed by the first digit of their SGR code: 3 for text, 4 for background and 5 for underline.
   let pen = { attributes: [], 3: "", 4: "", 5: "" };
   let isLineDrawing = false;
   return capture.split("\n").map((line) => {
-    let [out, shown] = ["", ""];
+    let out = "";
+    let shown = "";
     for (const [character, sgr] of line.matchAll(/\x1b\[([\d;:]*)m|./gu)) {
       if (character === "\x0e" || character === "\x0f") isLineDrawing = character === "\x0e";
       else if (sgr === undefined) {
@@ -81,7 +83,9 @@ function looks(capture: string) {
         out += `${style === shown ? "" : `<${style}>`}${(isLineDrawing && LINE_DRAWING[character]) || character}`;
         shown = style;
       } else if (/^([345]\d|9\d|10\d)(;|$)/.test(sgr) && sgr !== "53") {
-        pen[{ 9: 3, 1: 4 }[sgr[0]] ?? sgr[0]] = /^[345]9$/.test(sgr) ? "" : sgr;
+        // The bright colours are 9x for text and 10x for background.
+        const layer = { 9: 3, 1: 4 }[sgr[0]] ?? sgr[0];
+        pen[layer] = /^[345]9$/.test(sgr) ? "" : sgr;
       } else {
         for (const part of sgr.split(";")) {
           if (part === "0") pen = { attributes: [], 3: "", 4: "", 5: "" };

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { buffer, text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { connect } from "../../clients/sdk/node/index.js";
+import { connect } from "#clients/sdk/node/index.js";
 import { PROMPT, type PtyOptions, PtyProgram } from "./pty-program.js";
 
 /** The command that runs the built CLI. */

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { openWebSocket } from "../../clients/sdk/node/transport/http1-fallback.js";
-import { Stream } from "../../lib/rpc/stream.js";
-import { TerminalService } from "../../proto/netclode/v1/terminal_pb.js";
+import { openWebSocket } from "#clients/sdk/node/transport/http1-fallback.js";
+import { Stream } from "#lib/rpc/stream.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();
@@ -49,11 +49,11 @@ test.runIf(process.platform === "linux")("200 dropped attaches leave no viewer a
   const before = descriptors();
   const { attach } = TerminalService.method;
   for (let count = 0; count < 200; count++) {
-    const link = await openWebSocket({ url: host.url, token: host.adminToken }, attach, undefined);
-    const stream = new Stream(link, attach.output, attach.input);
+    const channel = await openWebSocket({ url: host.url, token: host.adminToken }, attach, undefined);
+    const stream = new Stream(channel, attach.output, attach.input);
     stream.send({ session, frame: { case: "open", value: {} } });
     expect((await stream.first()).frame.case).toBe("opened");
-    link.abort();
+    channel.abort();
   }
   await expect.poll(() => terminals.list(session)).toMatchObject([{ viewers: 0 }]);
   await expect.poll(descriptors).toBeLessThanOrEqual(before);

@@ -70,7 +70,7 @@ test("names and contents stay text, a long file says that it is cut, and a binar
   expect(readFileSync(await download.path()).equals(BINARY)).toBe(true);
 });
 
-test("a FIFO, an outward link and a path with .. each get their reason", async () => {
+test("a FIFO, a symlink out of the workspace and a path with .. each get their reason", async () => {
   const web = await explore();
   await web.button(/^pipe/).click();
   await web.sees("is a FIFO");

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { SteadyPort } from "../../clients/cli/browser/tunnel-proxy.js";
-import { signalProcess } from "../../lib/host/process-identity.js";
+import { TunnelProxy } from "#clients/cli/browser/tunnel-proxy.js";
+import { signalProcess } from "#lib/host/process-identity.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { PHONE, useBrowser, WebPage } from "./support/browser.js";
@@ -12,7 +12,7 @@ const browser = useBrowser();
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 const numbersIn = (text: string) => [...text.matchAll(/out-(\d+)\./g)].map(([, number]) => Number(number));
 
-test("with the link cut five times, each line arrives once and in order, both ways", async () => {
+test("with the connection cut five times, each line arrives once and in order, both ways", async () => {
   const { user, proxy } = await host.behindProxy();
   const { id, web, page } = await browser.atPrompt(user);
   await web.enter("stty -echo; (for i in $(seq 150); do echo out-$i.; sleep .02; done &); cat > typed; stty echo");
@@ -53,7 +53,7 @@ test("an outage is shown, and the keys and the resize made during it count after
   expect(await web.button(/Fit here/).count()).toBe(0);
 });
 
-test("a link that goes silent without closing is noticed and replaced", async () => {
+test("a connection that goes silent without closing is noticed and replaced", async () => {
   const { user, proxy } = await host.behindProxy();
   const { web } = await browser.atPrompt(user);
   proxy.stall();
@@ -122,7 +122,7 @@ test("seven tabs work over plain HTTP, and outlive a crash of the control plane"
 test("a page behind a tunnel carries on when that is reopened on another port", async () => {
   let tunnel = await host.behindProxy();
   const locate = async () => ({ url: tunnel.user.env.NETCLODE_URL, token: "" });
-  const port = await SteadyPort.open({ label: "", advice: "", locate, close() {} });
+  const port = await TunnelProxy.open({ label: "", advice: "", locate, close() {} });
   onTestFinished(() => port.close());
   const web = await browser.signedIn(host.remote(undefined, port.url), await host.session());
   await web.waitFor(PROMPT);

@@ -1,4 +1,4 @@
-// The questions that stand before whatever destroys or grants something.
+// The dialogs that ask before an action that destroys or grants something.
 import { beforeAll, expect, test } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
@@ -63,7 +63,7 @@ test("a press that began too early does not count, however long it is held", asy
   await cancelAfterReading(web);
 });
 
-test("neither does a held Enter, a repeated one, or typing that goes on", async () => {
+test("a held Enter, a repeated one, or typing that goes on answers nothing", async () => {
   const web = await listWithStoppedClock();
   const { keyboard, clock } = web.page;
   await web.button("Actions for api").focus();
@@ -82,7 +82,7 @@ test("neither does a held Enter, a repeated one, or typing that goes on", async 
   await cancelAfterReading(web);
 });
 
-test("each question about another's session names its owner, and Delete takes that session and no namesake", async () => {
+test("each question about another's session names its owner, and Delete deletes that session and no other of the same name", async () => {
   const ada = host.remote(await host.ok("tokens", "create", "ada"));
   const adas = await ada.session({ name: "api" });
   const web = await browser.signedIn(host, adas);

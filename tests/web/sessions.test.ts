@@ -10,7 +10,9 @@ test("the list shows changes made elsewhere, without asking for them", async () 
   const web = await browser.signedIn(host);
   await web.sees("No sessions yet");
   const calls = [];
-  web.page.on("request", (request) => request.method() === "POST" && calls.push(request.url()));
+  web.page.on("request", (request) => {
+    if (request.method() === "POST") calls.push(request.url());
+  });
   web.page.on("websocket", (socket) => calls.push(socket.url()));
   const id = await host.session({ name: "pushed" });
   await web.page.getByRole("link", { name: /pushed\s*ready/ }).waitFor();

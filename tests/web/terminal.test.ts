@@ -167,7 +167,7 @@ test("tabs are named terminals; leaving detaches, and Close ends the process tre
   expect(await isAlive()).toBe(false);
 });
 
-test("a written link opens at a click, and a disguised one only after a question", async () => {
+test("a written URL opens at a click, and a hyperlink with other text only after a question", async () => {
   const { web, page } = await browser.atPrompt(host);
   const url = `${host.url}/healthz`;
   await web.enter(String.raw`clear; echo ${url}; printf '\e]8;;${url}?hidden\e\\disguised\e]8;;\e\\\n'`);
@@ -186,7 +186,7 @@ test("a written link opens at a click, and a disguised one only after a question
   await hidden.waitForURL(`${url}?hidden`);
 });
 
-test("a program's link opens only if the user agrees", async () => {
+test("a URL that a program asks to open is opened only if the user agrees", async () => {
   const { web, page } = await browser.atPrompt(host);
   const url = `${host.url}/healthz?asked`;
   await web.enter(`xdg-open '${url}'; echo code=$?`);

@@ -1,10 +1,10 @@
-// Opens an http or https link in the user's browser.
+// Opens an http or https URL in the user's browser.
 import { spawn } from "node:child_process";
 
-/** An opener that is still running by then has become the browser. */
+/** If the opening program is still running after this long, it is taken to be the browser itself. */
 const SETTLE_MS = 1_500;
 
-/** Resolves to whether it seems to have worked. The link is an argument of its own, and no shell reads it. */
+/** Resolves to whether it seems to have worked. The URL is an argument of its own, and no shell reads it. */
 export function openBrowser(url: string): Promise<boolean> {
   const [program, ...args] = opener();
   if (!program) return Promise.resolve(false);

@@ -1,15 +1,15 @@
-// One loopback port in front of a tunnel, whose own port changes each time that it is reopened.
-// A page is tied to its origin, and so could not follow that.
+// A proxy on one fixed loopback port, in front of a kubectl tunnel. The tunnel gets a new port each time that it is
+// reopened, and a page could not follow that, since it is tied to its origin.
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { pipeline } from "node:stream";
-import { messageOf } from "../../../lib/base/errors.js";
-import type { Endpoint, Location } from "../../sdk/node/endpoints/endpoint.js";
+import type { Endpoint, Location } from "#clients/sdk/node/endpoints/endpoint.js";
+import { messageOf } from "#lib/base/errors.js";
 import { warn } from "../console/output.js";
 
 const MAX_CONNECTIONS = 512;
 
-export class SteadyPort {
+export class TunnelProxy {
   private readonly server = createServer({ noDelay: true }, (socket) => void this.relay(socket));
   private readonly sockets = new Set<Socket>();
   private locating: Promise<Location> | undefined;
@@ -17,11 +17,11 @@ export class SteadyPort {
 
   private constructor(private readonly endpoint: Endpoint) {}
 
-  static async open(endpoint: Endpoint): Promise<SteadyPort> {
-    const port = new SteadyPort(endpoint);
-    port.server.maxConnections = MAX_CONNECTIONS;
-    await once(port.server.listen({ host: "127.0.0.1", port: 0 }), "listening");
-    return port;
+  static async open(endpoint: Endpoint): Promise<TunnelProxy> {
+    const proxy = new TunnelProxy(endpoint);
+    proxy.server.maxConnections = MAX_CONNECTIONS;
+    await once(proxy.server.listen({ host: "127.0.0.1", port: 0 }), "listening");
+    return proxy;
   }
 
   get url(): string {

@@ -1,8 +1,8 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
 import { Argument, type Command } from "commander";
-import { nameFor } from "../../../lib/base/session-names.js";
+import { nameFor } from "#lib/base/session-names.js";
 import { print } from "../console/output.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 import { withClient } from "./shared/with-client.js";
 
 /** Tab must not hang on a control plane that is out of reach. */
@@ -57,7 +57,7 @@ export function addCompletion(program: Command): void {
     });
 }
 
-/** What may stand after `words`. Nothing leaves it to the shell, which offers files. */
+/** Returns the words that may follow `words`. If there are none, the shell offers file names. */
 async function candidates(program: Command, words: string[], current: string): Promise<string[]> {
   let command = program;
   let position = 0;
@@ -65,14 +65,21 @@ async function candidates(program: Command, words: string[], current: string): P
     const word = words[at] ?? "";
     const option = [...command.options, ...program.options].find(({ long, short }) => word === long || word === short);
     const subcommand = command.commands.find((known) => [known.name(), ...known.aliases()].includes(word));
-    if (word === "--" || (option?.required && ++at === words.length)) return [];
+    if (word === "--") return [];
+    if (option?.required) {
+      // The next word is the option's value. If that is the word being completed, there is nothing to offer.
+      at++;
+      if (at === words.length) return [];
+    }
     if (option?.long === "--url") program.setOptionValue("url", words[at]);
     if (subcommand) command = subcommand;
     else if (!word.startsWith("-")) position++;
   }
   const help = command.createHelp();
-  if (current.startsWith("-"))
-    return [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)].flatMap(({ long }) => long ?? []);
+  if (current.startsWith("-")) {
+    const options = [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)];
+    return options.map(({ long }) => long).filter((long) => long !== undefined);
+  }
   if (command.commands.length > 0) return help.visibleCommands(command).map((known) => known.name());
 
   const last = command.registeredArguments.at(-1);

@@ -1,10 +1,10 @@
-// netclode cp
+// netclode cp: copies files and folders to or from a session.
 import type { Command } from "commander";
-import { formatBytes, formatDuration } from "../../../lib/base/units.js";
-import type { CopyProgress } from "../../sdk/node/index.js";
-import { isFancy, note, warn } from "../console/output.js";
+import type { CopyProgress, NodeClient } from "#clients/sdk/node/index.js";
+import { formatBytes, formatDuration } from "#lib/base/units.js";
+import { isSmartTerminal, note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -33,26 +33,38 @@ export function addCp(program: Command): void {
           "error: Exactly one side must be SESSION:PATH. A local path with a colon in it starts with ./ or /.",
         );
       }
+      // Several sources need a folder to go into. With "/." after it, any other destination is an error.
       const target = sources.length > 1 ? `${destination.path || "."}/.` : destination.path;
-      const showsProgress = !quiet && isFancy(process.stderr);
+      const showsProgress = !quiet && isSmartTerminal(process.stderr);
       await withClient(command, async (client, signal) => {
-        for (const source of sources) {
-          const session = await readySession(client, source.session ?? destination.session ?? "", signal);
-          const startedAt = Date.now();
-          const { files, bytes } = await withProgress("", (update) => {
-            const show = (progress: CopyProgress): void => update(describe(progress, Date.now() - startedAt));
-            const onSkip = (message: string): void => {
-              if (showsProgress) process.stderr.write("\r\x1b[K");
-              warn(message);
-            };
-            const options = { signal, onSkip, onProgress: showsProgress ? show : undefined };
-            return client[source.session ? "download" : "upload"](session, source.path, target, options);
-          });
-          const took = formatDuration(Date.now() - startedAt);
-          if (showsProgress) note(`Copied ${filesText(files)}, ${formatBytes(bytes)}, in ${took}.`);
-        }
+        for (const source of sources)
+          await copy(client, source, { session: destination.session, path: target }, showsProgress, signal);
       });
     });
+}
+
+/** Exactly one of the two sides names a session. */
+async function copy(
+  client: NodeClient,
+  source: Side,
+  destination: Side,
+  showsProgress: boolean,
+  signal: AbortSignal,
+): Promise<void> {
+  const session = await readySession(client, source.session ?? destination.session ?? "", signal);
+  const startedAt = Date.now();
+  const { files, bytes } = await withProgress("", (update) => {
+    const show = (progress: CopyProgress): void => update(progressText(progress, Date.now() - startedAt));
+    const onSkip = (message: string): void => {
+      if (showsProgress) process.stderr.write("\r\x1b[K");
+      warn(message);
+    };
+    const options = { signal, onSkip, onProgress: showsProgress ? show : undefined };
+    if (source.session) return client.download(session, source.path, destination.path, options);
+    return client.upload(session, source.path, destination.path, options);
+  });
+  const took = formatDuration(Date.now() - startedAt);
+  if (showsProgress) note(`Copied ${filesText(files)}, ${formatBytes(bytes)}, in ${took}.`);
 }
 
 /** `a/b:c` is a local path, unless no other argument names a session. Then it is OWNER/NAME:PATH. */
@@ -68,7 +80,7 @@ function parseSide(text: string, remoteForm: RegExp): Side {
   return isDrive ? { session: undefined, path: text } : { session, path };
 }
 
-function describe({ files, bytes, totalBytes }: CopyProgress, elapsedMs: number): string {
+function progressText({ files, bytes, totalBytes }: CopyProgress, elapsedMs: number): string {
   const rate = `${formatBytes((1000 * bytes) / Math.max(1, elapsedMs))}/s`;
   if (!totalBytes) return `${formatBytes(bytes)}  ${rate}  ${filesText(files)}`;
   const share = Math.min(1, bytes / totalBytes);

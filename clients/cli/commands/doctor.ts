@@ -1,7 +1,7 @@
-// netclode doctor
+// netclode doctor: finds what is broken between this machine and a session's shell.
 import type { Command } from "commander";
 import { interruptible } from "../console/interruption.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 
 export function addDoctor(program: Command): void {
   program
@@ -12,8 +12,8 @@ export function addDoctor(program: Command): void {
     .addHelpText("after", examples("doctor", "doctor api --resolve git.example.com"))
     .action(async (session: string | undefined, _flags: unknown, command: Command) => {
       const { url, resolve } = command.optsWithGlobals<{ url?: string; resolve?: string }>();
-      const { examine } = await import("../doctor/checks.js");
-      const isHealthy = await interruptible((signal) => examine({ url, session, resolve, signal }));
+      const { runChecks } = await import("../doctor/run-checks.js");
+      const isHealthy = await interruptible((signal) => runChecks({ url, session, resolve, signal }));
       if (!isHealthy) process.exitCode = 1;
     });
 }

@@ -1,9 +1,10 @@
-// netclode exec
+// netclode exec: runs a command in a session, without a terminal.
 import type { Command } from "commander";
-import { formatDuration } from "../../../lib/base/units.js";
+import { formatDuration } from "#lib/base/units.js";
 import { warn } from "../console/output.js";
 import { setBlocking } from "../tty/raw-mode.js";
-import { durationMs, examples, variable } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
+import { collectVariables, parseDurationOption } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -22,8 +23,8 @@ export function addExec(program: Command): void {
     .argument("<session>", "a name, an id or a prefix of one")
     .argument("<command...>", "a program and its arguments, which no shell reads")
     .option("--cwd <dir>", "where to run it, relative to the workspace")
-    .option("--env <K=V>", "set a variable (repeatable)", variable)
-    .option("--timeout <duration>", "end it after this long, such as 90s, and exit with 124", durationMs)
+    .option("--env <K=V>", "set a variable (repeatable)", collectVariables)
+    .option("--timeout <duration>", "end it after this long, such as 90s, and exit with 124", parseDurationOption)
     .option("-n, --no-stdin", "give it empty input, and leave this command's own unread")
     .showHelpAfterError("Put -- before the command, as in: netclode exec api -- ls -l")
     .addHelpText(
@@ -46,7 +47,7 @@ export function addExec(program: Command): void {
 }
 
 function writerTo(stream: NodeJS.WriteStream): (data: Uint8Array) => Promise<unknown> {
-  // Blocked on a terminal that Ctrl+S has stopped, the process would miss its heartbeats and lose the command.
+  // Ctrl+S stops a terminal. If writes to it blocked, the process would miss its heartbeats and lose the command.
   setBlocking(stream, false);
   return (data) => new Promise((resolve) => stream.write(data, resolve));
 }

@@ -1,9 +1,9 @@
-// netclode forward
+// netclode forward: makes a session's ports reachable on this machine.
 import { type Command, InvalidArgumentError } from "commander";
-import { MAX_PORT } from "../../../proto/limits.js";
-import type { ForwardOptions, PortMapping } from "../../sdk/node/index.js";
+import type { ForwardOptions, PortMapping } from "#clients/sdk/node/index.js";
+import { MAX_PORT } from "#proto/limits.js";
 import { note, print, warn } from "../console/output.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -16,13 +16,13 @@ export function addForward(program: Command): void {
     .description("reach a session's ports from this machine, until interrupted")
     .usage("[options] <session> <[LOCAL:]REMOTE...>")
     .argument("<session>", "a name, an id or a prefix of one")
-    .argument("<ports...>", "REMOTE, LOCAL:REMOTE, or 0:REMOTE for any free local port", mapping)
+    .argument("<ports...>", "REMOTE, LOCAL:REMOTE, or 0:REMOTE for any free local port", collectMappings)
     .option("--json", "print one line with an array of {local, remote}")
     .addHelpText("after", examples("forward api 3000", "forward api 8080:3000 5432"))
     .action((ref: string, mappings: PortMapping[], { json }: { json?: boolean }, command: Command) =>
       withClient(command, async (client, signal) => {
         const session = await readySession(client, ref, signal);
-        const { ports, done } = await client.forward(session, mappings, { ...reporting(session.name), signal });
+        const { ports, done } = await client.forward(session, mappings, { ...reportingHandlers(session.name), signal });
         for (const [at, { local, remote }] of ports.entries()) {
           if (mappings[at]?.local === undefined && local !== remote) {
             const why = session.sharesHostNetwork
@@ -38,17 +38,18 @@ export function addForward(program: Command): void {
     );
 }
 
-function mapping(text: string, earlier: PortMapping[] = []): PortMapping[] {
+function collectMappings(text: string, earlier: PortMapping[] = []): PortMapping[] {
   const [, local, remote] = /^(?:(\d*):)?(\d+)$/.exec(text.trim()) ?? [];
   if (!Number(remote) || Number(remote) > MAX_PORT || Number(local) > MAX_PORT)
     throw new InvalidArgumentError(`Write it like 3000 or 8080:3000, with ports up to ${MAX_PORT}.`);
   return [...earlier, { remote: Number(remote), local: local === undefined ? undefined : Number(local) }];
 }
 
-function reporting(name: string): ForwardOptions {
+function reportingHandlers(name: string): ForwardOptions {
+  /** The reason for the current outage, if there is one. */
   let outage: string | undefined;
   const warnedAt = new Map<string, number>();
-  const warnSeldom = (message: string): void => {
+  const warnUnlessRecent = (message: string): void => {
     for (const [earlier, at] of warnedAt) if (Date.now() - at >= REPEAT_MS) warnedAt.delete(earlier);
     if (warnedAt.has(message)) return;
     warnedAt.set(message, Date.now());
@@ -69,10 +70,10 @@ function reporting(name: string): ForwardOptions {
       note("Reconnected.");
     },
     onConnectionError({ message }) {
-      if (!outage) warnSeldom(message);
+      if (!outage) warnUnlessRecent(message);
     },
     onForeignPort({ local, remote }) {
-      warnSeldom(
+      warnUnlessRecent(
         `Port ${remote} is not ${name}'s: another session or program on its host listens there, and that is what 127.0.0.1:${local} reaches. Give ${name}'s server another port.`,
       );
     },

@@ -1,18 +1,19 @@
-// netclode login and netclode logout
+// netclode login and logout: choose the control plane that later commands use.
 import type { Command } from "commander";
-import { isLoopback } from "../../../lib/urls/listen-address.js";
-import type { Login } from "../../sdk/node/endpoints/config-file.js";
-import { normalizeToken, normalizeUrl } from "../../sdk/node/endpoints/normalize-login.js";
+import type { Login } from "#clients/sdk/node/endpoints/config-file.js";
+import { normalizeToken, normalizeUrl } from "#clients/sdk/node/endpoints/normalize-login.js";
+import { isLoopback } from "#lib/urls/listen-address.js";
 import { interruptible } from "../console/interruption.js";
 import { note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
-import { examples, usage } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
+import { optionParser } from "./shared/option-parsers.js";
 
 export function addLogin(program: Command): void {
   program
     .command("login")
     .description("choose the control plane for later commands")
-    .argument("[url]", "its address; the token is read from a prompt or stdin", usage(normalizeUrl))
+    .argument("[url]", "its address; the token is read from a prompt or stdin", optionParser(normalizeUrl))
     .option("--context <name>", "reach the cluster of this kubeconfig context through kubectl, as its admin")
     .addHelpText("after", examples("login https://netclode.example.com", "login --context netclode"))
     .action((url: string | undefined, { context }: { context?: string }, command: Command) => {
@@ -48,7 +49,7 @@ function logInThroughKubectl(context: string, signal: AbortSignal): Promise<void
 
 /** Saves nothing unless the login works. */
 async function logIn(login: Login, where: string, signal: AbortSignal): Promise<void> {
-  const { connect } = await import("../../sdk/node/index.js");
+  const { connect } = await import("#clients/sdk/node/index.js");
   const client = connect(login);
   const { user } = await withProgress(`Connecting to ${where}`, () => client.tokens.current({ signal })).finally(() =>
     client.close(),
@@ -58,7 +59,7 @@ async function logIn(login: Login, where: string, signal: AbortSignal): Promise<
 }
 
 async function save(login: Login): Promise<void> {
-  const { ConfigFile } = await import("../../sdk/node/endpoints/config-file.js");
+  const { ConfigFile } = await import("#clients/sdk/node/endpoints/config-file.js");
   const keptAs = await new ConfigFile(process.env).write(login);
   if (keptAs) warn(`The old configuration was damaged, and is kept as ${keptAs}.`);
   if (process.env.NETCLODE_URL) warn("NETCLODE_URL is set, and beats the saved login.");

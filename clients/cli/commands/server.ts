@@ -1,16 +1,17 @@
-// netclode server
+// netclode server: starts, stops and inspects the control plane on this machine.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { onAbort } from "../../../lib/base/waiting.js";
-import { parseListenAddress } from "../../../lib/urls/listen-address.js";
-import type { LocalServer, ServerWait } from "../../sdk/node/endpoints/local-server.js";
+import { type Command, Option } from "commander";
+import type { LocalServer, ServerWait } from "#clients/sdk/node/endpoints/local-server.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { onAbort } from "#lib/base/waiting.js";
+import { parseListenAddress } from "#lib/urls/listen-address.js";
 import { interruptible } from "../console/interruption.js";
 import { note, print, printJson } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
-import { examples, usage } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
+import { optionParser } from "./shared/option-parsers.js";
 
 interface Flags {
   listen?: string;
@@ -34,31 +35,38 @@ export function addServer(program: Command): void {
       .description(description)
       .addHelpText("after", examples(`server ${name} ${example}`.trim()))
       .action(async (flags: Flags) => {
-        const { LocalServer } = await import("../../sdk/node/endpoints/local-server.js");
+        const { LocalServer } = await import("#clients/sdk/node/endpoints/local-server.js");
         await run(new LocalServer(process.env), flags);
       });
-  const checked = usage((text) => parseListenAddress(text) && text);
-  const listen = [
-    "--listen <host:port>",
-    "where to serve the API and the web client (default: a loopback port)",
-    checked,
-  ] as const;
+  const listenOption = (): Option =>
+    new Option(
+      "--listen <host:port>",
+      "where to serve the API and the web client (default: a loopback port)",
+    ).argParser(optionParser(checkListenAddress));
 
-  add("start", "start it in the background; any other command does so too", "--listen 127.0.0.1:7000", start).option(
-    ...listen,
+  add("start", "start it in the background; any other command does so too", "--listen 127.0.0.1:7000", start).addOption(
+    listenOption(),
   );
-  add("run", "run it in the foreground, with its log on stdout", "--listen 127.0.0.1:7000", run).option(...listen);
+  add("run", "run it in the foreground, with its log on stdout", "--listen 127.0.0.1:7000", run).addOption(
+    listenOption(),
+  );
   add("status", "say whether it is running, and where", "--json", status).option("--json", "print {url, pid}");
   add("logs", "print its log", "--follow", logs).option("-f, --follow", "keep printing as it grows");
   add("stop", "stop it; sessions keep running", "", stop);
 }
 
-function showingWait<Result>(run: (wait: ServerWait) => Promise<Result>): Promise<Result> {
+/** Throws if `text` is no address. The server is given the text as it was typed. */
+function checkListenAddress(text: string): string {
+  parseListenAddress(text);
+  return text;
+}
+
+function withServerProgress<Result>(run: (wait: ServerWait) => Promise<Result>): Promise<Result> {
   return interruptible((signal) => withProgress("", (onProgress) => run({ signal, onProgress })));
 }
 
 async function stop(server: LocalServer): Promise<void> {
-  const wasRunning = await showingWait((wait) => server.stop(wait));
+  const wasRunning = await withServerProgress((wait) => server.stop(wait));
   note(
     wasRunning ? "Stopped the local control plane. Sessions keep running." : "The local control plane was not running.",
   );
@@ -68,7 +76,7 @@ async function start(server: LocalServer, { listen }: Flags): Promise<void> {
   const running = server.status();
   const port = listen === undefined ? 0 : parseListenAddress(listen).port;
   if (running && port !== 0 && !running.url.endsWith(`:${port}`)) throw alreadyRunning(running.url);
-  const { url, pid } = await showingWait((wait) => server.start(listen, wait));
+  const { url, pid } = await withServerProgress((wait) => server.start(listen, wait));
   note(`The local control plane is ${running ? "already " : ""}running at ${url}, as process ${pid}.`);
 }
 

@@ -1,13 +1,14 @@
-// netclode sessions, and netclode ls
+// netclode sessions and netclode ls: create, list, describe, pause, resume and delete sessions.
 import type { Command } from "commander";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { nameFor } from "../../../lib/base/session-names.js";
-import { formatBytes, formatDuration } from "../../../lib/base/units.js";
-import type { Session, SessionStatus } from "../../sdk/api.js";
+import type { Session, SessionStatus } from "#clients/sdk/api.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { nameFor } from "#lib/base/session-names.js";
+import { formatBytes, formatDuration } from "#lib/base/units.js";
 import { type Cell, type Colour, note, print, printError, printJson, printTable, warn } from "../console/output.js";
 import { withProgress, withSessionProgress } from "../console/progress.js";
+import { examples } from "./shared/help-examples.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
-import { durationMs, examples } from "./shared/option-parsers.js";
+import { parseDurationOption } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -44,7 +45,7 @@ export function addSessions(program: Command): void {
 
   addList(sessions.command("list").alias("ls"), "sessions list");
 
-  const onOne = (name: string, description: string, example = `${name} api`): Command =>
+  const addForOneSession = (name: string, description: string, example = `${name} api`): Command =>
     sessions
       .command(name)
       .description(description)
@@ -52,40 +53,38 @@ export function addSessions(program: Command): void {
       .option("--json", "print the session as JSON")
       .addHelpText("after", examples(`sessions ${example}`));
 
-  onOne("get", "describe a session").action((ref: string, flags: Flags, command: Command) =>
+  addForOneSession("get", "describe a session").action((ref: string, flags: Flags, command: Command) =>
     withClient(command, async (client, signal) => {
       const session = await client.sessions.get(ref, { signal });
       if (flags.json) printJson(session);
-      else printTable(details(session));
+      else printTable(detailRows(session));
     }),
   );
-  onOne("pause", "end a session's processes and keep its files").action((ref: string, flags: Flags, command: Command) =>
-    withClient(command, async (client, signal) => {
-      const session = await withSessionProgress("Pausing", (onProgress) =>
-        client.sessions.pause(ref, { signal, onProgress }),
-      );
-      report(session, flags, `Session ${session.name} is paused.`);
-    }),
+  addForOneSession("pause", "end a session's processes and keep its files").action(
+    (ref: string, flags: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        const session = await withSessionProgress("Pausing", (onProgress) =>
+          client.sessions.pause(ref, { signal, onProgress }),
+        );
+        report(session, flags, `Session ${session.name} is paused.`);
+      }),
   );
-  onOne("resume", "start a paused session again").action((ref: string, flags: Flags, command: Command) =>
+  addForOneSession("resume", "start a paused session again").action((ref: string, flags: Flags, command: Command) =>
     withClient(command, async (client, signal) => {
       const session = await readySession(client, ref, signal);
       if (session.statusReason) warn(session.statusReason);
       report(session, flags, `Session ${session.name} is ready.`);
     }),
   );
-  onOne("keep-awake", "hold off the idle pause", "keep-awake api 8h")
-    .argument("<duration>", "such as 90m or 8h; 0 lifts the hold", durationMs)
+  addForOneSession("keep-awake", "hold off the idle pause", "keep-awake api 8h")
+    .argument("<duration>", "such as 90m or 8h; 0 lifts the hold", parseDurationOption)
     .action((ref: string, ms: number, flags: Flags, command: Command) =>
       withClient(command, async (client, signal) => {
-        const session = await client.sessions.keepAwake(ms > 0 ? await readySession(client, ref, signal) : ref, ms, {
-          signal,
-        });
-        report(
-          session,
-          flags,
-          `Session ${session.name} ${ms > 0 ? `stays awake for ${formatDuration(ms)}` : "may pause when idle"}.`,
-        );
+        // Lifting the hold does not resume a paused session.
+        const target = ms > 0 ? await readySession(client, ref, signal) : ref;
+        const session = await client.sessions.keepAwake(target, ms, { signal });
+        const outcome = ms > 0 ? `stays awake for ${formatDuration(ms)}` : "may pause when idle";
+        report(session, flags, `Session ${session.name} ${outcome}.`);
       }),
     );
 
@@ -109,7 +108,7 @@ function addList(command: Command, spelling: string): void {
         const sessions = await client.sessions.list({ signal });
         if (flags.json) printJson(sessions);
         else if (sessions.length === 0) note("There are no sessions. `netclode shell` makes one.");
-        else printTable([["ID", "NAME", "OWNER", "STATUS", "AGE", "NOTE"], ...sessions.map(summary)]);
+        else printTable([["ID", "NAME", "OWNER", "STATUS", "AGE", "NOTE"], ...sessions.map(listRow)]);
       }),
     );
 }
@@ -152,12 +151,12 @@ function statusCell({ status }: Session): Cell {
   return { text: status, colour: STATUS_COLOURS[status] };
 }
 
-function summary(session: Session): Cell[] {
+function listRow(session: Session): Cell[] {
   const age = formatDuration(Math.max(1000, Date.now() - Date.parse(session.createdAt)));
   return [session.id, session.name, session.owner, statusCell(session), age, session.statusReason];
 }
 
-function details(session: Session): Cell[][] {
+function detailRows(session: Session): Cell[][] {
   const { cpus, memoryBytes, diskBytes } = session;
   const rows: [string, Cell | null][] = [
     ["Id", session.id],
@@ -172,5 +171,5 @@ function details(session: Session): Cell[][] {
     ["Isolated", session.isolated ? "yes" : "no"],
     ["Awake until", session.keepAwakeUntil],
   ];
-  return rows.flatMap(([label, value]) => (value ? [[label, value]] : []));
+  return rows.filter((row): row is [string, Cell] => Boolean(row[1]));
 }

@@ -1,21 +1,22 @@
-// netclode shell
+// netclode shell: makes or finds a session, and attaches the user's terminal to it.
 
 import { constants } from "node:os";
 import { type Command, Option } from "commander";
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { shellWord } from "../../../lib/base/shell-word.js";
-import { checkTerminalName } from "../../../lib/terminal/terminal-name.js";
-import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
-import type { Client, Session } from "../../sdk/api.js";
+import type { Client, Session } from "#clients/sdk/api.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { shellWord } from "#lib/base/shell-word.js";
+import { checkTerminalName } from "#lib/terminal/terminal-name.js";
+import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import { note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
+import { examples } from "./shared/help-examples.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
-import { count, examples, usage } from "./shared/option-parsers.js";
+import { optionParser, parseCount } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
-/** What ends a shell against its user's will, as at a shutdown or when memory runs out. Ctrl+C is not among them. */
+/** Signals that end a shell without the user asking, as at a shutdown or when memory runs out. So SIGINT is not one. */
 const FATAL_SIGNALS = ["SIGHUP", "SIGTERM", "SIGKILL", "SIGSEGV", "SIGABRT"] as const;
 
 interface Flags extends NewSessionFlags {
@@ -39,12 +40,12 @@ export function addShell(program: Command): void {
     .option(
       "--scrollback <lines>",
       `how much history to restore, up to ${MAX_SCROLLBACK_LINES}`,
-      count,
+      parseCount,
       DEFAULT_SCROLLBACK_LINES,
     )
     .addOption(
       new Option("--detach-key <key>", "such as ctrl-a, or none")
-        .argParser(usage(parseDetachKey))
+        .argParser(optionParser(parseDetachKey))
         .default(parseDetachKey("ctrl-]"), "ctrl-]"),
     )
     .addHelpText(
@@ -77,7 +78,7 @@ async function shell(
 ): Promise<void> {
   const { terminal, cwd, readOnly, scrollback, detachKey } = flags;
   const isNew = ref === undefined;
-  // A session that has started is kept, so none is made for a shell that could not open.
+  // Check the name before making a session, since a session that has started is kept even if its shell cannot open.
   if (isNew) checkTerminalName(terminal);
   const [session, { attachTerminal }, window] = await Promise.all([
     findSession(client, ref, flags, signal),
@@ -86,12 +87,7 @@ async function shell(
     import("../tty/window-watch.js").then(({ WindowWatch }) => new WindowWatch()),
   ]);
   if (isNew) note(`Created session ${session.name} (${session.id}). ${detachKey.hint}`.trim());
-  const warnings = [
-    session.isolated
-      ? ""
-      : "This session is not isolated: it is a plain folder, and its programs can reach all your files.",
-    session.status === "ready" ? session.statusReason : "",
-  ].filter(Boolean);
+  const warnings = warningsAbout(session);
   const reattach = reattachCommand(session, flags, command);
   const sayKept = (): void => {
     note(`Session ${session.name} is kept. Return with: ${reattach}`);
@@ -129,12 +125,18 @@ function findSession(client: Client, ref: string | undefined, flags: Flags, sign
   return flags.readOnly ? client.sessions.get(ref, { signal }) : readySession(client, ref, signal);
 }
 
+function warningsAbout({ isolated, status, statusReason }: Session): string[] {
+  const warnings: string[] = [];
+  if (!isolated)
+    warnings.push("This session is not isolated: it is a plain folder, and its programs can reach all your files.");
+  if (status === "ready" && statusReason) warnings.push(statusReason);
+  return warnings;
+}
+
 function reattachCommand({ id }: Session, { terminal, readOnly }: Flags, command: Command): string {
-  const words = [
-    ...["shell", id],
-    ...(terminal === DEFAULT_TERMINAL ? [] : ["--terminal", terminal]),
-    ...(readOnly ? ["--read-only"] : []),
-  ];
+  const words = ["shell", id];
+  if (terminal !== DEFAULT_TERMINAL) words.push("--terminal", terminal);
+  if (readOnly) words.push("--read-only");
   return commandLine(words, command);
 }
 

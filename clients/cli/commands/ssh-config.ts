@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { note, warn } from "../console/output.js";
 import type { SshFiles } from "../ssh/ssh-files.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -24,7 +24,10 @@ export function addSshConfig(program: Command): void {
       const block = configBlock(files, url, env);
       if (env.NETCLODE_TOKEN)
         warn("NETCLODE_TOKEN is not written down. Where ssh runs without it, as in an editor, use `netclode login`.");
-      if (!install) return void process.stdout.write(block);
+      if (!install) {
+        process.stdout.write(block);
+        return;
+      }
       const path = join(homedir(), ".ssh/config");
       await installBlock(block, path);
       note(`Updated ${path}. Connect to a session with: ssh NAME.netclode`);
@@ -52,7 +55,7 @@ export function addSshConfig(program: Command): void {
 async function loadKey(): Promise<{ files: SshFiles; publicKey: string }> {
   const [{ SshFiles }, { ensureKey }] = await Promise.all([
     import("../ssh/ssh-files.js"),
-    import("../../../lib/host/ssh-key.js"),
+    import("#lib/host/ssh-key.js"),
   ]);
   const files = new SshFiles(process.env);
   return { files, publicKey: await ensureKey(files.identity) };

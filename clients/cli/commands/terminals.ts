@@ -1,7 +1,8 @@
-// netclode terminals
+// netclode terminals: lists, reads, types into and closes a session's terminals, without attaching.
 import type { Command } from "commander";
 import { note, printJson, printTable } from "../console/output.js";
-import { count, examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
+import { parseCount } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -23,7 +24,7 @@ export function addTerminals(program: Command): void {
       .description(description)
       .argument("<session>", "a name, an id or a prefix of one")
       .addHelpText("after", examples(`terminals ${name} ${example}`));
-  const addForOne = (name: string, description: string, example: string): Command =>
+  const addForOneTerminal = (name: string, description: string, example: string): Command =>
     add(name, description, example).option("-t, --terminal <name>", 'which terminal (default: "main")');
 
   add("list", "list the terminals whose shells are running", "api")
@@ -42,27 +43,25 @@ export function addTerminals(program: Command): void {
       }),
     );
 
-  addForOne("peek", "print the screen as plain text, without attaching", "api --scrollback 200")
-    .option("--scrollback <lines>", "also print this many lines from above the screen", count)
+  addForOneTerminal("peek", "print the screen as plain text, without attaching", "api --scrollback 200")
+    .option("--scrollback <lines>", "also print this many lines from above the screen", parseCount)
     .action((session: string, { terminal, scrollback }: Flags, command: Command) =>
       withClient(command, async (client, signal) => {
         process.stdout.write(await client.terminals.peek(session, { terminal, scrollback, signal }));
       }),
     );
 
-  addForOne("send", "type into a terminal, starting its shell if need be", "api 'npm test' --enter")
+  addForOneTerminal("send", "type into a terminal, starting its shell if need be", "api 'npm test' --enter")
     .argument("<text>", "what to type")
     .option("--enter", "press Return afterwards")
     .action((ref: string, text: string, { terminal, enter }: Flags, command: Command) =>
       withClient(command, async (client, signal) => {
-        await client.terminals.send(await readySession(client, ref, signal), enter ? `${text}\r` : text, {
-          terminal,
-          signal,
-        });
+        const session = await readySession(client, ref, signal);
+        await client.terminals.send(session, enter ? `${text}\r` : text, { terminal, signal });
       }),
     );
 
-  addForOne("close", "end a terminal's whole process tree", "api --terminal build").action(
+  addForOneTerminal("close", "end a terminal's whole process tree", "api --terminal build").action(
     (session: string, { terminal }: Flags, command: Command) =>
       withClient(command, (client, signal) => client.terminals.close(session, { terminal, signal })),
   );

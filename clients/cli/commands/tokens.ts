@@ -1,8 +1,9 @@
-// netclode tokens
+// netclode tokens: creates, lists and revokes tokens, including those of signed-in browsers.
 import type { Command } from "commander";
-import type { Token } from "../../sdk/api.js";
+import type { Token } from "#clients/sdk/api.js";
 import { note, print, printJson, printTable } from "../console/output.js";
-import { durationMs, examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
+import { parseDurationOption } from "./shared/option-parsers.js";
 import { withClient } from "./shared/with-client.js";
 
 export function addTokens(program: Command): void {
@@ -16,13 +17,16 @@ export function addTokens(program: Command): void {
     .description("make a token for a user, and print it (for admins)")
     .argument("<user>", "whose token it is; a new name makes a new user")
     .option("--admin", "let it reach every session and manage tokens")
-    .option("--expires <duration>", "such as 12h or 30d (default: never)", durationMs)
+    .option("--expires <duration>", "such as 12h or 30d (default: never)", parseDurationOption)
     .option("--json", "print the token as JSON, with the secret in `secret`")
     .addHelpText("after", examples("tokens create ci --expires 30d"))
     .action((user: string, flags: { admin?: boolean; expires?: number; json?: boolean }, command: Command) =>
       withClient(command, async (client, signal) => {
         const token = await client.tokens.create(user, { admin: flags.admin, expiresIn: flags.expires, signal });
-        if (flags.json) return printJson(token);
+        if (flags.json) {
+          printJson(token);
+          return;
+        }
         print(token.secret);
         if (process.stdout.isTTY)
           note(`This is the only time that it is shown. \`netclode tokens revoke ${token.id}\` ends it.`);
@@ -40,7 +44,7 @@ export function addTokens(program: Command): void {
         const list = await client.tokens.list({ signal });
         if (json) printJson(list);
         else if (list.length === 0) note("No browser is signed in as you. `netclode web` signs one in.");
-        else printTable([["ID", "USER", "ROLE", "CREATED", "EXPIRES", "NOTE"], ...list.map(summary)]);
+        else printTable([["ID", "USER", "ROLE", "CREATED", "EXPIRES", "NOTE"], ...list.map(listRow)]);
       }),
     );
 
@@ -51,7 +55,7 @@ export function addTokens(program: Command): void {
     .addHelpText("after", examples("tokens revoke k7m2p9x4w3ab"))
     .action((id: string, _flags: unknown, command: Command) =>
       withClient(command, async (client, signal) => {
-        // Asked first, since the token may be this command's own.
+        // This is asked first, since the token to revoke may be the one that this command uses.
         const { serverFeatures } = await client.tokens.current({ signal });
         await client.tokens.revoke(id, { signal });
         note(
@@ -63,7 +67,7 @@ export function addTokens(program: Command): void {
     );
 }
 
-function summary({ id, user, admin, createdAt, expiresAt, parentId, makerId }: Token): string[] {
+function listRow({ id, user, admin, createdAt, expiresAt, parentId, makerId }: Token): string[] {
   const minute = (time: string): string => `${time.slice(0, 16)}Z`;
   return [
     id,

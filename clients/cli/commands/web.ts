@@ -1,8 +1,8 @@
-// netclode web
+// netclode web: prints a sign-in link for the web client, and opens it.
 import type { Command } from "commander";
 import type { WebFlags } from "../browser/sign-in.js";
 import { interruptible } from "../console/interruption.js";
-import { examples } from "./shared/option-parsers.js";
+import { examples } from "./shared/help-examples.js";
 
 export function addWeb(program: Command): void {
   program

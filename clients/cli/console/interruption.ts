@@ -1,6 +1,6 @@
 // Turns the signals that end a command into an abort signal, so that the command can clean up first.
 import { constants } from "node:os";
-import { NetclodeError } from "../../../lib/base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 /** A clean-up that takes longer is cut short. */

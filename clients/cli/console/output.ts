@@ -1,17 +1,18 @@
 // Results go to stdout; progress, notes and errors to stderr. Colour only on a terminal.
-import { messageOf } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
+import { messageOf } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
 
 export type Colour = keyof typeof COLOURS;
 
-export function isFancy(stream: NodeJS.WriteStream): boolean {
+/** Whether `stream` is a terminal that understands escape sequences. */
+export function isSmartTerminal(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY && process.env.TERM !== "dumb";
 }
 
 export function paint(stream: NodeJS.WriteStream, colour: Colour | undefined, text: string): string {
-  return colour && isFancy(stream) && !process.env.NO_COLOR ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
+  return colour && isSmartTerminal(stream) && !process.env.NO_COLOR ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
 }
 
 export function print(text: string): void {
@@ -46,14 +47,12 @@ export function printTable(rows: Cell[][]): void {
   const widths: number[] = [];
   for (const row of cells)
     for (const [column, { text }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, text.length);
-  const lines = cells.map((row) =>
-    row
-      .map(
-        ({ text, colour }, column) =>
-          paint(process.stdout, colour, printable(text)) + " ".repeat((widths[column] ?? 0) - text.length + 2),
-      )
-      .join("")
-      .trimEnd(),
-  );
+  const lines = cells.map((row) => {
+    const padded = row.map(({ text, colour }, column) => {
+      const padding = " ".repeat((widths[column] ?? 0) - text.length + 2);
+      return paint(process.stdout, colour, printable(text)) + padding;
+    });
+    return padded.join("").trimEnd();
+  });
   print(lines.join("\n"));
 }

@@ -1,11 +1,12 @@
 // Shows what a wait is waiting for: a spinner on a terminal, and a line for each new step elsewhere.
-import { printable } from "../../../lib/base/printable.js";
-import type { Session } from "../../sdk/api.js";
-import { isFancy, note, paint } from "./output.js";
+
+import type { Session } from "#clients/sdk/api.js";
+import { printable } from "#lib/base/printable.js";
+import { isSmartTerminal, note, paint } from "./output.js";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 80;
-/** A wait that is over sooner is not worth a flicker. */
+/** Nothing shows for a shorter wait, since it would only flicker. */
 const QUIET_MS = 150;
 
 export async function withProgress<Result>(
@@ -19,9 +20,9 @@ export async function withProgress<Result>(
   const draw = (): void => {
     const elapsedMs = Date.now() - startedAt;
     if (elapsedMs < QUIET_MS || !text) return;
-    // Figures change many times within one step.
+    // A new percentage is not a new step, and so gets no line of its own.
     const step = text.replace(/\d+%.*/, "");
-    if (isFancy(stderr)) {
+    if (isSmartTerminal(stderr)) {
       const frame = paint(stderr, "green", FRAMES.charAt(Math.floor(elapsedMs / FRAME_MS) % FRAMES.length));
       // With wrapping off, a long line cannot spill onto a second row that the next frame would not erase.
       stderr.write(`\r\x1b[K\x1b[?7l${frame} ${printable(text)}\x1b[?7h`);
@@ -35,17 +36,17 @@ export async function withProgress<Result>(
     });
   } finally {
     clearInterval(timer);
-    if (shownStep !== undefined && isFancy(stderr)) stderr.write("\r\x1b[K");
+    if (shownStep !== undefined && isSmartTerminal(stderr)) stderr.write("\r\x1b[K");
   }
 }
 
-/** For the SDK's waits on a session. `doing` is such as "Resuming". Nothing shows unless there is a wait. */
+/** For the SDK's waits on a session. `verb` is a word such as "Resuming". Nothing shows unless there is a wait. */
 export function withSessionProgress<Result>(
-  doing: string,
+  verb: string,
   run: (onProgress: (session: Session) => void) => Promise<Result>,
 ): Promise<Result> {
   return withProgress("", (update) =>
-    run(({ name, statusReason }) => update(`${doing} ${name}${statusReason && `: ${statusReason}`}`)),
+    run(({ name, statusReason }) => update(statusReason ? `${verb} ${name}: ${statusReason}` : `${verb} ${name}`)),
   );
 }
 
@@ -56,7 +57,7 @@ export function waitReporter(): (text: string) => void {
     // An attached shell has the screen, and shows its own notices.
     if (text === lastText || (process.stdin.isTTY && process.stdin.isRaw)) return;
     lastText = text;
-    if (isFancy(process.stderr)) process.stderr.write("\r\x1b[K");
+    if (isSmartTerminal(process.stderr)) process.stderr.write("\r\x1b[K");
     note(`${text}...`);
   };
 }

@@ -1,9 +1,9 @@
 // Questions for the person at the terminal.
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import { abortable } from "../../../lib/base/waiting.js";
-import { decodeText } from "../../../lib/host/stored-json.js";
-import { KIB, SLOW_ANSWER_MS } from "../../../proto/limits.js";
+import { abortable } from "#lib/base/waiting.js";
+import { decodeText } from "#lib/host/stored-json.js";
+import { KIB, SLOW_ANSWER_MS } from "#proto/limits.js";
 import { Interrupted } from "./interruption.js";
 import { note } from "./output.js";
 
@@ -13,7 +13,7 @@ export async function confirm(question: string, signal: AbortSignal): Promise<bo
   return /^y(es)?$/i.test((await ask(`${question} [y/N] `, process.stderr, signal)).trim());
 }
 
-/** From a prompt that shows nothing, or else from stdin. */
+/** On a terminal, this prompts without echoing what is typed. Otherwise it reads stdin to its end. */
 export async function readSecret(prompt: string, signal: AbortSignal): Promise<string> {
   if (!process.stdin.isTTY) {
     const notice = setTimeout(() => note("Waiting for the end of stdin..."), SLOW_ANSWER_MS);
@@ -22,8 +22,8 @@ export async function readSecret(prompt: string, signal: AbortSignal): Promise<s
       process.stdin.destroy();
     });
   }
-  const silence = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const answer = ask("", silence, signal);
+  const discard = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const answer = ask("", discard, signal);
   process.stderr.write(prompt);
   return answer.finally(() => process.stderr.write("\n"));
 }

@@ -1,12 +1,15 @@
 // The files that netclode keeps for ssh: the user's key, and each session's host key.
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { replaceFile } from "../../../lib/host/atomic-file.js";
-import { userFolders } from "../../sdk/node/user-folders.js";
+import { userFolders } from "#clients/sdk/node/user-folders.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
 
 export const HOST_SUFFIX = ".netclode";
-/** Each host has a file of its own, so that connections made together cannot undo each other's entries. */
+/**
+ * Every host key is stored under this one name, in a file for each host. With a shared file, connections that are made
+ * at the same time could undo each other's entries.
+ */
 export const HOST_KEY_ALIAS = "netclode-session";
 
 export class SshFiles {

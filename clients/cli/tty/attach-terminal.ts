@@ -1,18 +1,18 @@
 // Joins the user's terminal to a session's, and leaves it as it was found on every way out.
 
-import { abortable, Deferred, finishesWithin, onAbort } from "../../../lib/base/waiting.js";
-import { MIB } from "../../../proto/limits.js";
-import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "../../sdk/api.js";
-import { agentSilenceAdvice } from "../../sdk/attach/silence-watch.js";
+import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "#clients/sdk/api.js";
+import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
+import { abortable, Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
+import { MIB } from "#proto/limits.js";
 import { Interrupted } from "../console/interruption.js";
 import { warn } from "../console/output.js";
-import { Drawing } from "./attachment-presenter.js";
+import { AttachmentPresenter } from "./attachment-presenter.js";
 import type { DetachKey, DetachPress } from "./detach-key.js";
 import { Display } from "./display.js";
 import { followJobControl } from "./job-control.js";
 import { readKeyboard } from "./keyboard.js";
-import { mayStillReport, swallowRelease, swallowReportsUnderWay } from "./leftover-input.js";
-import { LinkQuestion } from "./open-url-question.js";
+import { discardPendingReports, discardUntilKeyRelease, mayStillReport } from "./leftover-input.js";
+import { OpenUrlQuestion } from "./open-url-question.js";
 import { enterRawMode, leaveRawMode } from "./raw-mode.js";
 import type { WindowWatch } from "./window-watch.js";
 
@@ -20,12 +20,12 @@ const ESC = 0x1b;
 const CTRL_C = 0x03;
 /** Past this, the keyboard is not read until the shell has opened. */
 const MAX_TYPED_AHEAD_BYTES = MIB;
-/** After a signal the user is waiting, and the terminal may be one that will never drain. */
-const HURRIED_RESTORE_MS = 2_000;
+/** Limits the restore after a signal, since the user is waiting and the terminal may never take the output. */
+const RESTORE_TIMEOUT_MS = 2_000;
 
 export interface AttachTerminalOptions extends Pick<AttachOptions, "terminal" | "cwd" | "readOnly" | "scrollback"> {
   detachKey: DetachKey;
-  /** Said at every attach. */
+  /** These are printed at every attach. */
   warnings: string[];
   window: WindowWatch;
   signal: AbortSignal;
@@ -38,8 +38,8 @@ export function attachTerminal(client: Client, session: Session, options: Attach
 
 class AttachedTerminal {
   private readonly display = new Display();
-  private readonly question = new LinkQuestion(this.display);
-  private readonly drawing: Drawing;
+  private readonly question = new OpenUrlQuestion(this.display);
+  private readonly presenter: AttachmentPresenter;
   /** Unset until the agent has answered. */
   private attachment: Attachment | undefined;
   private readonly attached = new Deferred();
@@ -55,7 +55,7 @@ class AttachedTerminal {
     private readonly session: Session,
     private readonly options: AttachTerminalOptions,
   ) {
-    this.drawing = new Drawing(this.display, this.question, session, options);
+    this.presenter = new AttachmentPresenter(this.display, this.question, session, options);
   }
 
   async run(client: Client): Promise<AttachEnd> {
@@ -66,24 +66,24 @@ class AttachedTerminal {
     };
     enterRawMode();
     process.once("exit", restoreAtExit);
-    const stops = [
+    const unsubscribers = [
       onAbort(signal, (error) => this.opening.abort(error)),
       readKeyboard(detachKey, { input: (keys) => this.onKeys(keys), detach: (press) => this.detach(press) }),
-      followJobControl({ stopping: () => this.handBack(), continued: () => this.takeOver() }),
+      followJobControl({ stopping: () => this.releaseTerminal(), continued: () => this.retakeTerminal() }),
     ];
     try {
-      return await (await this.open(client)).done;
+      const attachment = await this.open(client);
+      return await attachment.done;
     } catch (error) {
       if (this.isDetaching && !this.attachment) return { kind: "detached", unsentBytes: this.typedAheadBytes };
       throw error;
     } finally {
-      for (const stop of stops) stop();
-      await abortable(this.restore(), signal.aborted ? AbortSignal.timeout(HURRIED_RESTORE_MS) : undefined).catch(
-        () => {},
-      );
+      for (const unsubscribe of unsubscribers) unsubscribe();
+      const deadline = signal.aborted ? AbortSignal.timeout(RESTORE_TIMEOUT_MS) : undefined;
+      await abortable(this.restore(), deadline).catch(() => {});
       process.off("exit", restoreAtExit);
       leaveRawMode();
-      if (this.isDetaching && this.drawing.isAgentSilent) warn(agentSilenceAdvice(this.session));
+      if (this.isDetaching && this.presenter.isAgentSilent) warn(agentSilenceAdvice(this.session));
     }
   }
 
@@ -91,7 +91,7 @@ class AttachedTerminal {
     const { terminal, cwd, readOnly, scrollback, window } = this.options;
     const { size } = window;
     const attachment = await client.terminals.attach(this.session, {
-      ...this.drawing.handlers(),
+      ...this.presenter.handlers(),
       terminal,
       cwd,
       readOnly,
@@ -103,7 +103,7 @@ class AttachedTerminal {
     this.attachment = attachment;
     if (window.size !== size) attachment.resize(window.size);
     window.onChange = (newSize) => {
-      this.question.putOff();
+      this.question.postpone();
       this.display.refreshMessage();
       attachment.resize(newSize);
     };
@@ -112,6 +112,7 @@ class AttachedTerminal {
     return attachment;
   }
 
+  /** Returns a promise if the keyboard should not be read until it resolves. */
   private onKeys(keys: Uint8Array): Promise<void> | undefined {
     const { attachment } = this;
     const { readOnly, detachKey } = this.options;
@@ -120,7 +121,9 @@ class AttachedTerminal {
     if (data.length === 0) return undefined;
     // What starts with ESC may be the terminal's own report, and not a key.
     if (data[0] !== ESC) this.display.setNotice(readOnly ? `read-only. ${detachKey.hint}`.trim() : undefined);
-    return readOnly || attachment.write(data) ? undefined : attachment.drained();
+    if (readOnly) return undefined;
+    const hasRoom = attachment.write(data);
+    return hasRoom ? undefined : attachment.drained();
   }
 
   /** Until there is a shell to take it, Ctrl+C ends netclode as it does any other command. */
@@ -134,7 +137,7 @@ class AttachedTerminal {
 
   private detach(press: DetachPress | undefined): void {
     this.isDetaching = true;
-    if (press) this.released = swallowRelease(press, this.display.modes.kittyFlags);
+    if (press) this.released = discardUntilKeyRelease(press, this.display.modes.kittyFlags);
     if (this.attachment) void this.attachment.detach();
     else this.opening.abort();
   }
@@ -142,19 +145,19 @@ class AttachedTerminal {
   private async restore(): Promise<void> {
     const isReleased = await this.released;
     await this.display.restore();
-    if (process.stdout.isTTY && mayStillReport(this.display.modes, isReleased)) await swallowReportsUnderWay();
+    if (process.stdout.isTTY && mayStillReport(this.display.modes, isReleased)) await discardPendingReports();
   }
 
-  private async handBack(): Promise<void> {
+  private async releaseTerminal(): Promise<void> {
     this.attachment?.suspend();
-    await finishesWithin(this.display.restore(), HURRIED_RESTORE_MS);
+    await finishesWithin(this.display.restore(), RESTORE_TIMEOUT_MS);
     leaveRawMode();
   }
 
-  private takeOver(): void {
+  private retakeTerminal(): void {
     enterRawMode();
     this.display.reopen();
-    // The signal for a resize went to whoever had the terminal.
+    // If the window was resized meanwhile, the signal went to the program that had the terminal then.
     process.kill(process.pid, "SIGWINCH");
     this.attachment?.redraw();
   }

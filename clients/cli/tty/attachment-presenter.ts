@@ -1,10 +1,10 @@
 // Turns what an attachment reports into output and messages on the user's screen.
-import type { AttachOptions, Session, Silence } from "../../sdk/api.js";
-import { agentSilenceAdvice } from "../../sdk/attach/silence-watch.js";
+import type { AttachOptions, Session, Silence } from "#clients/sdk/api.js";
+import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
 import { warn } from "../console/output.js";
 import type { DetachKey } from "./detach-key.js";
 import type { Display } from "./display.js";
-import type { LinkQuestion } from "./open-url-question.js";
+import type { OpenUrlQuestion } from "./open-url-question.js";
 
 const MISSED_OUTPUT = "Some output scrolled by while this terminal was behind.";
 /** Each fits 80 columns, together with the detach key's hint. */
@@ -14,10 +14,10 @@ const STATUS = {
   agent: "session silent, reconnecting. A pause may help.",
 };
 
-export class Drawing {
+export class AttachmentPresenter {
   /** Whether the status line blames the agent. */
   isAgentSilent = false;
-  /** What is silent on the current connection. */
+  /** Who has stopped answering on the current connection, if anyone. */
   private silence: Silence | undefined;
   private hasConnected = false;
   private hasDrawn = false;
@@ -25,20 +25,20 @@ export class Drawing {
 
   constructor(
     private readonly display: Display,
-    private readonly question: LinkQuestion,
+    private readonly question: OpenUrlQuestion,
     private readonly session: Session,
     private readonly options: { warnings: string[]; detachKey: DetachKey },
   ) {}
 
   handlers(): AttachOptions {
     const { display, question } = this;
-    return {
+    const handlers: AttachOptions = {
       onOutput: (data) => {
         this.hasDrawn = true;
         return display.draw(data);
       },
       onReset: ({ missedOutput }) => {
-        question.putOff();
+        question.postpone();
         display.reset(missedOutput ? `[netclode: ${MISSED_OUTPUT}]` : undefined);
         // The reset scrolls away what was printed before it.
         if (missedOutput) display.setNotice(MISSED_OUTPUT);
@@ -49,7 +49,7 @@ export class Drawing {
         this.showStatus(undefined);
       },
       onDisconnect: () => {
-        // A connection that was given up because of the agent says nothing new about the link.
+        // If the connection was dropped because the agent is silent, the network is not at fault, so the status stays.
         if (this.silence !== "agent") this.showStatus("lost");
         this.silence = undefined;
       },
@@ -58,20 +58,22 @@ export class Drawing {
         if (this.hasConnected) this.showStatus(silence);
         else if (silence) this.explainWait(silence);
       },
-      ...(process.stdout.isTTY && { onOpenLink: (url, { signal }) => question.ask(url, signal) }),
       onNotice: (text) => {
         if (this.hasDrawn) display.setNotice(text);
         else void display.draw(Buffer.from(`netclode: ${text}\r\n`));
       },
     };
+    if (process.stdout.isTTY) handlers.onOpenLink = (url, { signal }) => question.ask(url, signal);
+    return handlers;
   }
 
   private showStatus(status: keyof typeof STATUS | undefined): void {
     this.isAgentSilent = status === "agent";
-    this.display.setStatus(status && `${STATUS[status]} ${this.options.detachKey.hint}`.trim());
+    const text = status === undefined ? undefined : `${STATUS[status]} ${this.options.detachKey.hint}`.trim();
+    this.display.setStatus(text);
   }
 
-  /** The screen is still the user's own, so there is room for whole sentences. */
+  /** Before the first connection no shell is on the screen, so there is room for whole sentences. */
   private explainWait(silence: Silence): void {
     if (this.explained.has(silence)) return;
     this.explained.add(silence);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mixOf, splitAt } from "../../../tests/support/arbitraries.js";
+import { mixOf, splitAt } from "#tests/support/arbitraries.js";
 import { DetachKeyReader, parseDetachKey } from "./detach-key.js";
 
 function readAll(chunks: (Uint8Array | string)[], key = "ctrl-]") {

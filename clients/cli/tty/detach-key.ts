@@ -1,7 +1,8 @@
 // Finds the detach key in what is typed, however the terminal encodes it and however the bytes are split.
 
 const ESC = 0x1b;
-const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
+const PASTE_START = "\x1b[200~";
+const PASTE_END = "\x1b[201~";
 /** The bit for Ctrl among a key's modifiers. */
 export const CONTROL = 4;
 /** Caps Lock and Num Lock, which the kitty protocol reports as modifiers. */
@@ -11,7 +12,7 @@ const UNFINISHED = /^\x1b(\[[\d:;]{0,32})?$/;
 export interface DetachKey {
   /** The key that is pressed with Ctrl, or undefined when nothing detaches. */
   character: string | undefined;
-  /** A sentence that tells the user, or "". */
+  /** A sentence that tells the user which key detaches, or "" if none does. */
   hint: string;
 }
 
@@ -22,6 +23,12 @@ export interface DetachPress {
   code: number;
   /** What followed it in the same read, one character for each byte. */
   rest: string;
+}
+
+interface ReadResult {
+  /** The bytes for the shell. */
+  data: Uint8Array;
+  isDetach: boolean;
 }
 
 /** Takes `ctrl-a`, `Ctrl+A`, `C-a`, `^A` and `none`. */
@@ -55,22 +62,12 @@ export class DetachKeyReader {
     return this.unfinished.length - this.released;
   }
 
-  /** Returns the bytes for the shell. What follows the key in the same read is dropped. */
-  read(chunk: Uint8Array): { data: Uint8Array; isDetach: boolean } {
+  /** What follows the key in the same chunk is not passed on to the shell. */
+  read(chunk: Uint8Array): ReadResult {
     const controlByte = this.keyCode === undefined ? -1 : this.keyCode & 0x1f;
     if (!this.unfinished && !chunk.includes(ESC) && !chunk.includes(controlByte))
       return { data: chunk, isDetach: false };
     let passed = "";
-    const result = (isDetach: boolean): { data: Uint8Array; isDetach: boolean } => ({
-      data: Buffer.from(passed, "latin1"),
-      isDetach,
-    });
-    const found = (sequence: string, at: number): { data: Uint8Array; isDetach: boolean } => {
-      const kittyCode = /^\x1b\[(\d+).*u$/.exec(sequence)?.[1];
-      const rest = Buffer.from(chunk.subarray(at + 1)).toString("latin1");
-      this.press = { isKitty: kittyCode !== undefined, code: Number(kittyCode ?? this.keyCode), rest };
-      return result(true);
-    };
     for (const [at, byte] of chunk.entries()) {
       const character = String.fromCharCode(byte);
       const sequence = this.unfinished + character;
@@ -82,12 +79,13 @@ export class DetachKeyReader {
       this.unfinished = byte === ESC ? character : "";
       this.released = 0;
       if (sequence === PASTE_START || sequence === PASTE_END) this.isPasting = sequence === PASTE_START;
-      if (!this.isPasting && sequence.length > 1 && this.isEncodedKey(sequence)) return found(sequence, at);
+      if (!this.isPasting && sequence.length > 1 && this.isEncodedKey(sequence))
+        return this.recordPress(sequence, passed, chunk.subarray(at + 1));
       passed += held;
-      if (!this.isPasting && byte === controlByte) return found(character, at);
+      if (!this.isPasting && byte === controlByte) return this.recordPress(character, passed, chunk.subarray(at + 1));
       if (byte !== ESC) passed += character;
     }
-    return result(false);
+    return { data: Buffer.from(passed, "latin1"), isDetach: false };
   }
 
   /** Passes on what is held back. If the rest of the key still follows, it still detaches. */
@@ -97,9 +95,17 @@ export class DetachKeyReader {
     return Buffer.from(held, "latin1");
   }
 
+  private recordPress(sequence: string, before: string, after: Uint8Array): ReadResult {
+    const kittyCode = /^\x1b\[(\d+).*u$/.exec(sequence)?.[1];
+    const rest = Buffer.from(after).toString("latin1");
+    this.press = { isKitty: kittyCode !== undefined, code: Number(kittyCode ?? this.keyCode), rest };
+    return { data: Buffer.from(before, "latin1"), isDetach: true };
+  }
+
   private isEncodedKey(sequence: string): boolean {
+    // xterm's modifyOtherKeys sends 27; modifiers; key.
     const [, otherModifiers, otherKey] = /^\x1b\[27;(\d+);(\d+)~$/.exec(sequence) ?? [];
-    // In the kitty protocol: key, shifted key and key of the standard layout; modifiers and event; text.
+    // The kitty protocol sends key:shifted key:key in the standard layout; modifiers:event; text.
     const [, kittyKey, baseKey, kittyModifiers, event] =
       /^\x1b\[(\d+)(?::\d*(?::(\d+))?)?;(\d+)(?::(\d+))?(?:;[\d:]*)?u$/.exec(sequence) ?? [];
     const isControl = ((Number(otherModifiers ?? kittyModifiers) - 1) & ~LOCKS) === CONTROL;

@@ -1,17 +1,27 @@
 // The user's screen while attached: the shell's output, netclode's own messages, and putting it all back.
 import { writeSync } from "node:fs";
-import { Deferred } from "../../../lib/base/waiting.js";
-import { EscapeScanner } from "../../../lib/terminal/escape-scanner.js";
-import { TerminalModes } from "../../../lib/terminal/modes.js";
-import { KIB } from "../../../proto/limits.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { EscapeScanner } from "#lib/terminal/escape-scanner.js";
+import { TerminalModes } from "#lib/terminal/modes.js";
+import { KIB } from "#proto/limits.js";
 import { windowSize } from "./window-size.js";
 
 /** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
 const RECENT_BYTES = 256 * KIB;
-/** A message waits for a pause in the output, and so does not show for a link that is back at once. */
+/** A message waits for a pause in the output, so none shows if a lost connection comes back at once. */
 const QUIET_MS = 250;
 const NOTICE_MS = 8_000;
-const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
+const SAVE_TITLE = "\x1b[22;0t";
+const RESTORE_TITLE = "\x1b[23;0t";
+
+interface FullScreenQuestion {
+  /** The sequences that give the screen back. */
+  hide: string;
+  /** Output that has arrived meanwhile. The attachment's flow control limits how much. */
+  held: Uint8Array[];
+  /** Resolves once the held output has been drawn. */
+  drawn: Deferred;
+}
 
 export class Display {
   /** What programs have set in the user's terminal. */
@@ -22,12 +32,12 @@ export class Display {
   private recentLength = 0;
   private status: string | undefined;
   private notice: { text: string; expiry: NodeJS.Timeout } | undefined;
-  /** What takes away the message that is showing. */
+  /** The sequences that take away the message that is showing. */
   private hideMessage = "";
   /** Set while a message waits to be shown. */
-  private showing: NodeJS.Timeout | undefined;
-  /** Set while a question has the screen. Output waits meanwhile, within the attachment's credit. */
-  private covering: { hide: string; held: Uint8Array[]; drawn: Deferred } | undefined;
+  private messageTimer: NodeJS.Timeout | undefined;
+  /** Set while a question has the screen. */
+  private fullScreen: FullScreenQuestion | undefined;
   private isRestored = false;
 
   constructor() {
@@ -36,9 +46,9 @@ export class Display {
 
   /** Returns a promise if the terminal could not take it all at once. */
   draw(data: Uint8Array): Promise<void> | undefined {
-    if (this.covering) {
-      this.covering.held.push(data);
-      return this.covering.drawn.promise;
+    if (this.fullScreen) {
+      this.fullScreen.held.push(data);
+      return this.fullScreen.drawn.promise;
     }
     const { bytes, sequences } = this.scanner.scan(data);
     for (const { text, piece } of sequences) if (!piece) this.modes.observe(text);
@@ -53,12 +63,12 @@ export class Display {
     const below = this.recentLength > 0 ? `\x1b[${rows}B\r\n` : "\r";
     this.refreshMessage();
     process.stdout.write(
-      `${this.undo()}${below}${lastLine ? `${lastLine}\r\n` : ""}${"\n".repeat(rows - 1)}\x1b[H\x1b[J`,
+      `${this.undoModes()}${below}${lastLine ? `${lastLine}\r\n` : ""}${"\n".repeat(rows - 1)}\x1b[H\x1b[J`,
     );
     this.forgetOutput();
   }
 
-  /** Shows `text` until it is replaced, or cleared with undefined. It beats a notice. */
+  /** Shows `text` until it is replaced, or cleared with undefined. It takes precedence over a notice. */
   setStatus(text: string | undefined): void {
     if (text === this.status) return;
     this.status = text;
@@ -69,8 +79,8 @@ export class Display {
   setNotice(text: string | undefined): void {
     if (text === undefined && !this.notice) return;
     clearTimeout(this.notice?.expiry);
-    this.notice =
-      text === undefined ? undefined : { text, expiry: setTimeout(() => this.setNotice(undefined), NOTICE_MS) };
+    if (text === undefined) this.notice = undefined;
+    else this.notice = { text, expiry: setTimeout(() => this.setNotice(undefined), NOTICE_MS) };
     this.refreshMessage();
   }
 
@@ -78,38 +88,46 @@ export class Display {
   refreshMessage(): void {
     if (this.hideMessage) process.stdout.write(this.hideMessage);
     this.hideMessage = "";
-    clearTimeout(this.showing);
+    clearTimeout(this.messageTimer);
     const text = this.status ?? this.notice?.text;
-    const isWanted = text !== undefined && process.stdout.isTTY && !this.isRestored && !this.covering;
-    this.showing = isWanted ? setTimeout(() => this.showMessage(text).catch(() => {}), QUIET_MS) : undefined;
+    const isWanted = text !== undefined && process.stdout.isTTY && !this.isRestored && !this.fullScreen;
+    this.messageTimer = isWanted ? setTimeout(() => this.showMessage(text).catch(() => {}), QUIET_MS) : undefined;
   }
 
-  /** Shows only `lines` until `uncover`. Resolves once the terminal has them, or to false if it cannot be done now. */
-  async cover(lines: string[]): Promise<boolean> {
+  /**
+   * Shows only `lines`, until `hideFullScreen`. Resolves to true once the terminal has them, or to false if they
+   * cannot be shown now.
+   */
+  async showFullScreen(lines: string[]): Promise<boolean> {
     if (this.scanner.isInsideSequence || this.isRestored) return false;
-    const covering = { hide: "", held: [], drawn: new Deferred() };
-    this.covering = covering;
+    const fullScreen = { hide: "", held: [], drawn: new Deferred() };
+    this.fullScreen = fullScreen;
     this.refreshMessage();
-    const { planCover } = await import("./full-screen-overlay.js");
-    const { show, hide } = await planCover(this.recent.subarray(0, this.recentLength), windowSize(), this.modes, lines);
-    if (covering !== this.covering) return false;
-    covering.hide = hide;
+    const { planFullScreenOverlay } = await import("./full-screen-overlay.js");
+    const { show, hide } = await planFullScreenOverlay(
+      this.recent.subarray(0, this.recentLength),
+      windowSize(),
+      this.modes,
+      lines,
+    );
+    if (fullScreen !== this.fullScreen) return false;
+    fullScreen.hide = hide;
     await write(show);
     return true;
   }
 
-  uncover(): void {
-    const { covering } = this;
-    if (!covering) return;
-    this.covering = undefined;
-    process.stdout.write(covering.hide);
+  hideFullScreen(): void {
+    const { fullScreen } = this;
+    if (!fullScreen) return;
+    this.fullScreen = undefined;
+    process.stdout.write(fullScreen.hide);
     this.refreshMessage();
-    void Promise.all(covering.held.map((data) => this.draw(data))).then(() => covering.drawn.resolve());
+    void Promise.all(fullScreen.held.map((data) => this.draw(data))).then(() => fullScreen.drawn.resolve());
   }
 
   /** Leaves the terminal in its default modes, with the cursor at the start of a free line. */
   async restore(): Promise<void> {
-    await write(this.farewell());
+    await write(this.beginRestore());
   }
 
   /** Takes the terminal again after `restore`. */
@@ -124,23 +142,25 @@ export class Display {
   /** For a process that is exiting, and cannot wait. */
   restoreNow(): void {
     try {
-      writeSync(1, this.farewell());
+      writeSync(1, this.beginRestore());
     } catch {
       // The terminal has gone.
     }
   }
 
-  private farewell(): string {
+  /** Marks the display as restored, and returns the sequences that the caller must write to make it so. */
+  private beginRestore(): string {
     if (this.isRestored) return "";
-    this.uncover();
+    this.hideFullScreen();
     const { hideMessage } = this;
     this.isRestored = true;
     this.hideMessage = "";
     this.setNotice(undefined);
     this.refreshMessage();
     const tail = this.recent.toString("latin1", Math.max(0, this.recentLength - 64), this.recentLength);
+    // The sequence that reports the shell's exit prints nothing, so it may follow the last line break.
     const isOnFreeLine = /(^|\r\n)(\x1b\]9999;[^\x07]*\x07)?$/.test(tail);
-    return `${hideMessage}${this.undo()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
+    return `${hideMessage}${this.undoModes()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
   }
 
   private forgetOutput(): void {
@@ -149,16 +169,22 @@ export class Display {
     this.recentLength = 0;
   }
 
-  private undo(): string {
+  /** Ends any sequence that was cut short, and resets the modes that programs have set. */
+  private undoModes(): string {
     return (this.scanner.isInsideSequence ? "\x1b\\" : "") + this.modes.undo(windowSize().cols);
   }
 
   private async showMessage(text: string): Promise<void> {
-    const { showing } = this;
+    const { messageTimer } = this;
     if (this.scanner.isInsideSequence) return;
-    const { planOverlay } = await import("./message-overlay.js");
-    const overlay = await planOverlay(this.recent.subarray(0, this.recentLength), windowSize(), `netclode: ${text}`);
-    if (showing !== this.showing) return;
+    const { planMessageOverlay } = await import("./message-overlay.js");
+    const overlay = await planMessageOverlay(
+      this.recent.subarray(0, this.recentLength),
+      windowSize(),
+      `netclode: ${text}`,
+    );
+    // If the timer has been replaced, the screen or the message changed while the overlay was being planned.
+    if (messageTimer !== this.messageTimer) return;
     process.stdout.write(overlay.show);
     this.hideMessage = overlay.hide;
   }
@@ -174,6 +200,7 @@ export class Display {
   }
 }
 
+/** Returns a promise only if stdout could not take all of `data` at once. */
 function write(data: Uint8Array | string): Promise<void> | undefined {
   let written: (() => void) | undefined;
   process.stdout.write(data, () => written?.());

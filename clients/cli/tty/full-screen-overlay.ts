@@ -1,19 +1,27 @@
 // Works out how to take the whole screen for a question of netclode's own, and how to give it back.
 //
-// The sandbox has set the terminal up, and may want the question misread. So none of its text stays in view, and
-// the settings that could hide or move a line are lifted meanwhile.
-import type { TerminalModes } from "../../../lib/terminal/modes.js";
-import { Painter } from "../../../lib/terminal/painter.js";
-import type { TerminalSize } from "../../sdk/api.js";
-import { type Overlay, replay } from "./message-overlay.js";
+// The sandbox controls the terminal's settings, and could use them to make the user misread the question. So none of
+// its text stays in view, and every setting that could hide or move a line is turned off while the question shows.
 
-/** No held-back drawing, margins, origin, link, attributes or line-drawing characters. */
+import type { TerminalSize } from "#clients/sdk/api.js";
+import type { TerminalModes } from "#lib/terminal/modes.js";
+import { Painter } from "#lib/terminal/painter.js";
+import type { Overlay } from "./message-overlay.js";
+import { replay } from "./recent-screen.js";
+
+/** Turns off synchronized output, side margins, origin mode, any hyperlink, attributes and line-drawing characters. */
 const PLAIN = "\x1b[?2026l\x1b[?69l\x1b[?6l\x1b]8;;\x1b\\\x1b[0m\x1b(B\x0f";
-/** The default foreground and background. */
+/** The OSC numbers that set the default foreground and background. With a 1 in front, they reset them. */
 const COLOURS = ["10", "11"];
+const SAVE_CURSOR = "\x1b7";
+const RESTORE_CURSOR = "\x1b8";
+const ENTER_ALTERNATE_SCREEN = "\x1b[?1049h";
+const LEAVE_ALTERNATE_SCREEN = "\x1b[?1049l";
+const PUSH_PLAIN_KEYBOARD = "\x1b[>0u";
+const POP_KEYBOARD = "\x1b[<u";
 
 /** Each of `lines` must fit its row. The cursor is left at the end of the last. */
-export async function planCover(
+export async function planFullScreenOverlay(
   recentOutput: Uint8Array,
   size: TerminalSize,
   modes: TerminalModes,
@@ -22,25 +30,30 @@ export async function planCover(
   const colours = COLOURS.filter((key) => modes.colour(key) !== undefined);
   // Erasing the display instead would push a copy of it into some terminals' scrollback.
   const blank = Array.from({ length: size.rows }, (_, row) => `\x1b[${row + 1}H\x1b[2K`).join("");
-  const [enter, leave] = modes.isOnAlternateScreen
-    ? ["\x1b7", `${blank}${await repaint(recentOutput, size)}\x1b8`]
-    : ["\x1b[?1049h", "\x1b[?1049l"];
+  const { isOnAlternateScreen } = modes;
+  const enter = isOnAlternateScreen ? SAVE_CURSOR : ENTER_ALTERNATE_SCREEN;
+  const leave = isOnAlternateScreen
+    ? blank + (await repaint(recentOutput, size)) + RESTORE_CURSOR
+    : LEAVE_ALTERNATE_SCREEN;
   return {
     show: [
       enter + PLAIN + blank,
-      modes.kittyFlags ? "\x1b[>0u" : "",
+      modes.kittyFlags ? PUSH_PLAIN_KEYBOARD : "",
       ...colours.map((key) => `\x1b]1${key}\x07`),
       ...lines.map((line, row) => `\x1b[${row + 1}H${line}`),
     ].join(""),
     hide: [
       ...colours.map((key) => `\x1b]${key};${modes.colour(key)}\x07`),
-      modes.kittyFlags ? "\x1b[<u" : "",
+      modes.kittyFlags ? POP_KEYBOARD : "",
       leave,
     ].join(""),
   };
 }
 
-/** A terminal has no third screen, so that of a full-screen program is drawn again from its latest output. */
+/**
+ * If a program is already on the alternate screen, the question has to overwrite it, since a terminal has no third
+ * screen. This draws the program's screen again from its latest output.
+ */
 function repaint(recentOutput: Uint8Array, size: TerminalSize): Promise<string> {
   return replay(recentOutput, size, (emulator) => {
     const painter = new Painter(emulator);

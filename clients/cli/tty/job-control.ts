@@ -23,10 +23,12 @@ export function followJobControl(listener: JobListener): () => void {
     isStopping = true;
     hasContinued = false;
     await listener.stopping();
-    // Where a wrapper such as npx stopped first, touching the terminal has stopped this process already.
+    // If a wrapper such as npx was stopped first, this process is in the background. Using the terminal has then
+    // stopped it already, and it has since been continued.
     await pendingSignals();
     if (isListening && !hasContinued) {
-      // With no listener the signal has its usual effect, which is none where no shell could continue the process.
+      // Without a listener the signal has its default effect. That stops the process, unless there is no shell that
+      // could continue it.
       process.off("SIGTSTP", onStop);
       process.kill(process.pid, "SIGTSTP");
       process.on("SIGTSTP", onStop);
@@ -42,7 +44,7 @@ export function followJobControl(listener: JobListener): () => void {
   };
 }
 
-/** Node delivers signals between timers. */
+/** Waits a moment, so that Node can deliver any signals that have arrived. */
 function pendingSignals(): Promise<void> {
   return sleep(10);
 }

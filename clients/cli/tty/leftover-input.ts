@@ -1,33 +1,36 @@
-// Keeps what a terminal reports by itself, such as key releases, out of the user's own shell after a detach.
+// Discards what the terminal still sends by itself after a detach: key releases, and focus and mouse reports.
+// Otherwise the user's own shell would read them as typed text.
 
-import { Deferred, finishesWithin } from "../../../lib/base/waiting.js";
-import { FOCUS_REPORTS, type TerminalModes } from "../../../lib/terminal/modes.js";
+import { Deferred, finishesWithin } from "#lib/base/waiting.js";
+import { FOCUS_REPORTS, type TerminalModes } from "#lib/terminal/modes.js";
 import { CONTROL, type DetachPress } from "./detach-key.js";
 
-/** The kitty keyboard protocol's flags. Modifier keys have events of their own only with the last. */
+/** The kitty keyboard protocol's flags. Modifier keys have events of their own only with REPORT_ALL_KEYS. */
 const DISAMBIGUATE = 1;
 const REPORT_EVENTS = 2;
 const REPORT_ALL_KEYS = 8;
 const MOUSE_MOTION_REPORTS = 1003;
+/** The kitty protocol's numbers for the left and the right Ctrl key. */
 const CONTROL_KEYS = [57442, 57448];
+/** Matches the release of a key, and captures the key's number and its modifiers. */
 const RELEASE = /\x1b\[(\d+)[\d:]*;(\d+):3[\d;:]*u/g;
 const ASK_DEVICE_ATTRIBUTES = "\x1b[c";
 const DEVICE_ATTRIBUTES = /\x1b\[\?[\d;]*c/;
 
 /** Longer than a keystroke lasts. A key that is held beyond it is released after the reports have been turned off. */
 const RELEASE_MS = 500;
-/** The terminal may be at the far end of an ssh link. */
+/** The terminal may be at the far end of an ssh connection. */
 const ANSWER_MS = 1_000;
 
-/** Whether the terminal may still send something. `isReleased` is the result of `swallowRelease`. */
+/** Whether the terminal may still send something. `isReleased` is the result of `discardUntilKeyRelease`. */
 export function mayStillReport(modes: TerminalModes, isReleased: boolean): boolean {
   if (modes.isOn(FOCUS_REPORTS) || modes.isOn(MOUSE_MOTION_REPORTS)) return true;
   return (modes.kittyFlags & REPORT_EVENTS) !== 0 && !isReleased;
 }
 
-/** Drops input until the detach key and Ctrl are both up. Resolves to whether it saw that. */
-export async function swallowRelease(press: DetachPress, kittyFlags: number): Promise<boolean> {
-  // A terminal that ignores one flag does not know the protocol.
+/** Drops input until the detach key and Ctrl are both up. Resolves to whether it saw both released in time. */
+export async function discardUntilKeyRelease(press: DetachPress, kittyFlags: number): Promise<boolean> {
+  // If the press came in the old encoding despite the flag, the terminal lacks the protocol and reports no release.
   const isIgnored = (kittyFlags & DISAMBIGUATE) !== 0 && !press.isKitty;
   if ((kittyFlags & REPORT_EVENTS) === 0 || isIgnored) return false;
   const isReleased = (input: string): boolean => {
@@ -39,16 +42,19 @@ export async function swallowRelease(press: DetachPress, kittyFlags: number): Pr
     }
     return isKeyUp && isControlUp;
   };
-  return isReleased("") || dropInputUntil(isReleased, RELEASE_MS);
+  return isReleased("") || discardInputUntil(isReleased, RELEASE_MS);
 }
 
-/** Call once the reports have been turned off. A terminal answers in order, so none can follow its answer. */
-export async function swallowReportsUnderWay(): Promise<void> {
+/**
+ * Call this once the reports have been turned off. It sends a query, and drops input up to the answer. A terminal
+ * works in order, so no report can follow that.
+ */
+export async function discardPendingReports(): Promise<void> {
   process.stdout.write(ASK_DEVICE_ATTRIBUTES);
-  await dropInputUntil((input) => DEVICE_ATTRIBUTES.test(input), ANSWER_MS);
+  await discardInputUntil((input) => DEVICE_ATTRIBUTES.test(input), ANSWER_MS);
 }
 
-async function dropInputUntil(isComplete: (input: string) => boolean, ms: number): Promise<boolean> {
+async function discardInputUntil(isComplete: (input: string) => boolean, ms: number): Promise<boolean> {
   const complete = new Deferred();
   let input = "";
   const onData = (chunk: Buffer): void => {

@@ -1,9 +1,9 @@
-// Asks whether to open a link that the sandbox has sent.
+// Asks whether to open a URL that the sandbox has sent.
 //
 // Keys that the user was typing anyway must neither count as consent nor be lost. So the question waits for a
 // pause in the typing, takes an answer only once it has been in view for a moment, and wants Return after it.
-// Any other key goes to the shell, and puts the question off until the next pause.
-import { onAbort } from "../../../lib/base/waiting.js";
+// Any other key goes to the shell, and postpones the question until the next pause.
+import { onAbort } from "#lib/base/waiting.js";
 import { openBrowser } from "../browser/open-browser.js";
 import type { Display } from "./display.js";
 import { windowSize } from "./window-size.js";
@@ -13,7 +13,12 @@ const READING_MS = 700;
 const PROMPT = "Open it in your browser? [y/N] ";
 /** Focus, the mouse and answers to queries, which the terminal sends with no key pressed. */
 const REPORT = /^\x1b(\[([IOM<?>]|[\d;]*[Rnt])|[\]P_].)/s;
-const [YES, NO, UNFINISHED] = [/^y(es)?[\r\n]$/i, /^(no?)?[\r\n]$|^[a-z]*[\x03\x1b]$/i, /^(y(es?)?|no?)?$/i];
+const YES = /^y(es)?[\r\n]$/i;
+/** Return after "n", "no" or nothing, or else Ctrl+C or Esc. */
+const NO = /^(no?)?[\r\n]$|^[a-z]*[\x03\x1b]$/i;
+/** What may still become "yes" or "no". */
+const UNFINISHED = /^(y(es?)?|no?)?$/i;
+const BACKSPACE = /^[\b\x7f]$/;
 
 interface Question {
   url: string;
@@ -22,26 +27,26 @@ interface Question {
   typed?: string | undefined;
 }
 
-export class LinkQuestion {
+export class OpenUrlQuestion {
   private current: Question | undefined;
   private lastKeyAt = 0;
-  /** Leads to the question's next step. */
+  /** The timer for the next step, which is to show the question, and then its prompt. */
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly display: Display) {}
 
-  /** Resolves to whether the link was opened. */
+  /** Resolves to whether the URL was opened. */
   async ask(url: string, signal: AbortSignal): Promise<boolean> {
     const isAgreed = await new Promise<boolean>((resolve) => {
       const settle = (answer: boolean): void => {
         if (this.current !== question) return;
         this.current = undefined;
-        this.putOff();
+        this.postpone();
         resolve(answer);
       };
       const question = { url, settle };
       this.current = question;
-      this.putOff();
+      this.postpone();
       onAbort(signal, () => settle(false));
     });
     if (!isAgreed || signal.aborted) return false;
@@ -57,24 +62,26 @@ export class LinkQuestion {
     const question = this.current;
     if (!question) return data;
     if (question.typed === undefined) {
-      this.putOff();
+      this.postpone();
       return data;
     }
     const keys = Buffer.from(data).toString("latin1");
-    const answer = /^[\b\x7f]$/.test(keys) ? question.typed.slice(0, -1) : question.typed + keys;
-    if (YES.test(answer) || NO.test(answer)) question.settle(YES.test(answer));
+    const answer = BACKSPACE.test(keys) ? question.typed.slice(0, -1) : question.typed + keys;
+    if (YES.test(answer)) question.settle(true);
+    else if (NO.test(answer)) question.settle(false);
     else if (UNFINISHED.test(answer)) this.prompt(question, answer);
     else {
-      this.putOff();
+      // This is no answer, so the shell gets all of it, including what had looked like the start of one.
+      this.postpone();
       return Buffer.from(answer, "latin1");
     }
     return new Uint8Array();
   }
 
-  /** Takes the question off the screen. If it still stands, it starts afresh at the next pause in the typing. */
-  putOff(waitMs = this.lastKeyAt + PAUSE_MS - Date.now()): void {
+  /** Takes the question off the screen. If it is unanswered, it is asked again at the next pause in the typing. */
+  postpone(waitMs = this.lastKeyAt + PAUSE_MS - Date.now()): void {
     clearTimeout(this.timer);
-    this.display.uncover();
+    this.display.hideFullScreen();
     const question = this.current;
     if (!question) return;
     question.typed = undefined;
@@ -84,27 +91,27 @@ export class LinkQuestion {
   private async show(question: Question): Promise<void> {
     const { timer } = this;
     const { cols, rows } = windowSize();
-    // The last column is left alone, since printing there can wrap. A checked link is ASCII, one cell a character.
-    const lines = [
-      `netclode: the session asks to open a link to ${new URL(question.url).host}`,
-      "",
-      question.url,
-      "",
-      "",
-    ].flatMap((line) => line.match(new RegExp(`.{1,${Math.max(1, cols - 1)}}`, "g")) ?? [""]);
+    const heading = `netclode: the session asks to open a link to ${new URL(question.url).host}`;
+    // The last column is left alone, since printing there can wrap.
+    const lines = [heading, "", question.url, "", ""].flatMap((line) => wrap(line, Math.max(1, cols - 1)));
     if (lines.length > rows || cols <= PROMPT.length + "yes".length) {
       question.settle(false);
       this.display.setNotice("A link was not opened, since this window is too small to show all of it.");
       return;
     }
-    const isShown = await this.display.cover(lines);
+    const isShown = await this.display.showFullScreen(lines);
     if (timer !== this.timer || question !== this.current) return;
     if (isShown) this.timer = setTimeout(() => this.prompt(question, ""), READING_MS);
-    else this.putOff(PAUSE_MS);
+    else this.postpone(PAUSE_MS);
   }
 
   private prompt(question: Question, typed: string): void {
     question.typed = typed;
     process.stdout.write(`\r${PROMPT}${typed}\x1b[K`);
   }
+}
+
+/** Counts one cell for each character. That holds for a URL that has been checked, since it is ASCII. */
+function wrap(line: string, width: number): string[] {
+  return line.match(new RegExp(`.{1,${width}}`, "g")) ?? [""];
 }

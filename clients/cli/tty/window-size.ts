@@ -1,5 +1,5 @@
 // The size of the user's window, in cells.
-import type { TerminalSize } from "../../sdk/api.js";
+import type { TerminalSize } from "#clients/sdk/api.js";
 
 /** With stdout redirected, the window is still there on stderr. */
 export function screenStream(): typeof process.stdout | typeof process.stderr {

@@ -4,7 +4,7 @@
 // background. The terminal itself is never asked, so there is no answer that could be mistaken for a program's.
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
-import type { TerminalSize } from "../../sdk/api.js";
+import type { TerminalSize } from "#clients/sdk/api.js";
 import { screenStream, windowSize } from "./window-size.js";
 
 const TIOCGWINSZ = process.platform === "linux" && !/^(ppc|mips)/.test(process.arch) ? 0x5413 : 0x40087468;
@@ -57,14 +57,17 @@ export class WindowWatch {
 
   private async measure(): Promise<void> {
     this.isMeasuring = true;
-    for (let reader = this.readers[0]; reader && this.isStale; reader = this.readers[0]) {
+    while (this.isStale) {
+      const [reader] = this.readers;
+      if (!reader) break;
       this.isStale = false;
       const measured = await readSize(reader).catch(() => undefined);
       if (measured) {
         this.hasReaderWorked = true;
-        // Other cells mean that a resize is about to be reported.
+        // If the cells differ, the window has changed again, and that resize is about to be reported.
         if (measured.cols === this.size.cols && measured.rows === this.size.rows) this.update(measured);
       } else if (!this.hasReaderWorked) {
+        // The program may not be installed, so try the next one.
         this.readers.shift();
         this.isStale = true;
       }
@@ -83,7 +86,7 @@ export class WindowWatch {
 }
 
 async function readSize([program, ...args]: (typeof READERS)[number]): Promise<TerminalSize | undefined> {
-  // As one of the first three descriptors, the terminal would be made blocking for this process too.
+  // The terminal is passed as descriptor 3. As one of the first three it would be made blocking, for this process too.
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "ignore", screenStream().fd], timeout: READER_MS });
   child.on("error", () => {});
   const printed = child.stdout ? await text(child.stdout) : "";

@@ -1,59 +1,74 @@
-// What a program tells an attachment, and hears from it.
-import type { NetclodeError } from "../../../lib/base/errors.js";
+// The options, callbacks and result of `terminals.attach`.
+import type { NetclodeError } from "#lib/base/errors.js";
 import type { WaitOptions } from "../sessions.js";
 
 export interface TerminalSize {
   cols: number;
   rows: number;
-  /** The text area in pixels, for programs that draw pictures. Default: unknown. */
+  /** The width of the text area in pixels, for programs that draw pictures. Default: unknown. */
   pixelWidth?: number | undefined;
+  /** The height of the text area in pixels. Default: unknown. */
   pixelHeight?: number | undefined;
 }
 
-/** Who does not answer: the session's agent, while the control plane does, or else something on the way to it. */
+/**
+ * What is not answering. "agent" means that the control plane answers and the session's agent does not. "link" means
+ * that the fault is on the way to the agent: in the network, or in the control plane.
+ */
 export type Silence = "agent" | "link";
 
 export interface AttachOptions extends WaitOptions {
-  /** Default: "main". */
+  /** The terminal's name. Default: "main". */
   terminal?: string | undefined;
-  /** Default: 80 by 24. */
+  /** This viewer's size. Default: 80 columns by 24 rows. */
   size?: TerminalSize | undefined;
-  /** Watch without typing, resizing, starting a shell or resuming the session. The server enforces it. */
+  /**
+   * Watches without typing, resizing, starting a shell or resuming the session. The server enforces it. Default: false.
+   */
   readOnly?: boolean | undefined;
-  /** True fails with "session-paused" instead of resuming the session. */
+  /** If the session is paused, fails with "session-paused" instead of resuming it. Default: false. */
   keepPaused?: boolean | undefined;
-  /** Where a new shell starts, relative to the workspace. */
+  /** Where a new shell starts, relative to the workspace. Default: the workspace. */
   cwd?: string | undefined;
   /** How many lines above the screen to restore, up to 10,000. Default: 1,000. */
   scrollback?: number | undefined;
-  /** Set this if the output goes to a real terminal, whose replies to queries come back through `write`. */
+  /**
+   * Set this if the output goes to a real terminal, whose replies to queries come back through `write`. Default: false.
+   */
   answersQueries?: boolean | undefined;
 
-  /** Return a promise to pace the program: more is sent only as earlier output has been drawn. */
+  /**
+   * Called with the terminal's output, in order. Return a promise that resolves once `data` has been drawn, and the
+   * program in the terminal is slowed to that pace.
+   */
   onOutput(data: Uint8Array): unknown;
-  /** The output that follows redraws the terminal, and expects a blank screen in its default modes. */
+  /**
+   * Called before output that redraws the whole terminal, and that expects a blank screen in its default modes.
+   * `missedOutput` is true if the redraw replaces output that this viewer never got.
+   */
   onReset?(info: { missedOutput: boolean }): void;
   /** Called before any output of each connection, with the size at which that output is to be drawn. */
   onConnect?(info: { isReconnect: boolean; isNewShell: boolean; size: TerminalSize }): void;
-  /** The link has broken, or a try to mend it has failed. The attachment keeps trying. */
+  /** Called when the connection breaks, and after each failed try to reconnect. The attachment keeps trying. */
   onDisconnect?(error: NetclodeError): void;
   /**
-   * An answer is seconds overdue, also before the first connection. The attachment keeps waiting. The silence is
-   * over when this is called with undefined, or `onDisconnect` is.
+   * Called when an answer is seconds overdue, also before the first connection. The attachment keeps waiting. The
+   * silence is over when this is called with undefined, or when `onDisconnect` is called.
    */
   onSilence?(silence: Silence | undefined): void;
-  /** The terminal has taken the size of its active viewer. */
+  /** Called when the terminal has taken the size of its active viewer, which may be another one. */
   onResize?(size: TerminalSize): void;
-  /** One printable line for the user. */
+  /** Called with one line to show to the user. It is safe to print. */
   onNotice?(text: string): void;
   /**
-   * A program in the sandbox asks to open an http or https link. Show the user all of it, open it only if they
-   * agree, and return whether you did. Once `signal` aborts, drop the question and never open the link.
-   * There is one question at a time, and none for a read-only viewer.
+   * Called when a program in the sandbox asks to open an http or https URL. Show the user the whole URL, open it only
+   * if they agree, and return whether you did. Once `signal` aborts, drop the question and never open the URL.
+   * There is one question at a time, and none for a read-only viewer. Default: this viewer is not asked.
    */
   onOpenLink?(url: string, options: { signal: AbortSignal }): boolean | Promise<boolean>;
 }
 
+/** How an attachment ended: the shell exited, or `detach` was called. */
 export type AttachEnd =
   | { kind: "exited"; code: number }
   | {

@@ -1,29 +1,24 @@
-// A terminal that stays attached through broken links: each byte arrives once and in order, both ways.
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { Deferred, finishesWithin, onAbort } from "../../../lib/base/waiting.js";
-import { decodeAttachResponse, encodeInput } from "../../../lib/rpc/attach-frames.js";
-import type { ClientStream } from "../../../lib/rpc/stream.js";
+// A terminal that stays attached through broken connections: each byte arrives once and in order, both ways.
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
+import { decodeAttachResponse, encodeInput } from "#lib/rpc/attach-frames.js";
+import type { ClientStream } from "#lib/rpc/stream.js";
 import {
   ACKNOWLEDGE_BYTES,
   DEFAULT_SCROLLBACK_LINES,
   MAX_SCROLLBACK_LINES,
   MIB,
   PROTOCOL_REVISION,
-} from "../../../proto/limits.js";
-import {
-  type AttachResponse,
-  type Opened,
-  type Snapshot,
-  TerminalService,
-} from "../../../proto/netclode/v1/terminal_pb.js";
+} from "#proto/limits.js";
+import { type AttachResponse, type Opened, type Snapshot, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
 import type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
 import { agentSilenceAdvice, SilenceWatch } from "./silence-watch.js";
-import { LinkOffers } from "./url-offers.js";
+import { UrlOffers } from "./url-offers.js";
 
 /** Past this, `write` asks its caller to wait. Past twice this, it throws. */
 const MAX_UNSENT_BYTES = 8 * MIB;
@@ -31,31 +26,39 @@ const MAX_UNSENT_BYTES = 8 * MIB;
 const MAX_UNDRAWN_BYTES = 4 * MIB;
 /** How long a detach waits for the last input to arrive. */
 const DETACH_MS = 1_000;
-/** The first connection is tried again only briefly: there is nothing to lose yet. */
+/** The first connection gets only a few tries, since giving up loses nothing yet. */
 const FIRST_ATTEMPTS = 4;
-/** Each try at an agent that is silent takes as long as a dead link does to notice. */
+/** A silent agent gets fewer tries, because each one lasts until the connection counts as dead. */
 const FIRST_ATTEMPTS_IF_AGENT_SILENT = 2;
 
 type AttachStream = ClientStream<typeof TerminalService.method.attach>;
 
+/** A viewer of one terminal, as `terminals.attach` returns it. It reconnects by itself. */
 export class Attachment {
-  /** Settles when the attachment is over. It rejects if the shell has gone, or the session or the token has. */
+  /**
+   * Resolves when the shell exits, or after `detach`. It rejects if the signal aborts, if a reconnect finds the shell
+   * gone, if the session is paused or deleted, or if the token stops working.
+   */
   readonly done: Promise<AttachEnd>;
   private readonly opened = new Deferred();
   private readonly loop = new ReconnectLoop();
   private readonly stopped = new AbortController();
   private readonly clientId = randomId();
   private readonly input = new InputQueue();
-  private room: Deferred | undefined;
+  /** Set while `write` has asked its caller to wait. `drained` waits for it. */
+  private inputDrained: Deferred | undefined;
   /** Set between the agent's first frame and the end of that stream. */
   private stream: AttachStream | undefined;
+  /**
+   * Identifies the shell, so that a reconnect cannot reach another of the same name. Unset until the first connection.
+   */
   private instance: string | undefined;
-  /** Unset while only a snapshot can bring the screen up to date. */
+  /** Where a reconnect continues the output. It is unset while only a snapshot can bring the screen up to date. */
   private outputOffset: bigint | undefined;
-  /** Where the output stood when a redraw was asked for, until that has arrived. */
+  /** The output offset at which `redraw` was called. It is set until the snapshot has arrived. */
   private redrawnFrom: bigint | undefined;
   private undrawnBytes = 0;
-  /** Drawn on the current stream, and not yet reported. */
+  /** The bytes of the current stream that have been drawn, and not yet acknowledged to the agent. */
   private credit = 0;
   private size: TerminalSize;
   private isDetaching = false;
@@ -79,7 +82,10 @@ export class Attachment {
     return attachment;
   }
 
-  /** Types `data`, or keeps it while the link is down. False means: await `drained()` before writing more. */
+  /**
+   * Types `data`. While the connection is down, it is kept and sent later. Returns false once 8 MiB are waiting: await
+   * `drained()` before writing more. Throws "limit" past 16 MiB, and "forbidden" for a read-only viewer.
+   */
   write(data: Uint8Array | string): boolean {
     if (this.options.readOnly) throw new NetclodeError("forbidden", "A read-only viewer cannot type.");
     if (this.isDetaching || this.stopped.signal.aborted) return true;
@@ -93,28 +99,32 @@ export class Attachment {
     this.input.push(bytes);
     this.sendInput();
     if (this.input.unsentBytes < MAX_UNSENT_BYTES) return true;
-    this.room ??= new Deferred();
+    this.inputDrained ??= new Deferred();
     return false;
   }
 
   /** Resolves when `write` has room again, or the attachment is over. */
   async drained(): Promise<void> {
-    await this.room?.promise;
+    await this.inputDrained?.promise;
   }
 
+  /** Sets this viewer's size, and asks the terminal to take it. A read-only viewer does not resize the terminal. */
   resize(size: TerminalSize): void {
     this.size = wholeSize(size);
     if (!this.options.readOnly) this.stream?.send({ frame: { case: "resize", value: this.size } });
   }
 
-  /** Leaves the shell running. It works while the link is down too, and `done` then says what may be lost. */
+  /**
+   * Ends the attachment, and leaves the shell running. It also works while the connection is down, and `done` then
+   * says how much input may be lost.
+   */
   async detach(): Promise<void> {
     this.isDetaching = true;
     this.sendInput();
-    const over = this.done.catch(() => {});
-    if (this.stream) await finishesWithin(over, DETACH_MS);
+    const ended = this.done.catch(() => {});
+    if (this.stream) await finishesWithin(ended, DETACH_MS);
     this.stopped.abort();
-    await over;
+    await ended;
   }
 
   /** Drops the connection and does no work until `resume`, which carries on where it left off. */
@@ -127,7 +137,10 @@ export class Attachment {
     this.loop.resume();
   }
 
-  /** Has the whole screen sent again, after `onReset`, for one that something else has drawn on. It also resumes. */
+  /**
+   * Asks for the whole screen again, which arrives after a call of `onReset`. Use it when something else has drawn over
+   * the screen. It also ends a suspension.
+   */
   redraw(): void {
     if (this.isDetaching) return;
     this.loop.suspend();
@@ -154,14 +167,14 @@ export class Attachment {
       return await this.loop.run((attempt) => this.connect(attempt), onBreak, this.stopped.signal);
     } catch (error) {
       if (this.isDetaching) return { kind: "detached", unsentBytes: this.input.unconfirmedBytes };
-      // It existed when this began, and a control plane that never saw it go can only say that it is unknown.
+      // The session existed when the attach began. A control plane that did not see the delete only calls it unknown.
       if (hasReason(error, "session-not-found"))
         throw new NetclodeError(error.reason, `Session ${this.session.name} was deleted.`);
       throw error;
     } finally {
       stopListening();
       this.stopped.abort();
-      this.room?.resolve();
+      this.inputDrained?.resolve();
     }
   }
 
@@ -172,6 +185,14 @@ export class Attachment {
       this.options.onSilence?.(silence);
     });
     const stream = await this.rpc.open(TerminalService.method.attach, attempt);
+    const sentSize = this.size;
+    this.sendOpen(stream);
+    attempt.sendHeartbeat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
+    return this.receive(stream, attempt, silenceWatch, sentSize);
+  }
+
+  /** Sends a stream's first frame. On a reconnect, it names the shell and says where to continue its output. */
+  private sendOpen(stream: AttachStream): void {
     const { terminal, readOnly, cwd, answersQueries, scrollback = DEFAULT_SCROLLBACK_LINES } = this.options;
     const { instance, clientId, outputOffset, size } = this;
     const resume = instance === undefined ? undefined : { instance, outputOffset };
@@ -193,21 +214,28 @@ export class Attachment {
       keepPaused: Boolean(resume || readOnly || this.options.keepPaused),
       frame: { case: "open", value: open },
     });
-    attempt.beat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
+  }
 
-    const over = new Deferred<AttachEnd>();
-    const links = new LinkOffers(readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
-    stream.link.listen({
+  /** Handles the agent's frames until the stream ends. `sentSize` is the size that the first frame gave. */
+  private receive(
+    stream: AttachStream,
+    attempt: Attempt,
+    silenceWatch: SilenceWatch,
+    sentSize: TerminalSize,
+  ): Promise<AttachEnd> {
+    const ended = new Deferred<AttachEnd>();
+    const urlOffers = new UrlOffers(this.options.readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
+    stream.channel.listen({
       message: (bytes) => {
         const response = decodeAttachResponse(bytes);
         attempt.heard();
         try {
           silenceWatch.heard();
           const { frame, inputWritten } = response;
-          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), size);
-          else if (frame.case === "exit") this.onExit(stream, over, frame.value.code);
+          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), sentSize);
+          else if (frame.case === "exit") this.onExit(stream, ended, frame.value.code);
           else if (frame.case === "linkOffer")
-            links.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
+            urlOffers.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
           else this.onFrame(stream, response);
         } catch (error) {
           // Trying again would only run the caller's failing handler again.
@@ -215,14 +243,17 @@ export class Attachment {
         }
       },
       end: (error) => {
-        if (error || !this.isDetaching) over.reject(error ?? new NetclodeError("unavailable", "The stream ended."));
-        // The agent ends the stream well only after the half-close, which follows the last of the input.
-        else over.resolve({ kind: "detached", unsentBytes: this.input.unsentBytes });
+        if (error || !this.isDetaching) {
+          ended.reject(error ?? new NetclodeError("unavailable", "The stream ended."));
+          return;
+        }
+        // The agent ends the stream cleanly only after our half-close, so it has all the input that was sent.
+        ended.resolve({ kind: "detached", unsentBytes: this.input.unsentBytes });
       },
     });
-    return over.promise.finally(() => {
+    return ended.promise.finally(() => {
       this.stream = undefined;
-      links.withdraw();
+      urlOffers.withdraw();
     });
   }
 
@@ -257,7 +288,8 @@ export class Attachment {
   }
 
   private onSnapshot(stream: AttachStream, { first, missedOutput, endOffset, data }: Snapshot): void {
-    // A redraw skips output. No line is lost if that has fewer bytes than the restored history has lines.
+    // A redraw skips the output that was printed since it was asked for. Each line takes at least one byte, so none is
+    // lost unless more bytes were skipped than the snapshot restores lines.
     const skippedBytes = endOffset === undefined ? 0 : Number(endOffset - (this.redrawnFrom ?? endOffset));
     const mayHaveLostLines = skippedBytes > (this.options.scrollback ?? DEFAULT_SCROLLBACK_LINES);
     if (endOffset !== undefined) this.redrawnFrom = undefined;
@@ -267,17 +299,17 @@ export class Attachment {
     this.draw(stream, data);
   }
 
-  private onExit(stream: AttachStream, over: Deferred<AttachEnd>, code: number): void {
-    stream.link.end();
-    over.resolve({ kind: "exited", code });
+  private onExit(stream: AttachStream, ended: Deferred<AttachEnd>, code: number): void {
+    stream.channel.end();
+    ended.resolve({ kind: "exited", code });
   }
 
   private draw(stream: AttachStream, data: Uint8Array): void {
     const { length } = data;
     const drawn = (): void => {
+      const wasOverLimit = this.undrawnBytes > MAX_UNDRAWN_BYTES;
       this.undrawnBytes -= length;
-      if (this.undrawnBytes <= MAX_UNDRAWN_BYTES && this.undrawnBytes + length > MAX_UNDRAWN_BYTES)
-        this.stream?.link.resume();
+      if (wasOverLimit && this.undrawnBytes <= MAX_UNDRAWN_BYTES) this.stream?.channel.resume();
       if (stream !== this.stream) return;
       this.credit += length;
       if (this.credit < ACKNOWLEDGE_BYTES) return;
@@ -288,19 +320,19 @@ export class Attachment {
     const drawing = this.options.onOutput(data);
     if (drawing instanceof Promise) drawing.then(drawn, (error: unknown) => this.stopped.abort(error));
     else drawn();
-    if (this.undrawnBytes > MAX_UNDRAWN_BYTES) stream.link.pause();
+    if (this.undrawnBytes > MAX_UNDRAWN_BYTES) stream.channel.pause();
   }
 
   private sendInput(): void {
     const { stream, input } = this;
     if (!stream) return;
     for (let chunk = input.take(); chunk; chunk = input.take()) {
-      stream.link.send(encodeInput(chunk.offset, chunk.data));
+      stream.channel.send(encodeInput(chunk.offset, chunk.data));
     }
-    if (this.isDetaching && input.unsentBytes === 0) stream.link.end();
+    if (this.isDetaching && input.unsentBytes === 0) stream.channel.end();
     if (input.unsentBytes >= MAX_UNSENT_BYTES) return;
-    this.room?.resolve();
-    this.room = undefined;
+    this.inputDrained?.resolve();
+    this.inputDrained = undefined;
   }
 }
 

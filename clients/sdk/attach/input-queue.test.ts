@@ -15,14 +15,23 @@ test("under any order of typing, delivery, confirmation and cuts, the agent gets
   fc.assert(
     fc.property(fc.array(step, { maxLength: 40, size: "max" }), (steps) => {
       const queue = new InputQueue();
-      const [typed, received] = [[], []];
-      let [inFlight, receivedBytes, written] = [[], 0, 0];
+      const typed = [];
+      const received = [];
+      let inFlight = [];
+      let receivedBytes = 0;
+      let written = 0;
       const act = (action) => {
-        if (typeof action === "number") queue.push(typed[typed.push(Buffer.alloc(action, `${typed.length},`)) - 1]);
+        if (typeof action === "number") {
+          const data = Buffer.alloc(action, `${typed.length},`);
+          typed.push(data);
+          queue.push(data);
+        }
         if (action === "write") written = receivedBytes;
         if (action === "confirm") queue.confirm(written);
-        if (action === "cut") expect(queue.restart(receivedBytes, written)).toBe(0);
-        if (action === "cut") inFlight = [];
+        if (action === "cut") {
+          expect(queue.restart(receivedBytes, written)).toBe(0);
+          inFlight = [];
+        }
         if (action === "deliver" && inFlight.length > 0) {
           const { offset, data } = inFlight.shift();
           expect(offset).toBe(receivedBytes);

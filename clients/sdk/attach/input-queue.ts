@@ -1,12 +1,12 @@
 // Input that the terminal has not confirmed, numbered so that a reconnect sends each byte exactly once.
-import { INPUT_WINDOW_BYTES, KIB, STALE_INPUT_MS } from "../../../proto/limits.js";
+import { INPUT_WINDOW_BYTES, KIB, STALE_INPUT_MS } from "#proto/limits.js";
 
 const MAX_FRAME_BYTES = 32 * KIB;
 
 interface Chunk {
   offset: number;
   data: Uint8Array;
-  /** By the wall clock, which keeps running while a laptop sleeps. */
+  /** This is wall-clock time, because that keeps running while a laptop sleeps. */
   typedAt: number;
 }
 
@@ -23,7 +23,7 @@ export class InputQueue {
     return this.end - (this.chunks[this.sentChunks]?.offset ?? this.end);
   }
 
-  /** What has not been sent, and what has been but is not known to have arrived. */
+  /** The bytes that have not been sent, plus those that were sent but are not known to have arrived. */
   get unconfirmedBytes(): number {
     return this.end - (this.chunks[0]?.offset ?? this.end);
   }
@@ -50,14 +50,15 @@ export class InputQueue {
     this.dropBefore(written);
   }
 
-  /** Starts a new stream, whose agent has the input up to `received`. Returns how many bytes were given up. */
+  /** Starts on a new stream, whose agent has the input up to `received`. Returns how many bytes had to be dropped. */
   restart(received: number, written: number): number {
     this.dropBefore(received);
     this.sentChunks = 0;
     this.written = written;
     const [first] = this.chunks;
-    // An agent that has forgotten this client cannot say what it has had, so nothing is safe to repeat.
-    if (first?.offset === received && Date.now() - first.typedAt < STALE_INPUT_MS) return 0;
+    // If the offsets differ, the agent has forgotten this client and what it got from it, so nothing is safe to repeat.
+    const canResend = first?.offset === received && Date.now() - first.typedAt < STALE_INPUT_MS;
+    if (canResend) return 0;
     const dropped = this.unsentBytes;
     this.chunks = [];
     this.end = received;
@@ -66,8 +67,9 @@ export class InputQueue {
 
   /** The agent takes whole frames, so `offset` never falls inside a chunk. */
   private dropBefore(offset: number): void {
-    const kept = this.chunks.findIndex((chunk) => chunk.offset >= offset);
-    const dropped = this.chunks.splice(0, kept < 0 ? this.chunks.length : kept).length;
+    const firstKept = this.chunks.findIndex((chunk) => chunk.offset >= offset);
+    const dropped = firstKept < 0 ? this.chunks.length : firstKept;
+    this.chunks.splice(0, dropped);
     this.sentChunks = Math.max(0, this.sentChunks - dropped);
   }
 }

@@ -1,15 +1,15 @@
-// Notices that an attach has gone quiet, long before its link counts as dead, and finds out who is silent.
+// Notices that an attach has gone quiet, long before its connection counts as dead, and finds out who is silent.
 
-import { finishesWithin } from "../../../lib/base/waiting.js";
-import { HEARTBEAT_INTERVAL_MS, SLOW_ANSWER_MS } from "../../../proto/limits.js";
-import { SessionService } from "../../../proto/netclode/v1/session_pb.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import { HEARTBEAT_INTERVAL_MS, SLOW_ANSWER_MS } from "#proto/limits.js";
+import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { type Session, toSession } from "../session.js";
 import type { Rpc } from "../transport/rpc.js";
 import type { Silence } from "./attach-options.js";
 
 /** The first frame is due at once, and each later one after a heartbeat's interval. */
 const LONGEST_GAP_MS = HEARTBEAT_INTERVAL_MS + SLOW_ANSWER_MS;
-/** If the control plane has not answered either by then, the link is suspected. */
+/** If the control plane does not answer a probe within this time, the network is reported as the cause. */
 const PROBE_MS = 1_000;
 
 export function agentSilenceAdvice({ name }: Session): string {
@@ -50,7 +50,7 @@ export class SilenceWatch {
     }, ms);
   }
 
-  /** A control plane that answers, and calls the session ready, leaves only the agent to blame. */
+  /** Asks the control plane about the session. If it answers that the session is ready, the agent is at fault. */
   private async probe(): Promise<void> {
     const { heardAt, signal } = this;
     const report = (silence: Silence): void => {

@@ -1,22 +1,23 @@
-// What a program tells a copy, and hears from it.
+// The options, callbacks and result of `upload` and `download`.
 import type { CallOptions } from "../transport/rpc.js";
 
 export interface CopyResult {
-  /** Files and links, but not folders. */
+  /** How many files and symlinks were copied. Folders do not count. */
   files: number;
   bytes: number;
 }
 
 export interface CopyProgress extends CopyResult {
-  /** Undefined until the source has been measured, which happens alongside the copy. */
+  /** The size of the whole source. It is undefined until that has been measured, which happens alongside the copy. */
   totalBytes: number | undefined;
 }
 
 export interface CopyOptions extends CallOptions {
+  /** Called with the totals so far, each time that more has been copied. */
   onProgress?: ((progress: CopyProgress) => void) | undefined;
   /**
-   * One printable line about something that was left out: a socket, a pipe, a device, or what could not be read.
-   * The last kind also makes the copy fail, once all the rest has been copied.
+   * Called with one printable line about each entry that is left out: a socket, a pipe, a device, or something that
+   * could not be read. An unreadable entry also makes the copy fail, once all the rest has been copied.
    */
   onSkip?: ((message: string) => void) | undefined;
 }

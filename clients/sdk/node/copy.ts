@@ -1,12 +1,12 @@
 // Copies files and trees between this machine and a session.
 import { resolve } from "node:path";
-import { nameOfSource, withEnding } from "../../../lib/archive/destination.js";
-import { measureTree, packTree } from "../../../lib/archive/pack.js";
-import { unpackTree } from "../../../lib/archive/unpack.js";
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import type { Link } from "../../../lib/rpc/channel.js";
-import { FileService } from "../../../proto/netclode/v1/file_pb.js";
+import { nameOfSource, withFolderSuffix } from "#lib/archive/destination.js";
+import { measureTree, packTree } from "#lib/archive/pack.js";
+import { unpackTree } from "#lib/archive/unpack.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import type { Channel } from "#lib/rpc/channel.js";
+import { FileService } from "#proto/netclode/v1/file_pb.js";
 import type { Rpc } from "../transport/rpc.js";
 import type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
 
@@ -21,17 +21,17 @@ export interface CopyRequest extends CopyOptions {
 export async function upload(rpc: Rpc, request: CopyRequest): Promise<CopyResult> {
   const { session, source, destination, signal, onProgress } = request;
   const path = localPath(source);
-  const tally = new Tally(request);
+  const tracker = new CopyTracker(request);
   const stream = await rpc.open(method.upload, { isBulk: true, signal });
-  return tally.conclude(stream.link, async () => {
+  return tracker.run(stream.channel, async () => {
     stream.send({ session, path: destination, name: nameOfSource(source) });
-    if (onProgress) void measureTree(path, stream.signal).then((bytes) => tally.measured(bytes));
+    if (onProgress) void measureTree(path, stream.signal).then((bytes) => tracker.measured(bytes));
     await packTree(path, {
       write: (archive) => stream.write({ archive }),
-      skipped: (message, failed) => tally.skipped(message, failed),
-      progress: (bytes, files) => tally.add(bytes, files),
+      skipped: (message, failed) => tracker.skipped(message, failed),
+      progress: (bytes, files) => tracker.add(bytes, files),
     });
-    stream.link.end();
+    stream.channel.end();
     await stream.first();
   });
 }
@@ -39,28 +39,29 @@ export async function upload(rpc: Rpc, request: CopyRequest): Promise<CopyResult
 export async function download(rpc: Rpc, request: CopyRequest): Promise<CopyResult> {
   const { session, source, destination, signal, onProgress } = request;
   const path = localPath(destination);
-  const tally = new Tally(request);
+  const tracker = new CopyTracker(request);
   const stream = await rpc.open(method.download, { isBulk: true, signal });
   async function* archive(): AsyncGenerator<Uint8Array> {
     for await (const { frame } of stream) {
       if (frame.case === "archive") yield frame.value;
-      else if (frame.case === "totalBytes") tally.measured(Number(frame.value));
-      else if (frame.case === "skipped") tally.skipped(frame.value.message, frame.value.failed);
+      else if (frame.case === "totalBytes") tracker.measured(Number(frame.value));
+      else if (frame.case === "skipped") tracker.skipped(frame.value.message, frame.value.failed);
     }
   }
-  return tally.conclude(stream.link, async () => {
+  return tracker.run(stream.channel, async () => {
     stream.send({ session, path: source, measure: onProgress !== undefined });
-    stream.link.end();
-    await unpackTree(archive(), { path, name: nameOfSource(source) }, (bytes, files) => tally.add(bytes, files));
+    stream.channel.end();
+    await unpackTree(archive(), { path, name: nameOfSource(source) }, (bytes, files) => tracker.add(bytes, files));
   });
 }
 
 function localPath(typed: string): string {
   if (typed === "") throw new NetclodeError("invalid", 'The local path is empty. Give "." for the current folder.');
-  return withEnding(resolve(typed), typed);
+  return withFolderSuffix(resolve(typed), typed);
 }
 
-class Tally {
+/** Counts what one copy has done and skipped, reports it to the caller, and makes the result. */
+class CopyTracker {
   private readonly progress: CopyProgress = { files: 0, bytes: 0, totalBytes: undefined };
   private failures = 0;
   private firstFailure = "";
@@ -78,12 +79,15 @@ class Tally {
   }
 
   skipped(message: string, failed: boolean): void {
-    if (failed && this.failures++ === 0) this.firstFailure = printable(message);
+    if (failed) {
+      if (this.failures === 0) this.firstFailure = printable(message);
+      this.failures++;
+    }
     this.request.onSkip?.(printable(message));
   }
 
   /** Runs the copy, and ends its call whatever happens. */
-  async conclude(link: Link, copy: () => Promise<void>): Promise<CopyResult> {
+  async run(channel: Channel, copy: () => Promise<void>): Promise<CopyResult> {
     try {
       await copy();
     } catch (error) {
@@ -91,7 +95,7 @@ class Tally {
       const message = `The link broke while copying ${this.request.source}: ${error.message}\nEach file is whole, old or new. Copy again to finish.`;
       throw new NetclodeError("unavailable", message, { cause: error });
     } finally {
-      link.abort();
+      channel.abort();
     }
     if (this.failures > 0)
       throw new NetclodeError(

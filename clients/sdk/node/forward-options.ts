@@ -1,35 +1,43 @@
-// What a program tells a forward, and hears from it.
-import type { NetclodeError } from "../../../lib/base/errors.js";
+// The options, callbacks and result of `forward`.
+import type { NetclodeError } from "#lib/base/errors.js";
 import type { WaitOptions } from "../sessions.js";
 
 export interface PortMapping {
+  /** The port in the session. */
   remote: number;
-  /** Zero picks a free port. Default: the same as `remote` if that can be had, and else a free one. */
+  /**
+   * The port on this machine. Zero picks a free one. Default: the same as `remote`, unless that is taken or the session
+   * shares this machine's ports. Then a free one.
+   */
   local?: number | undefined;
 }
 
 export interface ForwardedPort {
   remote: number;
-  /** On 127.0.0.1, and on ::1 where the machine has it. */
+  /** The port that is listened on, at 127.0.0.1 and also at ::1 if the machine has that address. */
   local: number;
 }
 
 export interface ForwardOptions extends WaitOptions {
-  /** The link has broken or the session has stopped. The forward keeps listening, and never resumes the session. */
+  /**
+   * Called when the connection to the session breaks, or the session stops. The forward keeps listening and keeps
+   * trying to reconnect, but never resumes the session.
+   */
   onDisconnect?: ((error: NetclodeError) => void) | undefined;
+  /** Called when the forward works again after `onDisconnect`. */
   onReconnect?: (() => void) | undefined;
-  /** One connection has failed, as when nothing listens on the port yet. */
+  /** Called when one forwarded connection fails, as when nothing listens on the port yet. */
   onConnectionError?: ((error: NetclodeError, port: ForwardedPort) => void) | undefined;
   /**
-   * The session shares its host's ports, and a program outside it, such as another session's, listens on this one.
-   * Called at the start, after a reconnect, and for each connection that reaches that program. The connection is
-   * still carried. An agent that is older than this option never reports it.
+   * Called if the session shares its host's ports, and a program outside it, such as another session's, listens on this
+   * one. That is checked at the start, after a reconnect, and for each connection. The connection is still forwarded.
+   * An agent that is older than this option never reports it.
    */
   onForeignPort?: ((port: ForwardedPort) => void) | undefined;
 }
 
 export interface Forward {
-  /** In the order in which they were asked for. */
+  /** The forwarded ports, in the order in which they were asked for. */
   readonly ports: ForwardedPort[];
   /** Resolves after `close`. It rejects if the signal aborts, the session is deleted or the token stops working. */
   readonly done: Promise<void>;

@@ -1,20 +1,18 @@
 // Forwards local ports to a session's, with one call for each connection.
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { Deferred, onAbort } from "../../../lib/base/waiting.js";
-import { receiveAll, reset, sendAll } from "../../../lib/rpc/node/tunnel.js";
-import type { ClientStream } from "../../../lib/rpc/stream.js";
-import { MAX_PORT } from "../../../proto/limits.js";
-import { PortService } from "../../../proto/netclode/v1/port_pb.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred, onAbort } from "#lib/base/waiting.js";
+import { resetSocket } from "#lib/rpc/node/tunnel.js";
+import { MAX_PORT } from "#proto/limits.js";
 import type { Session } from "../session.js";
-import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
-import { type Rpc, retrying } from "../transport/rpc.js";
+import type { Rpc } from "../transport/rpc.js";
+import { forwardConnection } from "./forward-connection.js";
+import { holdSession } from "./forward-hold.js";
 import type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forward-options.js";
 import { listenOnLoopback } from "./loopback-listener.js";
 
-const { method } = PortService;
-/** For all ports together. Past the streams that one HTTP/2 connection allows, more would wait without a word. */
+/** The limit for all ports together. Past the streams that one HTTP/2 connection allows, more would wait silently. */
 const MAX_CONNECTIONS = 2000;
 const TOO_MANY_CONNECTIONS = `The forward has ${MAX_CONNECTIONS} open connections, which is the limit. More are refused until some close.`;
 
@@ -24,34 +22,36 @@ export async function forward(
   mappings: PortMapping[],
   options: ForwardOptions,
 ): Promise<Forward> {
-  // Listening on a port of a session that shares the host's would shut its server out, and forward to itself.
+  // If the session shares this host's ports, listening on one of its own would keep its server from taking that port,
+  // and the forward would connect to itself.
   const shared = session.sharesHostNetwork ? mappings.map(({ remote }) => remote) : [];
-  check(mappings, shared, session);
-  const reserved = new Set([...shared, ...mappings.flatMap(({ local }) => local || [])]);
+  checkMappings(mappings, shared, session);
+  const reserved = new Set(shared);
+  for (const { local } of mappings) {
+    if (local) reserved.add(local);
+  }
   const stopped = new AbortController();
   const { signal } = stopped;
   setMaxListeners(0, signal);
-  onAbort(
-    signal,
-    onAbort(options.signal, (error) => stopped.abort(error)),
-  );
+  const stopListening = onAbort(options.signal, (error) => stopped.abort(error));
+  onAbort(signal, stopListening);
   try {
     const ports: ForwardedPort[] = [];
     let openConnections = 0;
     for (const { remote, local } of mappings) {
       const port = { remote, local: 0 };
       const report = (error: unknown): void => {
-        // The local program's own resets are its affair.
+        // If the local program reset the connection itself, there is nothing to report.
         if (error instanceof NetclodeError && error.reason !== "canceled") options.onConnectionError?.(error, port);
       };
       const onConnection = (socket: Socket): void => {
         if (openConnections >= MAX_CONNECTIONS) {
-          reset(socket);
+          resetSocket(socket);
           report(new NetclodeError("limit", TOO_MANY_CONNECTIONS));
           return;
         }
         openConnections++;
-        carry(rpc, session, socket, remote, () => options.onForeignPort?.(port), signal)
+        forwardConnection(rpc, session, socket, remote, () => options.onForeignPort?.(port), signal)
           .catch(report)
           .finally(() => openConnections--);
       };
@@ -68,8 +68,10 @@ export async function forward(
     }
     const closed = new NetclodeError("canceled", "The forward was closed.");
     const held = new Deferred();
-    const done = hold(rpc, session, ports, options, held.resolve, signal)
-      .catch((error: unknown) => (error === closed ? undefined : Promise.reject(error)))
+    const done = holdSession(rpc, session, ports, options, held.resolve, signal)
+      .catch((error: unknown) => {
+        if (error !== closed) throw error;
+      })
       .finally(() => stopped.abort(closed));
     await Promise.race([held.promise, done]);
     const close = async (): Promise<void> => {
@@ -83,7 +85,7 @@ export async function forward(
   }
 }
 
-function check(mappings: PortMapping[], shared: number[], { name }: Session): void {
+function checkMappings(mappings: PortMapping[], shared: number[], { name }: Session): void {
   if (mappings.length === 0) throw new NetclodeError("invalid", "Give at least one port to forward.");
   for (const { remote, local = 0 } of mappings) {
     if (remote === 0 || ![remote, local].every((port) => Number.isInteger(port) && port >= 0 && port <= MAX_PORT))
@@ -93,83 +95,5 @@ function check(mappings: PortMapping[], shared: number[], { name }: Session): vo
         "invalid",
         `${name} shares its host's ports, so ${local} is its own. Use it directly, or choose another local port.`,
       );
-  }
-}
-
-/** Keeps the session from its idle pause, and learns when it has gone for good. */
-function hold(
-  rpc: Rpc,
-  session: Session,
-  ports: ForwardedPort[],
-  options: ForwardOptions,
-  onFirstHeld: () => void,
-  signal: AbortSignal,
-): Promise<void> {
-  let state: "starting" | "up" | "down" = "starting";
-  let stoppage: NetclodeError | undefined;
-  const connect = async (attempt: Attempt): Promise<void> => {
-    stoppage = undefined;
-    try {
-      // It stays off the bulk connection, where a heartbeat could wait behind data.
-      const stream = await rpc.open(method.hold, attempt);
-      stream.send({ session: session.id, keepPaused: true, ports: ports.map(({ remote }) => remote) });
-      stream.link.end();
-      for await (const { foreignPorts } of stream) {
-        attempt.heard();
-        if (state === "down") options.onReconnect?.();
-        state = "up";
-        for (const port of ports) if (foreignPorts.includes(port.remote)) options.onForeignPort?.(port);
-        onFirstHeld();
-      }
-    } catch (error) {
-      if (!hasReason(error, "session-paused", "session-failed")) throw error;
-      stoppage = error;
-    }
-    throw new NetclodeError("unavailable", "The stream ended.");
-  };
-  const onBreak = (error: NetclodeError): void => {
-    if (state === "starting") throw stoppage ?? error;
-    state = "down";
-    options.onDisconnect?.(stoppage ?? error);
-  };
-  return new ReconnectLoop().run(connect, onBreak, signal);
-}
-
-async function carry(
-  rpc: Rpc,
-  session: Session,
-  socket: Socket,
-  port: number,
-  onForeign: () => void,
-  stopped: AbortSignal,
-): Promise<void> {
-  const call = new AbortController();
-  const { signal } = call;
-  const stopListening = onAbort(stopped, () => {
-    call.abort();
-    reset(socket);
-  });
-  socket.on("error", () => call.abort());
-  const dial = async (): Promise<ClientStream<typeof method.dial>> => {
-    const stream = await rpc.open(method.dial, { isBulk: true, signal });
-    stream.send({ session: session.id, keepPaused: true, port });
-    if ((await stream.first()).foreign) onForeign();
-    return stream;
-  };
-  try {
-    // Nothing has been read from the socket yet, so a try that meets a restart can be repeated.
-    const stream = await retrying(dial, signal);
-    // Whatever fails the sending also ends the call.
-    sendAll(socket, stream).catch(() => {});
-    await receiveAll(stream, socket);
-    socket.end();
-    await stream.next();
-    socket.destroySoon();
-  } catch (error) {
-    reset(socket);
-    throw error;
-  } finally {
-    stopListening();
-    call.abort();
   }
 }

@@ -2,7 +2,7 @@
 
 import { type ConnectOptions, chooseEndpoint } from "./endpoints/choose-endpoint.js";
 import { NodeClient } from "./node-client.js";
-import { NodeWire } from "./transport/node-transport.js";
+import { NodeTransport } from "./transport/node-transport.js";
 
 export * from "../api.js";
 export type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
@@ -10,9 +10,10 @@ export type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forw
 export type { ConnectOptions, NodeClient };
 
 /**
- * A client of the control plane that the CLI would use: the options beat NETCLODE_URL and NETCLODE_TOKEN, which
- * beat the saved login, which beats the local control plane. It connects on first use.
+ * Returns a client, which connects on first use. It chooses a control plane as the CLI does, from the first of these
+ * that is set: the options, NETCLODE_URL and NETCLODE_TOKEN, and the saved login. With none of them it uses the local
+ * control plane, and starts that if need be.
  */
 export function connect(options: ConnectOptions = {}): NodeClient {
-  return new NodeClient(new NodeWire(chooseEndpoint(options)), options.onWait);
+  return new NodeClient(new NodeTransport(chooseEndpoint(options)), options.onWait);
 }

@@ -1,9 +1,9 @@
 // Listens on one port of both loopback addresses, since "localhost" may mean either.
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 
-/** For each address. */
+/** The limit for each of the two addresses. */
 const MAX_CONNECTIONS = 1000;
 const FREE_PORT_TRIES = 20;
 
@@ -15,22 +15,24 @@ export interface Listener {
 export interface ListenOptions {
   /** Zero picks a free port. */
   port: number;
-  /** The user did not choose the port, so another will do. */
+  /** True if the user did not choose the port, so that another will do. */
   mayMove: boolean;
-  /** Never taken for a port that the user did not choose. */
+  /** The ports to avoid, unless the user chose one of them. */
   reserved: ReadonlySet<number>;
   onConnection(socket: Socket): void;
-  /** A connection was turned away. */
+  /** Called when a connection is turned away. */
   onRefused(error: NetclodeError): void;
 }
 
 export async function listenOnLoopback(options: ListenOptions): Promise<Listener> {
   const { port, mayMove, reserved } = options;
   const isChosen = port !== 0 && !mayMove;
+  const isAllowed = (candidate: number): boolean => isChosen || !reserved.has(candidate);
   for (let tries = 0; ; tries++) {
     try {
-      const listener = await listenOnBoth(tries === 0 && (isChosen || !reserved.has(port)) ? port : 0, options);
-      if (isChosen || !reserved.has(listener.port)) return listener;
+      const wanted = tries === 0 && isAllowed(port) ? port : 0;
+      const listener = await listenOnBoth(wanted, options);
+      if (isAllowed(listener.port)) return listener;
       listener.close();
     } catch (error) {
       if (!isChosen && tries < FREE_PORT_TRIES && hasCode(error, "EADDRINUSE", "EACCES")) continue;
@@ -55,17 +57,17 @@ async function listenOnBoth(wanted: number, { onConnection, onRefused }: ListenO
     );
     return server;
   };
-  const four = await listen("127.0.0.1", wanted);
-  const { port } = four.address() as AddressInfo;
-  const six = await listen("::1", port).catch((error: unknown) => {
+  const ipv4 = await listen("127.0.0.1", wanted);
+  const { port } = ipv4.address() as AddressInfo;
+  const ipv6 = await listen("::1", port).catch((error: unknown) => {
     // Another program there would get what a browser sends to "localhost". Any other failure means no IPv6.
     if (!hasCode(error, "EADDRINUSE")) return undefined;
-    four.close();
+    ipv4.close();
     throw error;
   });
   const close = (): void => {
-    four.close();
-    six?.close();
+    ipv4.close();
+    ipv6?.close();
   };
   return { port, close };
 }

@@ -5,18 +5,22 @@ import type { CopyOptions, CopyResult } from "./copy-options.js";
 import type { Forward, ForwardOptions, PortMapping } from "./forward-options.js";
 import type { SshTunnel } from "./ssh-tunnel.js";
 
+/** The client that `connect` returns in Node. It can also copy files and forward ports. */
 export class NodeClient extends Client {
-  /** Copies a local file, link or tree into the session, placing it as `cp -a` does. */
+  /** Copies a local file, symlink or folder into the session, placing it as `cp -a` does. It resumes the session. */
   upload(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
     return this.copy("upload", session, source, destination, options);
   }
 
-  /** Copies out of the session. Whatever the sandbox sends, nothing lands outside `destination`. */
+  /** Like `upload`, but copies out of the session. Whatever the sandbox sends, nothing lands outside `destination`. */
   download(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
     return this.copy("download", session, source, destination, options);
   }
 
-  /** Listens on loopback for the session's ports, and holds off its idle pause, until the forward is closed. */
+  /**
+   * Forwards ports on this machine's loopback to ports in the session, and resolves once they are listening. It resumes
+   * the session, and holds off its idle pause until the forward is closed.
+   */
   async forward(session: SessionRef, ports: PortMapping[], options: ForwardOptions = {}): Promise<Forward> {
     const [found, { forward }] = await Promise.all([this.sessions.resume(session, options), import("./forward.js")]);
     return forward(this.rpc, found, ports, options);

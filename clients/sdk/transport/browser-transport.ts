@@ -1,13 +1,13 @@
-// The wire for browsers: fetch for unary calls, and a WebSocket for each stream.
+// The transport for browsers: fetch for unary calls, and a WebSocket for each stream.
 import { createConnectTransport } from "@connectrpc/connect-web";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { abortable, onAbort } from "../../../lib/base/waiting.js";
-import { methodPath } from "../../../lib/rpc/stream.js";
-import { callUnary } from "../../../lib/rpc/unary.js";
-import { WebSocketLink } from "../../../lib/rpc/websocket-channel.js";
-import { ASK_OPERATOR_TO_UPGRADE, type Wire } from "./transport.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { abortable, onAbort } from "#lib/base/waiting.js";
+import { methodPath } from "#lib/rpc/stream.js";
+import { callUnary } from "#lib/rpc/unary.js";
+import { WebSocketChannel } from "#lib/rpc/websocket-channel.js";
+import { ASK_OPERATOR_TO_UPGRADE, type Transport } from "./transport.js";
 
-export function browserWire(url: string, token: string): Wire {
+export function browserTransport(url: string, token: string): Transport {
   const baseUrl = url.replace(/\/+$/, "");
   const transport = createConnectTransport({ baseUrl, useBinaryFormat: true });
   const closed = new AbortController();
@@ -18,15 +18,13 @@ export function browserWire(url: string, token: string): Wire {
     async open(method, _isBulk, signal) {
       if (closed.signal.aborted) throw new NetclodeError("canceled", "The client was closed.");
       const socket = new WebSocket(baseUrl.replace(/^http/, "ws") + methodPath(method));
-      const link = await abortable(WebSocketLink.connect(socket, token), signal).catch((error: unknown) => {
+      const channel = await abortable(WebSocketChannel.connect(socket, token), signal).catch((error: unknown) => {
         socket.close();
         throw error;
       });
-      onAbort(
-        link.signal,
-        onAbort(closed.signal, (error) => link.abort(error)),
-      );
-      return link;
+      const stopListening = onAbort(closed.signal, (error) => channel.abort(error));
+      onAbort(channel.signal, stopListening);
+      return channel;
     },
     close: () => closed.abort(new NetclodeError("canceled", "The client was closed.")),
   };

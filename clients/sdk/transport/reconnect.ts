@@ -1,7 +1,7 @@
 // The one reconnect loop, for every stream that must outlive its connection.
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { backoffMs, Deferred, finishesWithin, onAbort } from "../../../lib/base/waiting.js";
-import { Heartbeat } from "../../../lib/rpc/heartbeat.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { backoffMs, Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
+import { Heartbeat } from "#lib/rpc/heartbeat.js";
 
 const FIRST_DELAY_MS = 50;
 const MAX_DELAY_MS = 3_000;
@@ -10,12 +10,12 @@ const STABLE_MS = 2_000;
 
 /** One try at connecting, and then the life of that connection. */
 export interface Attempt {
-  /** Aborts when the link has been silent for too long, or the loop is suspended or stopped. */
+  /** Aborts when the connection has been silent for too long, or the loop is suspended or stopped. */
   signal: AbortSignal;
   /** Call for everything that arrives. */
   heard(): void;
   /** Set this to send a heartbeat when one is due. */
-  beat?: () => void;
+  sendHeartbeat?: () => void;
 }
 
 export class ReconnectLoop {
@@ -26,8 +26,8 @@ export class ReconnectLoop {
   private wasDropped = false;
 
   /**
-   * Runs `connect` again after each failure that a broken link could explain, until it returns, fails for good
-   * or `signal` aborts. `onBreak` hears of each such failure, and may throw to give up.
+   * Runs `connect` again after each failure that a broken connection could explain, until it returns, fails for good
+   * or `signal` aborts. `onBreak` is called with each such failure, and may throw to give up.
    */
   async run<Result>(
     connect: (attempt: Attempt) => Promise<Result>,
@@ -38,8 +38,9 @@ export class ReconnectLoop {
       this.current?.abort(error);
       this.wake.resolve();
     });
+    let failures = 0;
     try {
-      for (let failures = 0; ; ) {
+      for (;;) {
         if (signal?.aborted) throw NetclodeError.from(signal.reason, "canceled");
         this.wake = new Deferred();
         if (this.isSuspended) {
@@ -57,7 +58,8 @@ export class ReconnectLoop {
           onBreak(error);
         }
         if (Date.now() - startedAt > STABLE_MS) failures = 0;
-        await finishesWithin(this.wake.promise, backoffMs(failures++, FIRST_DELAY_MS, MAX_DELAY_MS));
+        await finishesWithin(this.wake.promise, backoffMs(failures, FIRST_DELAY_MS, MAX_DELAY_MS));
+        failures++;
       }
     } finally {
       stopListening();
@@ -79,7 +81,10 @@ export class ReconnectLoop {
 
   private async attempt<Result>(connect: (attempt: Attempt) => Promise<Result>): Promise<Result> {
     const controller = new AbortController();
-    const heartbeat = new Heartbeat({ beat: () => attempt.beat?.(), dead: (error) => controller.abort(error) });
+    const heartbeat = new Heartbeat({
+      beat: () => attempt.sendHeartbeat?.(),
+      dead: (error) => controller.abort(error),
+    });
     const attempt: Attempt = { signal: controller.signal, heard: () => heartbeat.heard() };
     this.current = controller;
     try {

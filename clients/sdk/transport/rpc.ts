@@ -1,23 +1,26 @@
-// Typed calls on a wire, and the rule for trying one again.
+// Typed calls on a transport, and the rule for trying one again.
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { isOwnerAndName } from "../../../lib/base/session-names.js";
-import { formatDuration } from "../../../lib/base/units.js";
-import { backoffMs, onAbort, sleep, withPatience } from "../../../lib/base/waiting.js";
-import { type ClientStream, Stream } from "../../../lib/rpc/stream.js";
-import { FEATURES, type Feature } from "../../../proto/features.js";
-import { TokenService } from "../../../proto/netclode/v1/token_pb.js";
-import type { SandboxRequest } from "../../../proto/sandbox-services.js";
-import type { Wire } from "./transport.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { isOwnerAndName } from "#lib/base/session-names.js";
+import { formatDuration } from "#lib/base/units.js";
+import { backoffMs, onAbort, sleep, withTimeout } from "#lib/base/waiting.js";
+import { type ClientStream, Stream } from "#lib/rpc/stream.js";
+import { FEATURES, type Feature } from "#proto/features.js";
+import { TokenService } from "#proto/netclode/v1/token_pb.js";
+import type { SandboxRequest } from "#proto/sandbox-services.js";
+import type { Transport } from "./transport.js";
 
 /** Long enough to get past a replica that is stopping, and short enough to report a wrong address promptly. */
 const RETRY_FOR_MS = 1_500;
-/** A proxy can hold a call for good. The control plane gives up on its own backend well before this. */
+/**
+ * Calls need a time-out because a proxy can hold one for ever. The control plane gives up on its backend much sooner.
+ */
 const ANSWER_TIMEOUT_MS = 2 * 60_000;
 /** For a call that first resumes its session, which can mean a new node, or that deletes a large home. */
 const LONG_ANSWER_TIMEOUT_MS = 30 * 60_000;
 
 export interface CallOptions {
+  /** Aborts the call. */
   signal?: AbortSignal | undefined;
 }
 
@@ -26,7 +29,7 @@ export type WaitListener = (text: string) => void;
 
 export class Rpc {
   constructor(
-    private readonly wire: Wire,
+    private readonly transport: Transport,
     private readonly onWait: WaitListener = () => {},
   ) {}
 
@@ -39,12 +42,12 @@ export class Rpc {
     const isRelayed = "keepPaused" in method.input.field;
     const isLong = (isRelayed && !keepPaused) || method.name === "DeleteSession";
     const timeoutMs = isLong ? LONG_ANSWER_TIMEOUT_MS : ANSWER_TIMEOUT_MS;
-    const peer = isRelayed ? "the session's agent" : this.wire.label;
+    const peer = isRelayed ? "the session's agent" : this.transport.label;
 
     const timeoutMessage = `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`;
-    const patience = { signal, onSlow: () => this.reportWait(peer), timeoutMs, timeoutMessage };
+    const limits = { signal, onSlow: () => this.reportWait(peer), timeoutMs, timeoutMessage };
     try {
-      return await withPatience(patience, (limited) => this.wire.call(method, request, limited));
+      return await withTimeout(limits, (limited) => this.transport.call(method, request, limited));
     } catch (error) {
       // An older server takes OWNER/NAME for a name that nobody has.
       if (hasReason(error, "session-not-found") && isOwnerAndName(session))
@@ -53,11 +56,11 @@ export class Rpc {
     }
   }
 
-  reportWait(peer = this.wire.label): void {
+  reportWait(peer = this.transport.label): void {
     this.onWait(`Waiting for ${peer} to answer`);
   }
 
-  /** For calls that are safe to repeat. */
+  /** Like `call`, but tries again briefly after "unavailable". Use it only for calls that are safe to repeat. */
   callRetrying<In extends DescMessage, Out extends DescMessage>(
     method: DescMethodUnary<In, Out>,
     request: MessageInitShape<In>,
@@ -73,21 +76,19 @@ export class Rpc {
     if (features.includes(feature)) return;
     throw new NetclodeError(
       "unsupported",
-      `The control plane is too old to ${FEATURES[feature]}. ${this.wire.upgradeAdvice}`,
+      `The control plane is too old to ${FEATURES[feature]}. ${this.transport.upgradeAdvice}`,
     );
   }
 
-  /** The signal covers the whole stream. The caller must read it to its end, or abort its link. */
+  /** The signal covers the whole stream. The caller must read it to its end, or abort its channel. */
   async open<Method extends DescMethod>(
     method: Method,
     { signal, isBulk = false }: CallOptions & { isBulk?: boolean } = {},
   ): Promise<ClientStream<Method>> {
-    const link = await this.wire.open(method, isBulk, signal);
-    onAbort(
-      link.signal,
-      onAbort(signal, (error) => link.abort(error)),
-    );
-    return new Stream(link, method.output, method.input);
+    const channel = await this.transport.open(method, isBulk, signal);
+    const stopListening = onAbort(signal, (error) => channel.abort(error));
+    onAbort(channel.signal, stopListening);
+    return new Stream(channel, method.output, method.input);
   }
 }
 
@@ -106,7 +107,7 @@ export async function retrying<Result>(
   }
 }
 
-/** `crypto.randomUUID` is missing on pages served over plain HTTP. */
+/** Returns 32 random hex digits. It avoids `crypto.randomUUID`, which is missing on pages served over plain HTTP. */
 export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -1,11 +1,11 @@
 // The form for a new session. Every field is optional.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import type { CreateOptions } from "../../sdk/index.js";
+import type { CreateOptions } from "#clients/sdk/index.js";
+import { NetclodeError } from "#lib/base/errors.js";
 import { useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
-import { problemOf } from "../ui/error-text.js";
+import { errorText } from "../ui/error-text.js";
 import { Field, type FieldProps } from "../ui/field.js";
 import { Prose } from "../ui/notices.js";
 
@@ -28,7 +28,7 @@ export function CreateDialog({ onClose }: { onClose(): void }): VNode {
       sessions.add(session);
       router.go({ session: session.id });
     } catch (error) {
-      setProblem(problemOf(error));
+      setProblem(errorText(error));
       setBusy(false);
     }
   };
@@ -69,18 +69,28 @@ function readForm(form: typeof BLANK): CreateOptions {
   if (cpus !== undefined && !(cpus > 0 && Number.isFinite(cpus))) {
     throw new NetclodeError("invalid", `"${form.cpus}" is not a number of CPUs. Write it like 2 or 0.5.`);
   }
-  const variables = form.env.split("\n").flatMap((line, index) => {
-    const [, name, value] = /^\s*([^=\s]+)=(.*)$/.exec(line) ?? [];
-    if (name !== undefined) return [[name, value]];
-    if (line.trim() === "") return [];
-    throw new NetclodeError("invalid", `Line ${index + 1} of the variables is not written as NAME=value.`);
-  });
   return {
     name: form.name.trim() || undefined,
-    repos: form.repos.split("\n").flatMap((line) => line.trim() || []),
-    env: Object.fromEntries(variables),
+    repos: form.repos
+      .split("\n")
+      .map((line) => line.trim())
+      .filter((line) => line !== ""),
+    env: parseVariables(form.env),
     cpus,
     memory: form.memory.trim() || undefined,
     disk: form.disk.trim() || undefined,
   };
+}
+
+function parseVariables(text: string): Record<string, string> {
+  const variables: [string, string][] = [];
+  for (const [index, line] of text.split("\n").entries()) {
+    if (line.trim() === "") continue;
+    const [, name, value = ""] = /^\s*([^=\s]+)=(.*)$/.exec(line) ?? [];
+    if (name === undefined) {
+      throw new NetclodeError("invalid", `Line ${index + 1} of the variables is not written as NAME=value.`);
+    }
+    variables.push([name, value]);
+  }
+  return Object.fromEntries(variables);
 }

@@ -1,8 +1,8 @@
 // The list of sessions.
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { formatBytes } from "../../../lib/base/units.js";
-import type { Session } from "../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
+import { formatBytes } from "#lib/base/units.js";
 import { useApp } from "../context.js";
 import { hrefOf } from "../router.js";
 import { resume, sessionActions } from "../shared/session-actions.js";

@@ -1,7 +1,7 @@
 // The page of a session that is running: its terminals, with the explorer beside or over them.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Session } from "../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
 import { useApp } from "../context.js";
 import { sessionActions } from "../shared/session-actions.js";
 import { IconButton } from "../ui/icons.js";
@@ -23,7 +23,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
   const route = router.route.value;
   const tabs = useMemo(() => new TerminalTabs(client, session.id, route.terminal), []);
   const tree = useMemo(() => new FolderTree(client, session.id), []);
-  const gone = useMemo(() => new AbortController(), []);
+  const unmounted = useMemo(() => new AbortController(), []);
   const [view, setView] = useState<TerminalView | undefined>(undefined);
   const active = tabs.active.value;
   const isVisible = app.isVisible.value;
@@ -31,12 +31,20 @@ export function RunningSession({ session }: { session: Session }): VNode {
   const isCovered = isExploring && app.isNarrow.value;
 
   useEffect(() => {
-    const refresh = (): void => void tabs.refresh(gone.signal);
+    const refresh = (): void => {
+      void tabs.refresh(unmounted.signal);
+    };
     if (isVisible) refresh();
     window.addEventListener("focus", refresh);
     return () => window.removeEventListener("focus", refresh);
   }, [isVisible]);
-  useEffect(() => () => [gone.abort(), tree.dispose()], []);
+  useEffect(() => {
+    return () => {
+      unmounted.abort();
+      tree.dispose();
+    };
+  }, []);
+  // The route names the active terminal, so that a reload returns to it.
   useEffect(() => {
     if (active && route.terminal !== active && router.route.value === route) router.change({ terminal: active });
   }, [active, route]);
@@ -51,10 +59,16 @@ export function RunningSession({ session }: { session: Session }): VNode {
     else tabs.show(tabs.freeName("main"));
   };
   const openTerminalIn = async (folder: string): Promise<void> => {
-    await tabs.openIn(folder, gone.signal);
+    await tabs.openIn(folder, unmounted.signal);
     if (isCovered) closeExplorer();
   };
-  const toggleExplorer = (): void => (isExploring ? closeExplorer() : router.change({ files: "open" }));
+  const toggleExplorer = (): void => {
+    if (isExploring) closeExplorer();
+    else router.change({ files: "open" });
+  };
+  const closeTerminal = (): void => {
+    if (active) void askToClose(app, tabs, active);
+  };
   const shownView = active ? view : undefined;
 
   return (
@@ -63,11 +77,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
         <SessionHeader session={session}>
           <IconButton icon="terminal" label="Terminal" isPressed={!isExploring} onClick={showTerminal} />
           <IconButton icon="folder" label="Files" isPressed={isExploring} onClick={toggleExplorer} />
-          <TerminalMenu
-            view={shownView}
-            onCloseTerminal={() => active && askToClose(app, tabs, active)}
-            more={sessionActions(app, session)}
-          />
+          <TerminalMenu view={shownView} onCloseTerminal={closeTerminal} sessionItems={sessionActions(app, session)} />
         </SessionHeader>
         <TabStrip tabs={tabs} onReturn={() => view?.terminal.focus()} />
       </div>

@@ -1,6 +1,6 @@
 // The bar at the top of a session's page. Its children are the buttons at its end.
 import type { ComponentChildren, VNode } from "preact";
-import type { Session } from "../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
 import { useApp } from "../context.js";
 import { Status } from "../shared/session-status.js";
 import { IconButton } from "../ui/icons.js";

@@ -1,7 +1,7 @@
 // One session: its header, and its terminals and files or else the reason why it has none.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { Session } from "../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
 import { AppContext, useApp } from "../context.js";
 import { questionsAbout, resume, sessionActions } from "../shared/session-actions.js";
 import { OfflineBanner } from "../shared/session-status.js";
@@ -19,10 +19,11 @@ export function SessionPage({ reference }: { reference: string }): VNode {
   useEffect(() => {
     document.title = session ? `${session.name} · netclode` : "netclode";
   }, [session?.name]);
-  // A control plane that restarts may report "starting" for a moment, which must not cost the scrollback.
+  // A control plane that restarts may report "starting" for a moment. The terminals stay on the page meanwhile, or they
+  // would lose their scrollback.
   const isRunning = useRef(false);
   isRunning.current = session?.status === "ready" || (isRunning.current && session?.status === "starting");
-  // The terminals ask questions too.
+  // The terminals get a context of their own, so that their questions also name the session's owner.
   const inSession = useMemo(
     () => session && { ...app, questions: questionsAbout(app, session) },
     [app, session?.name, session?.owner],

@@ -1,13 +1,13 @@
 // The user's sessions, as the control plane pushes them.
 import { effect, type ReadonlySignal, signal } from "@preact/signals";
-import { hasReason } from "../../../lib/base/errors.js";
-import type { Client, Session } from "../../sdk/index.js";
-import { problemOf } from "../ui/error-text.js";
+import type { Client, Session } from "#clients/sdk/index.js";
+import { hasReason } from "#lib/base/errors.js";
+import { errorText } from "../ui/error-text.js";
 
 const NO_WEBSOCKETS = "The server answers, but a proxy on the way does not pass WebSockets.";
 
 export class LiveSessions {
-  /** Undefined until the first answer. While offline, the last that was heard. */
+  /** Undefined until the first answer. While the page is offline, it keeps the last list. */
   readonly all = signal<Session[] | undefined>(undefined);
   /** Set while the list is not live. */
   readonly problem = signal<string | undefined>(undefined);
@@ -18,9 +18,10 @@ export class LiveSessions {
     private readonly onSignedOut: () => void,
   ) {}
 
-  /** Watches whenever the page is visible. The result stops it. */
+  /** Watches the sessions whenever the page is visible. Returns a function that stops this. */
   follow(isVisible: ReadonlySignal<boolean>): () => void {
     return effect(() => {
+      // Reading the signal subscribes to it, so that `retry` runs this effect again.
       void this.restarts.value;
       if (!isVisible.value) return;
       const stopped = new AbortController();
@@ -65,7 +66,7 @@ export class LiveSessions {
       });
     } catch (error) {
       if (hasReason(error, "unauthenticated")) this.onSignedOut();
-      else this.problem.value = problemOf(error);
+      else this.problem.value = errorText(error);
     }
   }
 }

@@ -1,6 +1,6 @@
-// The state of a session, and of the link to the control plane.
+// Shows a session's status, and a banner while the sessions' statuses cannot be kept up to date.
 import type { VNode } from "preact";
-import type { Session } from "../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
 import { useApp } from "../context.js";
 
 export function Status({ session: { status } }: { session: Session }): VNode {

@@ -1,17 +1,17 @@
 // The browsers that are signed in as this user, each of which can be signed out from here.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Token } from "../../sdk/index.js";
-import { type SignedIn, useApp } from "../context.js";
+import type { Token } from "#clients/sdk/index.js";
+import { type SignedInContext, useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
 import { Loading } from "../ui/notices.js";
 import { shortTime } from "../ui/time.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
-const ENDS_TOO = "Any browser that was signed in from it is signed out too, and its unused links stop working.";
+const SIGN_OUT_WARNING = "Any browser that was signed in from it is signed out too, and its unused links stop working.";
 
-export async function askToSignOut({ questions, account }: SignedIn): Promise<void> {
-  const question = { title: "Sign this browser out?", text: ENDS_TOO, action: "Sign out" };
+export async function askToSignOut({ questions, account }: SignedInContext): Promise<void> {
+  const question = { title: "Sign this browser out?", text: SIGN_OUT_WARNING, action: "Sign out" };
   if (await questions.ask(question)) await account.signOut();
 }
 
@@ -20,7 +20,7 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
   const { client, account, questions, toasts, user } = app;
   const [loads, setLoads] = useState(0);
   const { value: browsers, problem } = useLoaded(
-    // An admin is told of every token.
+    // An admin's list holds every token, so it is narrowed to this user's browsers.
     async (signal) => (await client.tokens.list({ signal })).filter((token) => token.parentId && token.user === user),
     [loads],
   );
@@ -30,7 +30,7 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
     const endsThisOne = cameFrom(browsers ?? [], ownId, id);
     const isAgreed = await questions.ask({
       title: `Sign out the browser of ${shortTime(createdAt)}?`,
-      text: endsThisOne ? `${ENDS_TOO} That includes this browser.` : ENDS_TOO,
+      text: endsThisOne ? `${SIGN_OUT_WARNING} That includes this browser.` : SIGN_OUT_WARNING,
       detail: id,
       action: "Sign out",
       isDangerous: true,

@@ -1,8 +1,8 @@
 // A sign-in link for another device, or for the home-screen app on iOS, which shares no storage with Safari.
 import type { VNode } from "preact";
 import { encode } from "uqr";
-import { isLoopback } from "../../../lib/urls/listen-address.js";
-import { signInLink } from "../../../lib/urls/sign-in-link.js";
+import { isLoopback } from "#lib/urls/listen-address.js";
+import { signInLink } from "#lib/urls/sign-in-link.js";
 import { useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
 import { Loading, Prose } from "../ui/notices.js";
@@ -14,27 +14,33 @@ export function OtherDeviceDialog({ onClose }: { onClose(): void }): VNode {
     const { code, publicUrl } = await client.tokens.createSignInCode({ signal });
     return signInLink(publicUrl ?? account.url, code);
   }, []);
+  const copyLink = (): void => {
+    if (link) void toasts.copy(link);
+  };
   return (
     <Dialog title="Sign in another device" onClose={onClose}>
       {problem && <p class="problem">{problem}</p>}
       {!link && !problem && <Loading text="Making a link…" />}
-      {link && isLoopback(new URL(link).hostname) ? (
-        <p>
-          <Prose text="This address works only on this computer. For a phone, run `netclode web --qr`, which says what to do." />
-        </p>
-      ) : (
-        link && <QrCode text={link} />
-      )}
+      {link && <QrCodeOrAdvice link={link} />}
       <p>The link signs one browser in as you, within five minutes. Signing out here signs it out too.</p>
       <div class="actions">
         <button type="button" class="button" onClick={onClose}>
           Done
         </button>
-        <button type="button" class="button primary" disabled={!link} onClick={() => link && toasts.copy(link)}>
+        <button type="button" class="button primary" disabled={!link} onClick={copyLink}>
           Copy link
         </button>
       </div>
     </Dialog>
+  );
+}
+
+function QrCodeOrAdvice({ link }: { link: string }): VNode {
+  if (!isLoopback(new URL(link).hostname)) return <QrCode text={link} />;
+  return (
+    <p>
+      <Prose text="This address works only on this computer. For a phone, run `netclode web --qr`, which says what to do." />
+    </p>
   );
 }
 

@@ -9,7 +9,7 @@ export async function writeClipboard(text: string): Promise<boolean> {
   );
 }
 
-/** Undefined where the browser or the user does not allow it. */
+/** Resolves to undefined if the browser or the user does not allow reading. */
 export async function readClipboard(): Promise<string | undefined> {
   return navigator.clipboard?.readText?.().catch(() => undefined);
 }

@@ -22,21 +22,27 @@ export function Dialog({ title, kind = "sheet", anchor, onClose, children }: Dia
       dialog.style.setProperty("--menu-top", `${Math.max(8, top)}px`);
       dialog.style.setProperty("--menu-right", `${Math.max(8, innerWidth - anchor.right)}px`);
     }
-    // Closing, unlike removal, gives the focus back.
+    // Closing the dialog gives the focus back to where it was. Removing it without closing would not.
     return () => dialog.close();
   }, []);
   const pressedOn = useRef<EventTarget | null>(null);
+  // The backdrop counts as the dialog element itself. A drag that began inside the dialog must not close it.
+  const closeOnBackdropClick = ({ target }: MouseEvent): void => {
+    if (target === ref.current && target === pressedOn.current) onClose();
+  };
   return (
     <dialog
       ref={ref}
       class={kind}
       aria-label={title}
-      onClose={({ currentTarget }) => currentTarget.isConnected && onClose()}
+      onClose={({ currentTarget }) => {
+        if (currentTarget.isConnected) onClose();
+      }}
       onKeyDown={ignoreHeldEnter}
       onPointerDown={({ target }) => {
         pressedOn.current = target;
       }}
-      onClick={({ target }) => target === ref.current && target === pressedOn.current && onClose()}
+      onClick={closeOnBackdropClick}
     >
       <div class="dialog-body">
         {kind === "sheet" && <h2>{title}</h2>}

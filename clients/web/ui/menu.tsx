@@ -11,7 +11,7 @@ export interface MenuItem {
   isDangerous?: boolean;
 }
 
-export function Menu(props: { label: string; items: (MenuItem | false)[]; children?: ComponentChildren }): VNode {
+export function Menu(props: { label: string; items: MenuItem[]; children?: ComponentChildren }): VNode {
   const [anchor, setAnchor] = useState<DOMRect | undefined>(undefined);
   const choose = (item: MenuItem, button: HTMLElement, clicks: number): void => {
     // On a phone the menu may open under the finger, and take the second half of a double tap.
@@ -32,20 +32,17 @@ export function Menu(props: { label: string; items: (MenuItem | false)[]; childr
         <Dialog title={props.label} kind="menu" anchor={anchor} onClose={() => setAnchor(undefined)}>
           {props.children}
           <div role="menu" onKeyDown={(event) => moveFocus(event, "[role=menuitem]", "vertical")}>
-            {props.items.map(
-              (item) =>
-                item && (
-                  <button
-                    key={item.label}
-                    type="button"
-                    role="menuitem"
-                    class={item.isDangerous ? "danger" : undefined}
-                    onClick={({ currentTarget, detail }) => choose(item, currentTarget, detail)}
-                  >
-                    {item.label}
-                  </button>
-                ),
-            )}
+            {props.items.map((item) => (
+              <button
+                key={item.label}
+                type="button"
+                role="menuitem"
+                class={item.isDangerous ? "danger" : undefined}
+                onClick={({ currentTarget, detail }) => choose(item, currentTarget, detail)}
+              >
+                {item.label}
+              </button>
+            ))}
           </div>
         </Dialog>
       )}

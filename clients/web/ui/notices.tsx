@@ -1,7 +1,7 @@
 // How the page says that something is loading, empty or wrong.
 import type { ComponentChildren, VNode } from "preact";
 
-/** Shows `backticked` parts as code. Everything stays text. */
+/** Shows the `backticked` parts of `text` as code. Nothing in it is read as HTML. */
 export function Prose({ text }: { text: string }): VNode {
   return <>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
@@ -15,7 +15,7 @@ export function Loading({ text }: { text: string }): VNode {
   );
 }
 
-/** Fills a view that has nothing else to show. Its children are the ways on. */
+/** Fills a view that has nothing else to show. Its children are buttons for what the user can do next. */
 export function Placeholder(props: { title: string; text?: string; children?: ComponentChildren }): VNode {
   return (
     <div class="placeholder">

@@ -1,9 +1,9 @@
 // Asks the user before something that cannot be undone, or that a sandbox has asked for.
 import { type Signal, signal } from "@preact/signals";
 import type { VNode } from "preact";
-import { onAbort } from "../../../lib/base/waiting.js";
+import { onAbort } from "#lib/base/waiting.js";
 import { Dialog } from "./dialog.js";
-import { useReadingTime } from "./use-button-delay.js";
+import { useButtonDelay } from "./use-button-delay.js";
 
 export interface Question {
   title: string;
@@ -26,7 +26,7 @@ export class Questions {
     private readonly warning?: string,
   ) {}
 
-  /** Asks in the same place, and shows `warning` with each question. */
+  /** Returns a Questions that shares this one's dialog, and shows `warning` with each question. */
   withWarning(warning: string | undefined): Questions {
     return new Questions(this.open, warning);
   }
@@ -39,7 +39,10 @@ export class Questions {
   /** While one question is open, another gets a no, so that nothing changes under the user's finger. */
   ask(question: Question, signal?: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
-      if (this.open.value || signal?.aborted) return resolve(false);
+      if (this.open.value || signal?.aborted) {
+        resolve(false);
+        return;
+      }
       const answer = (isAgreed: boolean): void => {
         stopListening();
         if (this.open.value?.answer === answer) this.open.value = undefined;
@@ -53,12 +56,12 @@ export class Questions {
 
 export function QuestionDialog({ questions }: { questions: Questions }): VNode | null {
   const question = questions.open.value;
-  return question ? <Asking key={question.answer} question={question} /> : null;
+  return question ? <OpenQuestionDialog key={question.answer} question={question} /> : null;
 }
 
-function Asking({ question }: { question: OpenQuestion }): VNode {
+function OpenQuestionDialog({ question }: { question: OpenQuestion }): VNode {
   const { title, warning, text, detail, action, isDangerous, answer } = question;
-  const isRead = useReadingTime();
+  const isRead = useButtonDelay();
   // Cancel comes first and so takes the focus: a key meant for the terminal never agrees.
   return (
     <Dialog title={title} onClose={() => answer(false)}>

@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { writeClipboard } from "./clipboard.js";
-import { problemOf } from "./error-text.js";
+import { errorText } from "./error-text.js";
 import { IconButton } from "./icons.js";
 import { Prose } from "./notices.js";
 
@@ -17,21 +17,23 @@ interface Toast {
   offered?: string;
 }
 
-/** Shows one at a time, the newest. */
+/** Shows one toast at a time. A new one replaces the one before. */
 export class Toasts {
   readonly current = signal<Toast | undefined>(undefined);
   private timer: ReturnType<typeof setTimeout> | undefined;
 
-  tell(text: string): void {
+  info(text: string): void {
     this.show({ text }, LONG_MS);
   }
 
   fail(error: unknown): void {
-    this.show({ text: problemOf(error), isError: true }, LONG_MS);
+    this.show({ text: errorText(error), isError: true }, LONG_MS);
   }
 
-  /** For the failure of long work, which the user may have walked away from. It stays until it is dismissed. */
-  report(text: string): void {
+  /**
+   * Shows an error that stays until it is dismissed. Use it for long work, which the user may have walked away from.
+   */
+  failUntilDismissed(text: string): void {
     clearTimeout(this.timer);
     this.current.value = { text, isError: true };
   }

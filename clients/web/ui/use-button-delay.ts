@@ -1,14 +1,14 @@
-// Holds a question's buttons back until it can have been read.
+// Keeps a question's buttons inactive until the user has had time to read it.
 import { useLayoutEffect, useState } from "preact/hooks";
 
 /** Longer than the gap in a double tap or a double click, which systems allow to be 500 ms. */
 const READING_MS = 700;
 
 /**
- * False at first, and meanwhile every click is dropped, whether it comes from a finger, the mouse or a key.
- * It turns true once the page has been in view and untouched for a moment, so a run of taps or keys never gets there.
+ * Returns false at first, and meanwhile drops every click, whether it comes from a finger, the mouse or a key. It turns
+ * true once the page has been in view and untouched for a moment, so a run of taps or keys cannot answer the question.
  */
-export function useReadingTime(): boolean {
+export function useButtonDelay(): boolean {
   const [isRead, setRead] = useState(false);
   useLayoutEffect(() => {
     if (isRead) return;
@@ -23,20 +23,20 @@ export function useReadingTime(): boolean {
       event.stopPropagation();
       restart();
     };
-    const over = new AbortController();
-    const options = { capture: true, signal: over.signal };
+    const listeners = new AbortController();
+    const options = { capture: true, signal: listeners.signal };
     // A press that began too early must not count when it ends, however long it is held.
     for (const type of ["pointerdown", "keydown"]) window.addEventListener(type, stop, options);
     for (const type of ["pointerup", "pointercancel", "keyup", "visibilitychange"]) {
       window.addEventListener(type, restart, options);
     }
-    // A key that was let go in another window is never reported.
-    window.addEventListener("focus", restart, { signal: over.signal });
+    // A key that is released in another window sends no keyup here, so regaining the focus also restarts the timer.
+    window.addEventListener("focus", restart, { signal: listeners.signal });
     window.addEventListener("click", dropClick, options);
     restart();
     return () => {
       stop();
-      over.abort();
+      listeners.abort();
     };
   }, [isRead]);
   return isRead;

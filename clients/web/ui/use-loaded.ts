@@ -1,6 +1,6 @@
-// Loads something for a component, and gives it up when the component goes.
+// Loads something for a component, and aborts the load when the component is removed or its inputs change.
 import { useEffect, useState } from "preact/hooks";
-import { problemOf } from "./error-text.js";
+import { errorText } from "./error-text.js";
 
 /** Neither field is set while it loads. */
 export interface Loaded<Value> {
@@ -11,14 +11,16 @@ export interface Loaded<Value> {
 export function useLoaded<Value>(load: (signal: AbortSignal) => Promise<Value>, inputs: unknown[]): Loaded<Value> {
   const [loaded, setLoaded] = useState<Loaded<Value>>({});
   useEffect(() => {
-    const gone = new AbortController();
-    const settle = (result: Loaded<Value>): unknown => gone.signal.aborted || setLoaded(result);
+    const loading = new AbortController();
+    const settle = (result: Loaded<Value>): void => {
+      if (!loading.signal.aborted) setLoaded(result);
+    };
     setLoaded({});
-    load(gone.signal).then(
+    load(loading.signal).then(
       (value) => settle({ value }),
-      (error: unknown) => settle({ problem: problemOf(error) }),
+      (error: unknown) => settle({ problem: errorText(error) }),
     );
-    return () => gone.abort();
+    return () => loading.abort();
   }, inputs);
   return loaded;
 }

@@ -1,4 +1,4 @@
-// Follows the screen: its size, the soft keyboard, and whether the page is on it.
+// Tracks the viewport: its size, the soft keyboard, and whether the page is visible.
 import { type ReadonlySignal, signal } from "@preact/signals";
 
 /** Keep it the same as in the style sheets. */
@@ -30,7 +30,7 @@ export function trackNarrowness(): ReadonlySignal<boolean> {
   return track(query, "change", () => query.matches);
 }
 
-/** Focusing a field there raises a keyboard over half the screen, so only the user does it. */
+/** On a touch screen, focusing a field raises a keyboard over half the screen, so the page leaves that to the user. */
 export function isTouchScreen(): boolean {
   return matchMedia("(pointer: coarse)").matches;
 }

@@ -1,7 +1,7 @@
-// How the parts of a server report the bytes that wait in them, so that one bound can cover them all.
+// How the parts of a server report the bytes that wait in them, so that one memory limit can cover them all.
 import type { Http2Session } from "node:http2";
 
-/** A place where bytes wait. */
+/** Something that buffers bytes, such as a channel or a request's body. */
 export interface Metered {
   readonly heldBytes: number;
   /** The HTTP/2 connection whose stream windows decide how much can arrive here unread. */
@@ -10,7 +10,7 @@ export interface Metered {
   onTraffic?: (() => void) | undefined;
 }
 
-/** Sums the places that belong to one call. */
+/** Sums the buffers that belong to one call. */
 export interface Meter {
-  add(place: Metered): void;
+  add(buffer: Metered): void;
 }

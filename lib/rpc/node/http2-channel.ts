@@ -7,27 +7,33 @@ import {
   type ServerHttp2Stream,
 } from "node:http2";
 import { contentTypeStreamProto } from "@connectrpc/connect/protocol-connect";
-import { KIB } from "../../../proto/limits.js";
-import { NetclodeError } from "../../base/errors.js";
-import { Link } from "../channel.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { KIB } from "#proto/limits.js";
+import { Channel } from "../channel.js";
 import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "../envelope.js";
 import { fromConnectError } from "../status.js";
 import { connectionLost, httpError } from "./http2-unary.js";
 
 /** More than Node's default, so that the next write is ready when the last one completes. */
 const MAX_BUFFERED_BYTES = 256 * KIB;
-/** How long a refused peer gets to read why. */
-export const LINGER_MS = 10_000;
+/** How long a client gets to read the error that ended its call, before the stream is reset. */
+const LINGER_MS = 10_000;
 
 export const STREAM_HEADERS = { "content-type": contentTypeStreamProto, "connect-protocol-version": "1" };
 
-/** Drops a call whose client has not read its status. The reset's code tells of a limit, as in gRPC. */
+/** Drops a call whose client has not read its status. As in gRPC, the reset has a code of its own for a limit. */
 export function resetStream(stream: Http2Stream, error: NetclodeError): void {
   if (error.reason === "limit") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
   stream.destroy(error);
 }
 
-export class Http2Link extends Link {
+/** Gives the client of a failed call some time to read the error and close the stream. */
+export function resetUnlessClosedSoon(stream: Http2Stream, error: NetclodeError): void {
+  const timer = setTimeout(() => resetStream(stream, error), LINGER_MS).unref();
+  stream.once("close", () => clearTimeout(timer));
+}
+
+export class Http2Channel extends Channel {
   private readonly decoder = new EnvelopeDecoder(
     { message: (message) => this.received(message), end: (error) => this.onEndEnvelope(error) },
     Buffer.allocUnsafe,
@@ -54,30 +60,30 @@ export class Http2Link extends Link {
     stream.on("drain", () => this.hasDrained());
     stream.on("error", onGone);
     stream.on("close", onGone);
-    // A client may still have the rest of a whole response to read when its own half is reset.
+    // A client ignores "aborted": when its sending half is reset, it may still have a complete response to read.
     if (side === "server") stream.on("aborted", onGone);
     stream.on("end", () => {
       // Node also ends the readable side of a stream that was reset or whose connection has gone.
-      if (side === "client" || stream.closed || stream.destroyed) this.drop(onGone);
+      if (side === "client" || stream.closed || stream.destroyed) this.onBrokenEnd();
       else if (decoder.isInsideEnvelope) this.refuse(new NetclodeError("invalid", "The request ended inside a frame."));
       else this.receivedEnd();
     });
   }
 
-  static client(stream: ClientHttp2Stream): Http2Link {
-    const link = new Http2Link(stream, "client");
+  static client(stream: ClientHttp2Stream): Http2Channel {
+    const channel = new Http2Channel(stream, "client");
     stream.once("response", (headers) => {
-      link.hasResponse = true;
+      channel.hasResponse = true;
       const status = headers[":status"] ?? 0;
       if (status === 200 && headers["content-type"] === contentTypeStreamProto) return;
-      link.abort(fromConnectError(httpError(status)));
+      channel.abort(fromConnectError(httpError(status)));
     });
-    return link;
+    return channel;
   }
 
-  static server(stream: ServerHttp2Stream): Http2Link {
+  static server(stream: ServerHttp2Stream): Http2Channel {
     if (!stream.closed && !stream.destroyed) stream.respond({ ":status": 200, "content-type": contentTypeStreamProto });
-    return new Http2Link(stream, "server");
+    return new Http2Channel(stream, "server");
   }
 
   get unsentBytes(): number {
@@ -105,9 +111,7 @@ export class Http2Link extends Link {
     }
     // The stream stays open until the client half-closes: a reset could overtake what a slow client has not read.
     this.stream.end(encodeEnd(error, Buffer.allocUnsafe));
-    if (!error) return;
-    const linger = setTimeout(() => resetStream(this.stream, error), LINGER_MS).unref();
-    this.stream.once("close", () => clearTimeout(linger));
+    if (error) resetUnlessClosedSoon(this.stream, error);
   }
 
   protected setReading(isReading: boolean): void {
@@ -130,9 +134,10 @@ export class Http2Link extends Link {
     );
   }
 
-  private drop(onGone: () => void): void {
+  /** The incoming data has ended, but not in the way that the protocol ends a call. */
+  private onBrokenEnd(): void {
     if (this.signal.aborted) return;
-    onGone();
+    this.lost(this.causeOfLoss(undefined));
     this.destroy();
   }
 

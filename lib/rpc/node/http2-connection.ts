@@ -1,4 +1,4 @@
-// A client's HTTP/2 connection, shared by unary calls and links.
+// A client's HTTP/2 connection, shared by unary calls and channels.
 //
 // It stands in for connect-node's session manager, which cannot widen the connection's window and waits for
 // each handshake before it sends the first request.
@@ -8,33 +8,40 @@ import { connect as connectTcp, isIP, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { HEARTBEAT_INTERVAL_MS } from "../../../proto/limits.js";
-import type { Link } from "../channel.js";
+import { HEARTBEAT_INTERVAL_MS } from "#proto/limits.js";
+import type { Channel } from "../channel.js";
 import { decode, encode, methodPath } from "../stream.js";
 import { bearer, HTTP_VERSION_HEADER, type UnaryOptions } from "../unary.js";
 import type { Meter, Metered } from "./buffer-meter.js";
-import { Http2Link, STREAM_HEADERS } from "./http2-channel.js";
-import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, tendConnection } from "./http2-settings.js";
-import { exchange, UNARY_HEADERS } from "./http2-unary.js";
+import { Http2Channel, STREAM_HEADERS } from "./http2-channel.js";
+import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, superviseConnection, TCP_KEEPALIVE_MS } from "./http2-settings.js";
+import { sendUnary, UNARY_HEADERS } from "./http2-unary.js";
 import { readAhead } from "./read-ahead.js";
 
 /** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
 const MAX_IDLE_MS = 6 * HEARTBEAT_INTERVAL_MS;
 
-interface Dialled {
+/** One socket with its HTTP/2 session. An `Http2Connection` dials a new one whenever the last has gone. */
+interface OpenSession {
   session: ClientHttp2Session;
   socket: Socket;
-  tend(stream: ClientHttp2Stream): void;
+  trackStream(stream: ClientHttp2Stream): void;
   streams: number;
   idleTimer?: NodeJS.Timeout;
 }
 
+/**
+ * How a dead peer is noticed during a call. Pings take seconds, but wake both programs all the time. TCP's keepalive
+ * takes minutes and misses a program that is frozen, but the kernel does it alone.
+ */
+export type Liveness = "pings" | "tcp-keepalive";
+
 export class Http2Connection implements Metered {
   private readonly authority: string;
   /** Whether the peer has ever answered in HTTP/2. */
-  hasSpoken = false;
+  peerSpeaksHttp2 = false;
   private readonly basePath: string;
-  private current: Dialled | undefined;
+  private current: OpenSession | undefined;
   /** Each open session, with what has been read ahead for it. */
   private readonly sessions = new Map<ClientHttp2Session, Duplex>();
   onTraffic: (() => void) | undefined;
@@ -43,14 +50,14 @@ export class Http2Connection implements Metered {
   constructor(
     baseUrl: string,
     private readonly readMaxBytes: number,
-    private readonly options: ConnectionOptions = {},
+    private readonly options: ConnectionOptions & { liveness?: Liveness } = {},
   ) {
     const url = new URL(baseUrl);
     this.authority = url.origin;
     this.basePath = url.pathname.replace(/\/$/, "");
   }
 
-  /** What has arrived but belongs to no stream yet. */
+  /** The bytes that have been read ahead, and that no session has parsed yet. */
   get heldBytes(): number {
     return [...this.sessions.values()].reduce((sum, { readableLength }) => sum + readableLength, 0);
   }
@@ -61,19 +68,14 @@ export class Http2Connection implements Metered {
     { signal, token, onHttpVersion, meter }: UnaryOptions & { meter?: Meter | undefined } = {},
   ): Promise<MessageShape<Out>> {
     const bytes = encode(method.input, request);
-    const { headers, body } = await exchange(
-      this.request(method, UNARY_HEADERS, token),
-      bytes,
-      this.readMaxBytes,
-      signal,
-      meter,
-    );
+    const stream = this.request(method, UNARY_HEADERS, token);
+    const { headers, body } = await sendUnary(stream, bytes, this.readMaxBytes, signal, meter);
     onHttpVersion?.(headers[HTTP_VERSION_HEADER]?.toString());
     return decode(method.output, body);
   }
 
-  openLink(method: DescMethod, token?: string): Link {
-    return Http2Link.client(this.request(method, STREAM_HEADERS, token));
+  openChannel(method: DescMethod, token?: string): Channel {
+    return Http2Channel.client(this.request(method, STREAM_HEADERS, token));
   }
 
   /** Makes the next call dial afresh. Calls under way keep their connection. */
@@ -91,46 +93,49 @@ export class Http2Connection implements Metered {
 
   private request(method: DescMethod, headers: OutgoingHttpHeaders, token: string | undefined): ClientHttp2Stream {
     if (!this.current || this.current.session.closed || this.current.session.destroyed) this.current = this.dial();
-    const dialled = this.current;
-    const { session, socket } = dialled;
+    const open = this.current;
+    const { session, socket } = open;
     const stream = session.request({
       ...headers,
       ...bearer(token),
       ":method": "POST",
       ":path": this.basePath + methodPath(method),
     });
-    dialled.tend(stream);
-    dialled.streams++;
-    clearTimeout(dialled.idleTimer);
+    if (this.options.liveness === "tcp-keepalive") socket.setKeepAlive(true, TCP_KEEPALIVE_MS);
+    else open.trackStream(stream);
+    open.streams++;
+    clearTimeout(open.idleTimer);
     socket.ref();
     stream.once("close", () => {
-      // A session would wait for its last write, which on a dead link never ends.
+      // A destroyed session keeps its socket until its last write completes, which on a dead connection is never.
       if (session.destroyed) socket.destroy();
-      if (--dialled.streams > 0 || session.destroyed) return;
+      open.streams--;
+      if (open.streams > 0 || session.destroyed) return;
       socket.unref();
-      dialled.idleTimer = setTimeout(() => session.destroy(), dialled === this.current ? MAX_IDLE_MS : 0).unref();
+      const isRetired = open !== this.current;
+      open.idleTimer = setTimeout(() => session.destroy(), isRetired ? 0 : MAX_IDLE_MS).unref();
     });
     return stream;
   }
 
-  private dial(): Dialled {
+  private dial(): OpenSession {
     const socket = this.openSocket();
     // The peer may send a window's worth of data, and the frames around it.
     const ahead = readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
     socket.on("data", () => this.onTraffic?.());
     const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection: () => ahead });
-    const dialled: Dialled = { session, socket, tend: tendConnection(session), streams: 0 };
+    const open: OpenSession = { session, socket, trackStream: superviseConnection(session), streams: 0 };
     this.sessions.set(session, ahead);
     // Each stream reports the error to its own caller.
     session.on("error", () => {});
     session.once("remoteSettings", () => {
-      this.hasSpoken = true;
+      this.peerSpeaksHttp2 = true;
     });
     session.once("close", () => {
-      clearTimeout(dialled.idleTimer);
+      clearTimeout(open.idleTimer);
       this.sessions.delete(session);
     });
-    return dialled;
+    return open;
   }
 
   private openSocket(): Socket {

@@ -4,8 +4,8 @@
 import type { ClientHttp2Stream, IncomingHttpHeaders } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
 import { codeFromHttpStatus, contentTypeUnaryProto, errorFromJsonBytes } from "@connectrpc/connect/protocol-connect";
-import { messageOf, NetclodeError } from "../../base/errors.js";
-import { Deferred, onAbort } from "../../base/waiting.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { Deferred, onAbort } from "#lib/base/waiting.js";
 import { fromConnectError } from "../status.js";
 import type { Meter, Metered } from "./buffer-meter.js";
 
@@ -17,7 +17,7 @@ export interface UnaryResponse {
 }
 
 /** Sends `request`, and resolves to a successful response. Every failure is a NetclodeError. */
-export async function exchange(
+export async function sendUnary(
   stream: ClientHttp2Stream,
   request: Uint8Array,
   maxBytes: number,
@@ -47,12 +47,15 @@ export async function exchange(
     if (bytes > maxBytes) fail(new NetclodeError("limit", `A response is over the limit of ${maxBytes} bytes.`));
     else chunks.push(chunk);
   });
-  stream.on("error", (error: Error) => fail(connectionLost(error))).once("close", () => ended.reject(connectionLost()));
-  // Node also ends the readable side of a stream whose connection has gone, and half a message can look whole.
-  stream
-    .once("end", () => (headers && !stream.destroyed && !stream.rstCode ? ended.resolve() : undefined))
-    .end(request);
-  await ended.promise.finally(onAbort(signal, fail));
+  stream.on("error", (error: Error) => fail(connectionLost(error)));
+  stream.once("close", () => ended.reject(connectionLost()));
+  stream.once("end", () => {
+    // Node also ends the readable side of a stream whose connection has gone, and half a message can look whole.
+    if (headers && !stream.destroyed && !stream.rstCode) ended.resolve();
+  });
+  stream.end(request);
+  const stopListening = onAbort(signal, fail);
+  await ended.promise.finally(stopListening);
 
   const response = { headers: headers ?? {}, body: Buffer.concat(chunks.splice(0)) };
   const status = Number(response.headers[":status"]);

@@ -1,16 +1,17 @@
-// Presents a stream that the Connect library serves (gRPC, gRPC-Web, JSON, HTTP/1.1) as a link.
+// Presents a stream that the Connect library serves (gRPC, gRPC-Web, JSON, HTTP/1.1) as a channel.
 import { type DescMethod, type Message, toBinary } from "@bufbuild/protobuf";
-import { NetclodeError } from "../../base/errors.js";
-import { Deferred, onAbort } from "../../base/waiting.js";
-import { Link } from "../channel.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred, onAbort } from "#lib/base/waiting.js";
+import { Channel } from "../channel.js";
 import { fromConnectError, toConnectError } from "../status.js";
 import { decode } from "../stream.js";
 
-export class IterableLink extends Link {
+export class IterableChannel extends Channel {
   private readonly outbox: Uint8Array[] = [];
   private status: { error: NetclodeError | undefined } | undefined;
-  private hasOutput = new Deferred();
-  private mayRead: Deferred | undefined;
+  private outputReady = new Deferred();
+  /** Set while reading is paused, and resolved when it may go on. */
+  private readingResumed: Deferred | undefined;
 
   constructor(
     private readonly method: DescMethod,
@@ -24,16 +25,17 @@ export class IterableLink extends Link {
 
   async *responses(): AsyncGenerator<Message, void> {
     try {
-      for (;;) {
+      while (true) {
         const message = this.outbox.shift();
-        if (message) yield decode(this.method.output, message);
-        else if (this.status?.error) throw toConnectError(this.status.error);
-        else if (this.status) return;
-        else {
-          this.hasOutput = new Deferred();
-          this.hasDrained();
-          await this.hasOutput.promise;
+        if (message) {
+          yield decode(this.method.output, message);
+          continue;
         }
+        if (this.status?.error) throw toConnectError(this.status.error);
+        if (this.status) return;
+        this.outputReady = new Deferred();
+        this.hasDrained();
+        await this.outputReady.promise;
       }
     } finally {
       this.abort();
@@ -46,18 +48,18 @@ export class IterableLink extends Link {
 
   protected write(message: Uint8Array): boolean {
     this.outbox.push(message);
-    this.hasOutput.resolve();
+    this.outputReady.resolve();
     return false;
   }
 
   protected writeEnd(error: NetclodeError | undefined): void {
     this.status ??= { error };
-    this.hasOutput.resolve();
+    this.outputReady.resolve();
   }
 
   protected setReading(isReading: boolean): void {
-    this.mayRead?.resolve();
-    this.mayRead = isReading ? undefined : new Deferred();
+    this.readingResumed?.resolve();
+    this.readingResumed = isReading ? undefined : new Deferred();
   }
 
   protected destroy(): void {
@@ -68,7 +70,7 @@ export class IterableLink extends Link {
   private async read(requests: AsyncIterable<Message> | Iterable<Message>): Promise<void> {
     for await (const request of requests) {
       this.received(toBinary(this.method.input, request));
-      await this.mayRead?.promise;
+      await this.readingResumed?.promise;
     }
     this.receivedEnd();
   }

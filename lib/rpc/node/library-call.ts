@@ -1,21 +1,22 @@
 // One call that the Connect library serves: a unary one, or a stream over gRPC, gRPC-Web, JSON or HTTP/1.1.
 //
 // The library reads a request before it calls a handler. Here the call is admitted first, and only then is the
-// library given the body. A refusal reaches it as an error of that body, which it words in the caller's protocol.
+// library given the body. If the call is refused, reading that body throws, and the library sends the error in the
+// caller's protocol.
 import { Http2ServerRequest } from "node:http2";
 import type { DescMethod, Message } from "@bufbuild/protobuf";
 import { createConnectRouter, createContextKey, createContextValues, type HandlerContext } from "@connectrpc/connect";
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import { universalRequestFromNodeRequest, universalResponseToNodeResponse } from "@connectrpc/connect-node";
-import { MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
-import { NetclodeError } from "../../base/errors.js";
-import { abortable, Deferred, onAbort } from "../../base/waiting.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { abortable, Deferred, onAbort } from "#lib/base/waiting.js";
+import { MAX_MESSAGE_BYTES } from "#proto/limits.js";
 import { toConnectError } from "../status.js";
 import type { Meter, Metered } from "./buffer-meter.js";
-import { LINGER_MS, resetStream } from "./http2-channel.js";
-import { IterableLink } from "./iterable-channel.js";
+import type { HttpRequest, HttpResponse } from "./http-handler.js";
+import { resetUnlessClosedSoon } from "./http2-channel.js";
+import { IterableChannel } from "./iterable-channel.js";
 import { RequestBody } from "./request-body.js";
-import type { HttpRequest, HttpResponse } from "./router.js";
 
 type Input = Message | AsyncIterable<Message>;
 
@@ -35,9 +36,9 @@ export class LibraryCall {
   readonly signal: AbortSignal = this.controller.signal;
   private readonly body: RequestBody;
   private readonly admitted = new Deferred();
-  private readonly input = new Deferred<Message | IterableLink>();
+  private readonly input = new Deferred<Message | IterableChannel>();
   private readonly result = new Deferred<unknown>();
-  private link: IterableLink | undefined;
+  private channel: IterableChannel | undefined;
   private stopWatchingRequest = (): void => {};
   /** False until the library has read a unary call's request. */
   hasStarted = false;
@@ -52,35 +53,33 @@ export class LibraryCall {
     meter?.add(this.body);
   }
 
-  /** Lets the body be read. Resolves to a unary method's request, or to a streaming method's link. */
-  read(): Promise<Message | IterableLink> {
+  /** Lets the body be read. Resolves to a unary method's request, or to a streaming method's channel. */
+  read(): Promise<Message | IterableChannel> {
     this.admitted.resolve();
     return abortable(this.input.promise, this.signal);
   }
 
-  /** Ends the call well. A unary method gives its response. */
+  /** Ends the call with success. `response` is used only by a unary method. */
   succeed(response: unknown): void {
     this.result.resolve(response);
-    this.link?.end();
+    this.channel?.end();
     this.body.discard();
   }
 
   fail(thrown: unknown): void {
     const error = NetclodeError.from(thrown);
     this.result.reject(toConnectError(error));
-    this.link?.end(error);
+    this.channel?.end(error);
     this.controller.abort(error);
     this.body.discard();
     if (!(this.request instanceof Http2ServerRequest) || this.request.stream.destroyed) return;
-    const { stream } = this.request;
-    const linger = setTimeout(() => resetStream(stream, error), LINGER_MS).unref();
-    stream.once("close", () => clearTimeout(linger));
+    resetUnlessClosedSoon(this.request.stream, error);
   }
 
   /** Runs the library's side of the call, and resolves when the response has been handed over. */
   async respond(handler: UniversalHandler): Promise<void> {
     const { request, response } = this;
-    // The message of a unary response is kept beside its bytes.
+    // A unary response is in memory twice: as a message, and as encoded bytes.
     const copies = this.method.methodKind === "unary" ? 2 : 1;
     const output: Metered = {
       get heldBytes() {
@@ -94,7 +93,7 @@ export class LibraryCall {
       this.stopWatchingRequest = onAbort(universal.signal, (error) => this.controller.abort(error));
       const answer = await handler({ ...universal, body: this.messages() });
       output.onTraffic?.();
-      // It never resolves, since it waits for an event that responses do not have.
+      // This is not awaited: it never resolves, since it waits for an event that responses do not emit.
       universalResponseToNodeResponse(answer, response).catch(() => {});
     } catch {
       // The request has no host, or its client has gone.
@@ -113,12 +112,12 @@ export class LibraryCall {
       this.input.resolve(input as Message);
       return this.result.promise;
     }
-    const link = new IterableLink(this.method, Symbol.asyncIterator in input ? input : [input], signal);
-    this.link = link;
-    onAbort(link.signal, (error) => this.controller.abort(error));
-    this.meter?.add(link);
-    this.input.resolve(link);
-    return this.method.methodKind === "client_streaming" ? onlyResponse(link) : link.responses();
+    const channel = new IterableChannel(this.method, Symbol.asyncIterator in input ? input : [input], signal);
+    this.channel = channel;
+    onAbort(channel.signal, (error) => this.controller.abort(error));
+    this.meter?.add(channel);
+    this.input.resolve(channel);
+    return this.method.methodKind === "client_streaming" ? onlyResponse(channel) : channel.responses();
   }
 
   private async *messages(): AsyncGenerator<Uint8Array, void> {
@@ -133,8 +132,8 @@ export class LibraryCall {
   }
 }
 
-async function onlyResponse(link: IterableLink): Promise<Message | undefined> {
+async function onlyResponse(channel: IterableChannel): Promise<Message | undefined> {
   let response: Message | undefined;
-  for await (const message of link.responses()) response = message;
+  for await (const message of channel.responses()) response = message;
   return response;
 }

@@ -1,4 +1,4 @@
-// The hop to an agent is TLS 1.3 with a pre-shared key, so that each end proves itself without certificates.
+// The connection to an agent is TLS 1.3 with a pre-shared key, so that each end proves itself without certificates.
 import type { ConnectionOptions, TlsOptions } from "node:tls";
 
 /** OpenSSL ties a key from a callback to the SHA-256 suites, and of those this one runs in hardware. */

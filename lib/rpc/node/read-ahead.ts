@@ -1,7 +1,7 @@
 // Keeps a socket reading while its HTTP/2 session waits for a write.
 //
 // Node's session does not read while a write is under way. When both ends write more than the kernel buffers, as
-// a large `exec cat` makes them, each waits for the other for good. One end that reads ahead is enough to prevent it.
+// a large `exec cat` makes them, each waits for the other forever. One end that reads ahead is enough to prevent it.
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { TLSSocket } from "node:tls";
@@ -10,13 +10,20 @@ import { TLSSocket } from "node:tls";
 export function readAhead(socket: Socket, maxBytes: number): Duplex {
   const duplex = new Duplex({
     readableHighWaterMark: maxBytes,
-    read: () => void socket.resume(),
+    read() {
+      socket.resume();
+    },
     writev(chunks, done) {
       socket.cork();
-      for (const [at, { chunk }] of chunks.entries()) socket.write(chunk, at === chunks.length - 1 ? done : undefined);
+      for (const [at, { chunk }] of chunks.entries()) {
+        const isLast = at === chunks.length - 1;
+        socket.write(chunk, isLast ? done : undefined);
+      }
       socket.uncork();
     },
-    final: (done) => void socket.end(done),
+    final(done) {
+      socket.end(done);
+    },
     destroy(error, done) {
       socket.destroy();
       done(error);
@@ -25,11 +32,15 @@ export function readAhead(socket: Socket, maxBytes: number): Duplex {
   duplex.cork();
   socket.once(socket instanceof TLSSocket ? "secureConnect" : "connect", () => duplex.uncork());
   socket.setNoDelay(true);
-  socket.on("data", (data) => duplex.push(data) || socket.pause());
+  socket.on("data", (data) => {
+    const hasRoom = duplex.push(data);
+    if (!hasRoom) socket.pause();
+  });
   socket.on("error", (error) => duplex.destroy(error));
   socket.on("close", () => {
     // The session has yet to read what came last, which may be the end of a call.
-    duplex.once("end", () => duplex.destroy()).push(null);
+    duplex.once("end", () => duplex.destroy());
+    duplex.push(null);
   });
   return duplex;
 }

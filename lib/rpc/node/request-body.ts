@@ -1,25 +1,25 @@
 // The body of a request that the Connect library serves. The library gets only whole messages that are valid.
 //
-// Left to itself, it would call a binary message that it cannot parse "internal", and would not tell how much of a
-// message it holds.
+// If the library read the body itself, it would report a binary message that it cannot parse as an "internal" error,
+// and there would be no way to learn how many bytes it holds.
 import { Http2ServerRequest, type Http2Session } from "node:http2";
 import { type DescMessage, type DescMethod, fromJsonString } from "@bufbuild/protobuf";
 import { contentTypeUnaryRegExp } from "@connectrpc/connect/protocol-connect";
-import { MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
-import { messageOf, NetclodeError } from "../../base/errors.js";
-import { printable } from "../../base/printable.js";
-import { abortable } from "../../base/waiting.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { abortable } from "#lib/base/waiting.js";
+import { MAX_MESSAGE_BYTES } from "#proto/limits.js";
 import { EnvelopeDecoder, encodeEnvelope } from "../envelope.js";
 import { decode } from "../stream.js";
 import type { Metered } from "./buffer-meter.js";
-import type { HttpRequest } from "./router.js";
+import type { HttpRequest } from "./http-handler.js";
 
 export class RequestBody implements Metered {
   onTraffic: (() => void) | undefined;
   readonly connection: Http2Session | undefined;
-  /** What has been read and is still in use: a part of a stream's message, or all of a unary one. */
+  /** The bytes that have been read and are still in memory: a part of a stream's message, or all of a unary one. */
   private readBytes = 0;
-  private isRead = false;
+  private hasStartedReading = false;
   private readonly contentType: string;
 
   constructor(
@@ -33,25 +33,26 @@ export class RequestBody implements Metered {
   get heldBytes(): number {
     const { request } = this;
     const inStream = request instanceof Http2ServerRequest ? request.stream.readableLength : 0;
-    // Until it is read, a body arrives with no event to report. Counting one byte keeps the meter looking.
-    return this.readBytes + request.readableLength + inStream + (this.isRead ? 0 : 1);
+    // Until reading starts, no event tells of arriving bytes. Counting one extra byte makes the meter keep checking.
+    return this.readBytes + request.readableLength + inStream + (this.hasStartedReading ? 0 : 1);
   }
 
   /** Yields one message at a time, framed as it came. Reading starts at the first `next`, and ends with `signal`. */
   async *messages(signal: AbortSignal): AsyncGenerator<Uint8Array, void> {
-    this.isRead = true;
+    this.hasStartedReading = true;
     if (contentTypeUnaryRegExp.test(this.contentType)) yield await this.readBare(signal);
     else yield* this.readEnveloped(signal);
   }
 
   /** Throws away whatever else arrives. */
   discard(): void {
-    this.isRead = true;
+    this.hasStartedReading = true;
     // A whole request stays in memory for as long as its response does.
     if (!this.request.readableEnded) this.readBytes = 0;
     this.request.removeAllListeners("readable").resume();
   }
 
+  /** In the Connect protocol, the body of a unary request is one message with no envelope. */
   private async readBare(signal: AbortSignal): Promise<Uint8Array> {
     const chunks: Buffer[] = [];
     for await (const chunk of this.chunks(signal)) {
@@ -91,7 +92,7 @@ export class RequestBody implements Metered {
   private async *chunks(signal: AbortSignal): AsyncGenerator<Buffer, void> {
     // The iterator is never closed, since that would destroy the request before its answer has gone out.
     const chunks: AsyncIterator<Buffer> = this.request[Symbol.asyncIterator]();
-    for (;;) {
+    while (true) {
       const { done, value } = await abortable(chunks.next(), signal);
       if (done) return;
       this.onTraffic?.();

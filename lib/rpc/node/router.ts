@@ -1,6 +1,5 @@
 // Serves RPCs. Each handler is written once, whichever protocol or bridge the call comes through.
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { Http2ServerRequest, type Http2ServerResponse } from "node:http2";
+import { Http2ServerRequest } from "node:http2";
 import type {
   DescMessage,
   DescMethod,
@@ -9,16 +8,14 @@ import type {
   MessageInitShape,
   MessageShape,
 } from "@bufbuild/protobuf";
-import { NetclodeError } from "../../base/errors.js";
-import { Link } from "../channel.js";
+import type { UniversalHandler } from "@connectrpc/connect/protocol";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Channel } from "../channel.js";
 import { methodPath, type ServerStream, Stream } from "../stream.js";
 import type { Meter } from "./buffer-meter.js";
-import { Http2Link, STREAM_HEADERS } from "./http2-channel.js";
+import type { HttpHandler, HttpRequest, HttpResponse } from "./http-handler.js";
+import { Http2Channel, STREAM_HEADERS } from "./http2-channel.js";
 import { LibraryCall, libraryHandler } from "./library-call.js";
-
-export type HttpRequest = IncomingMessage | Http2ServerRequest;
-export type HttpResponse = ServerResponse | Http2ServerResponse;
-export type HttpHandler = (request: HttpRequest, response: HttpResponse, meter?: Meter) => void;
 
 export interface IncomingCall {
   method: DescMethod;
@@ -34,7 +31,7 @@ export interface IncomingCall {
 
 /**
  * Wraps every call, before its request is read: it decides whether `run` happens, and with what context.
- * Its error is the call's.
+ * If the guard throws, the call fails with that error.
  */
 export type Guard<Context> = <Result>(
   call: IncomingCall,
@@ -42,11 +39,11 @@ export type Guard<Context> = <Result>(
 ) => Promise<Result>;
 
 type UnaryHandler<Context> = (request: Message, context: Context) => Promise<unknown>;
-type LinkHandler<Context> = (link: Link, context: Context) => Promise<void>;
+type ChannelHandler<Context> = (channel: Channel, context: Context) => Promise<void>;
 
 export class Router<Context> {
   private readonly unaries = new Map<DescMethod, UnaryHandler<Context>>();
-  private readonly streams = new Map<string, { method: DescMethod; handler: LinkHandler<Context> }>();
+  private readonly streams = new Map<string, { method: DescMethod; handler: ChannelHandler<Context> }>();
 
   constructor(private readonly guard: Guard<Context>) {}
 
@@ -68,7 +65,7 @@ export class Router<Context> {
   ): void {
     this.streams.set(methodPath(method), {
       method,
-      handler: (link, context) => handler(new Stream(link, method.input, method.output), context),
+      handler: (channel, context) => handler(new Stream(channel, method.input, method.output), context),
     });
   }
 
@@ -76,19 +73,19 @@ export class Router<Context> {
     return this.streams.has(path);
   }
 
-  /** Runs the streaming method at `path` on `link`, and ends the link with its status, which it also returns. */
-  async serveLink(path: string, link: Link, token: string, meter?: Meter): Promise<NetclodeError | undefined> {
+  /** Runs the streaming method at `path` on `channel`, and ends the channel with its status, which it also returns. */
+  async serveChannel(path: string, channel: Channel, token: string, meter?: Meter): Promise<NetclodeError | undefined> {
     try {
       const route = this.streams.get(path);
       if (!route) throw new NetclodeError("unsupported", `There is no streaming method ${path}.`);
-      meter?.add(link);
-      const call = { method: route.method, token, signal: link.signal, meter, hasRequest: () => true };
-      await this.guard(call, (context) => route.handler(link, context));
-      link.end();
+      meter?.add(channel);
+      const call = { method: route.method, token, signal: channel.signal, meter, hasRequest: () => true };
+      await this.guard(call, (context) => route.handler(channel, context));
+      channel.end();
       return undefined;
     } catch (thrown) {
       const error = NetclodeError.from(thrown);
-      link.end(error);
+      channel.end(error);
       return error;
     }
   }
@@ -99,29 +96,40 @@ export class Router<Context> {
     return (request, response, meter) => {
       const { headers, method, url = "" } = request;
       const token = bearerToken(headers.authorization);
-      // A deadline is left to the library, which enforces it.
-      const isPlainStream =
+      // Binary Connect streams over HTTP/2 bypass the library, unless they have a deadline, which only it enforces.
+      const isBinaryConnectStream =
         method === "POST" &&
         headers["content-type"] === STREAM_HEADERS["content-type"] &&
         !headers["connect-timeout-ms"];
-      if (isPlainStream && request instanceof Http2ServerRequest && this.streams.has(url)) {
-        void this.serveLink(url, Http2Link.server(request.stream), token, meter);
+      if (isBinaryConnectStream && request instanceof Http2ServerRequest && this.streams.has(url)) {
+        void this.serveChannel(url, Http2Channel.server(request.stream), token, meter);
         return;
       }
       const handler = handlers.get(url.split("?", 1)[0] ?? "");
-      if (!handler) return fallback(request, response);
-      const call = new LibraryCall(handler.method, request, response, meter);
-      const incoming = { method: handler.method, token, signal: call.signal, meter, hasRequest: () => call.hasStarted };
-      this.guard(incoming, async (context) => this.run(handler.method, await call.read(), context)).then(
-        (result) => call.succeed(result),
-        (error: unknown) => call.fail(error),
-      );
-      void call.respond(handler);
+      if (handler) this.serveThroughLibrary(handler, request, response, token, meter);
+      else fallback(request, response);
     };
   }
 
-  private run(method: DescMethod, input: Message | Link, context: Context): Promise<unknown> | undefined {
-    if (input instanceof Link) return this.streams.get(methodPath(method))?.handler(input, context);
+  private serveThroughLibrary(
+    handler: UniversalHandler,
+    request: HttpRequest,
+    response: HttpResponse,
+    token: string,
+    meter: Meter | undefined,
+  ): void {
+    const { method } = handler;
+    const call = new LibraryCall(method, request, response, meter);
+    const incoming = { method, token, signal: call.signal, meter, hasRequest: () => call.hasStarted };
+    this.guard(incoming, async (context) => this.run(method, await call.read(), context)).then(
+      (result) => call.succeed(result),
+      (error: unknown) => call.fail(error),
+    );
+    void call.respond(handler);
+  }
+
+  private run(method: DescMethod, input: Message | Channel, context: Context): Promise<unknown> | undefined {
+    if (input instanceof Channel) return this.streams.get(methodPath(method))?.handler(input, context);
     return this.unaries.get(method)?.(input, context);
   }
 }

@@ -21,17 +21,27 @@ export async function receiveAll(
   output: Writable,
   first?: TunnelFrame,
 ): Promise<void> {
-  const take = async ({ data, end }: TunnelFrame): Promise<boolean> => {
-    if (data.length > 0)
-      await new Promise<void>((resolve, reject) => output.write(data, (error) => (error ? reject(error) : resolve())));
-    return end;
-  };
-  if (first && (await take(first))) return;
-  for await (const frame of call) if (await take(frame)) return;
+  if (first) {
+    if (first.data.length > 0) await write(output, first.data);
+    if (first.end) return;
+  }
+  for await (const { data, end } of call) {
+    if (data.length > 0) await write(output, data);
+    if (end) return;
+  }
 }
 
-/** Tells the peer that the connection broke, so that it does not take a part for the whole. */
-export function reset(socket: Socket): void {
+function write(output: Writable, data: Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => {
+    output.write(data, (error) => {
+      if (error) reject(error);
+      else resolve();
+    });
+  });
+}
+
+/** Tells the peer that the connection broke, so that it does not mistake the data so far for all of it. */
+export function resetSocket(socket: Socket): void {
   // libuv refuses to reset a socket that is shutting down.
   if (socket.writableEnded || socket.destroyed) socket.destroy();
   else socket.resetAndDestroy();

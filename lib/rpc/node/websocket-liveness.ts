@@ -5,7 +5,8 @@ import { Heartbeat } from "../heartbeat.js";
 export function keepWebSocketAlive(socket: WebSocket, silenceMs?: number): void {
   const heartbeat = new Heartbeat({
     beat() {
-      // An end that has stopped reading hears nothing, but its own pings still prove that it lives.
+      // While this end has stopped reading it can hear nothing, so the silence does not count. It still sends pings,
+      // which tell the other end that it is alive.
       if (socket.isPaused) heartbeat.heard();
       if (socket.readyState === socket.OPEN) socket.ping();
     },

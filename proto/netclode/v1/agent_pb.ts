@@ -4,6 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_netclode_v1_access } from "./access_pb.js";
 import type { Setup } from "./session_pb.js";
 import { file_netclode_v1_session } from "./session_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/agent.proto.
  */
 export const file_netclode_v1_agent: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiMwoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cCI0Cg9QcmVwYXJlUmVzcG9uc2USEAoIcHJvZ3Jlc3MYASABKAkSDwoHd2FybmluZxgCIAEoCSIUChJHZXRBY3Rpdml0eVJlcXVlc3QiKwoTR2V0QWN0aXZpdHlSZXNwb25zZRIUCgxpZGxlX3NlY29uZHMYASABKA0iDQoLU3RvcFJlcXVlc3QiDgoMU3RvcFJlc3BvbnNlMuUBCgxBZ2VudFNlcnZpY2USRgoHUHJlcGFyZRIbLm5ldGNsb2RlLnYxLlByZXBhcmVSZXF1ZXN0GhwubmV0Y2xvZGUudjEuUHJlcGFyZVJlc3BvbnNlMAESUAoLR2V0QWN0aXZpdHkSHy5uZXRjbG9kZS52MS5HZXRBY3Rpdml0eVJlcXVlc3QaIC5uZXRjbG9kZS52MS5HZXRBY3Rpdml0eVJlc3BvbnNlEjsKBFN0b3ASGC5uZXRjbG9kZS52MS5TdG9wUmVxdWVzdBoZLm5ldGNsb2RlLnYxLlN0b3BSZXNwb25zZWIGcHJvdG8z", [file_netclode_v1_session]);
+  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiMwoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cCI0Cg9QcmVwYXJlUmVzcG9uc2USEAoIcHJvZ3Jlc3MYASABKAkSDwoHd2FybmluZxgCIAEoCSIUChJHZXRBY3Rpdml0eVJlcXVlc3QiKwoTR2V0QWN0aXZpdHlSZXNwb25zZRIUCgxpZGxlX3NlY29uZHMYASABKA0iQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0iVgoTV2F0Y2hFdmVudHNSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSJgoEaWRsZRgCIAEoCzIWLm5ldGNsb2RlLnYxLklkbGVFdmVudEgAQgcKBWV2ZW50IhwKCUlkbGVFdmVudBIPCgdpc19pZGxlGAEgASgIIg0KC1N0b3BSZXF1ZXN0Ig4KDFN0b3BSZXNwb25zZTLRAgoMQWdlbnRTZXJ2aWNlEkwKB1ByZXBhcmUSGy5uZXRjbG9kZS52MS5QcmVwYXJlUmVxdWVzdBocLm5ldGNsb2RlLnYxLlByZXBhcmVSZXNwb25zZSIEwPMYDDABElYKC0dldEFjdGl2aXR5Eh8ubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXF1ZXN0GiAubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXNwb25zZSIEwPMYDBJYCgtXYXRjaEV2ZW50cxIfLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVxdWVzdBogLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVzcG9uc2UiBMDzGAwwARJBCgRTdG9wEhgubmV0Y2xvZGUudjEuU3RvcFJlcXVlc3QaGS5uZXRjbG9kZS52MS5TdG9wUmVzcG9uc2UiBMDzGAxiBnByb3RvMw", [file_netclode_v1_access, file_netclode_v1_session]);
 
 /**
  * What the session starts with.
@@ -98,6 +99,90 @@ export const GetActivityResponseSchema: GenMessage<GetActivityResponse> = /*@__P
   messageDesc(file_netclode_v1_agent, 3);
 
 /**
+ * Where to start, and what the listener wants the agent to look out for.
+ *
+ * @generated from message netclode.v1.WatchEventsRequest
+ */
+export type WatchEventsRequest = Message<"netclode.v1.WatchEventsRequest"> & {
+  /**
+   * The cursor of the last event that the listener got. If it is empty or from another run of the agent, the stream
+   * starts with the latest event about every subject.
+   *
+   * @generated from field: string cursor = 1;
+   */
+  cursor: string;
+
+  /**
+   * How long the sandbox must have been left alone to count as idle. With zero, the agent does not look for that.
+   * Among several listeners, the shortest time applies.
+   *
+   * @generated from field: uint32 idle_after_seconds = 2;
+   */
+  idleAfterSeconds: number;
+};
+
+/**
+ * Describes the message netclode.v1.WatchEventsRequest.
+ * Use `create(WatchEventsRequestSchema)` to create a new message.
+ */
+export const WatchEventsRequestSchema: GenMessage<WatchEventsRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 4);
+
+/**
+ * One event. A listener ignores a kind that it does not know.
+ *
+ * @generated from message netclode.v1.WatchEventsResponse
+ */
+export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
+  /**
+   * Means nothing to the listener, which sends it back when it reconnects.
+   *
+   * @generated from field: string cursor = 1;
+   */
+  cursor: string;
+
+  /**
+   * @generated from oneof netclode.v1.WatchEventsResponse.event
+   */
+  event: {
+    /**
+     * @generated from field: netclode.v1.IdleEvent idle = 2;
+     */
+    value: IdleEvent;
+    case: "idle";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message netclode.v1.WatchEventsResponse.
+ * Use `create(WatchEventsResponseSchema)` to create a new message.
+ */
+export const WatchEventsResponseSchema: GenMessage<WatchEventsResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 5);
+
+/**
+ * The sandbox has become idle, or has been found in use again.
+ *
+ * @generated from message netclode.v1.IdleEvent
+ */
+export type IdleEvent = Message<"netclode.v1.IdleEvent"> & {
+  /**
+   * While this is true, the agent notices a call, but does not look at its terminals or processes. GetActivity makes
+   * it look, and so does a new listener.
+   *
+   * @generated from field: bool is_idle = 1;
+   */
+  isIdle: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.IdleEvent.
+ * Use `create(IdleEventSchema)` to create a new message.
+ */
+export const IdleEventSchema: GenMessage<IdleEvent> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 6);
+
+/**
  * Takes no arguments.
  *
  * @generated from message netclode.v1.StopRequest
@@ -110,7 +195,7 @@ export type StopRequest = Message<"netclode.v1.StopRequest"> & {
  * Use `create(StopRequestSchema)` to create a new message.
  */
 export const StopRequestSchema: GenMessage<StopRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 4);
+  messageDesc(file_netclode_v1_agent, 7);
 
 /**
  * The shells have ended, and the agent is about to exit.
@@ -125,7 +210,7 @@ export type StopResponse = Message<"netclode.v1.StopResponse"> & {
  * Use `create(StopResponseSchema)` to create a new message.
  */
 export const StopResponseSchema: GenMessage<StopResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 5);
+  messageDesc(file_netclode_v1_agent, 8);
 
 /**
  * What the control plane alone asks of an agent. It is never relayed for a client.
@@ -153,6 +238,18 @@ export const AgentService: GenService<{
     methodKind: "unary";
     input: typeof GetActivityRequestSchema;
     output: typeof GetActivityResponseSchema;
+  },
+  /**
+   * Sends the latest event about each subject, and then each new event. A listener that falls behind gets only the
+   * latest of a subject. Listening is not use of the sandbox, and neither end pings this call's connection, so it
+   * wakes nothing. An agent of the first release lacks this method.
+   *
+   * @generated from rpc netclode.v1.AgentService.WatchEvents
+   */
+  watchEvents: {
+    methodKind: "server_streaming";
+    input: typeof WatchEventsRequestSchema;
+    output: typeof WatchEventsResponseSchema;
   },
   /**
    * Hangs up the shells, so that they save their history, and then exits. SIGTERM does the same.

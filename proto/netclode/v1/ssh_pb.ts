@@ -4,13 +4,14 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_netclode_v1_access } from "./access_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file netclode/v1/ssh.proto.
  */
 export const file_netclode_v1_ssh: GenFile = /*@__PURE__*/
-  fileDesc("ChVuZXRjbG9kZS92MS9zc2gucHJvdG8SC25ldGNsb2RlLnYxImMKDFNlcnZlUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhIKCnB1YmxpY19rZXkYAyABKAkSDAoEZGF0YRgEIAEoDBILCgNlbmQYBSABKAgiPAoNU2VydmVSZXNwb25zZRIMCgRkYXRhGAEgASgMEgsKA2VuZBgCIAEoCBIQCghob3N0X2tleRgDIAEoCTJQCgpTc2hTZXJ2aWNlEkIKBVNlcnZlEhkubmV0Y2xvZGUudjEuU2VydmVSZXF1ZXN0GhoubmV0Y2xvZGUudjEuU2VydmVSZXNwb25zZSgBMAFiBnByb3RvMw");
+  fileDesc("ChVuZXRjbG9kZS92MS9zc2gucHJvdG8SC25ldGNsb2RlLnYxImMKDFNlcnZlUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhIKCnB1YmxpY19rZXkYAyABKAkSDAoEZGF0YRgEIAEoDBILCgNlbmQYBSABKAgiPAoNU2VydmVSZXNwb25zZRIMCgRkYXRhGAEgASgMEgsKA2VuZBgCIAEoCBIQCghob3N0X2tleRgDIAEoCTJWCgpTc2hTZXJ2aWNlEkgKBVNlcnZlEhkubmV0Y2xvZGUudjEuU2VydmVSZXF1ZXN0GhoubmV0Y2xvZGUudjEuU2VydmVSZXNwb25zZSIEwPMYBygBMAFiBnByb3RvMw", [file_netclode_v1_access]);
 
 /**
  * Bytes from the ssh client. `public_key` counts in the first message alone.

@@ -6,13 +6,14 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import { file_netclode_v1_access } from "./access_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file netclode/v1/workspace.proto.
  */
 export const file_netclode_v1_workspace: GenFile = /*@__PURE__*/
-  fileDesc("ChtuZXRjbG9kZS92MS93b3Jrc3BhY2UucHJvdG8SC25ldGNsb2RlLnYxImoKC0ZvbGRlckVudHJ5EgwKBG5hbWUYASABKAkSJAoEa2luZBgCIAEoDjIWLm5ldGNsb2RlLnYxLkVudHJ5S2luZBISCgpzaXplX2J5dGVzGAMgASgEEhMKC2xpbmtfdGFyZ2V0GAQgASgJIm4KEUxpc3RGb2xkZXJSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSDAoEcGF0aBgDIAEoCRISCgpwYWdlX3Rva2VuGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoDSJrChJMaXN0Rm9sZGVyUmVzcG9uc2USKQoHZW50cmllcxgBIAMoCzIYLm5ldGNsb2RlLnYxLkZvbGRlckVudHJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIRCglyZW1haW5pbmcYAyABKA0iZQoPUmVhZEZpbGVSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSDAoEcGF0aBgDIAEoCRIOCgZvZmZzZXQYBCABKAQSDgoGbGVuZ3RoGAUgASgNImUKEFJlYWRGaWxlUmVzcG9uc2USDAoEZGF0YRgBIAEoDBISCgpzaXplX2J5dGVzGAIgASgEEi8KC21vZGlmaWVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCqHAQoJRW50cnlLaW5kEhoKFkVOVFJZX0tJTkRfVU5TUEVDSUZJRUQQABITCg9FTlRSWV9LSU5EX0ZJTEUQARIVChFFTlRSWV9LSU5EX0ZPTERFUhACEhYKEkVOVFJZX0tJTkRfU1BFQ0lBTBADEhoKFkVOVFJZX0tJTkRfVU5SRUFDSEFCTEUQBDKqAQoQV29ya3NwYWNlU2VydmljZRJNCgpMaXN0Rm9sZGVyEh4ubmV0Y2xvZGUudjEuTGlzdEZvbGRlclJlcXVlc3QaHy5uZXRjbG9kZS52MS5MaXN0Rm9sZGVyUmVzcG9uc2USRwoIUmVhZEZpbGUSHC5uZXRjbG9kZS52MS5SZWFkRmlsZVJlcXVlc3QaHS5uZXRjbG9kZS52MS5SZWFkRmlsZVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChtuZXRjbG9kZS92MS93b3Jrc3BhY2UucHJvdG8SC25ldGNsb2RlLnYxImoKC0ZvbGRlckVudHJ5EgwKBG5hbWUYASABKAkSJAoEa2luZBgCIAEoDjIWLm5ldGNsb2RlLnYxLkVudHJ5S2luZBISCgpzaXplX2J5dGVzGAMgASgEEhMKC2xpbmtfdGFyZ2V0GAQgASgJIm4KEUxpc3RGb2xkZXJSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSDAoEcGF0aBgDIAEoCRISCgpwYWdlX3Rva2VuGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoDSJrChJMaXN0Rm9sZGVyUmVzcG9uc2USKQoHZW50cmllcxgBIAMoCzIYLm5ldGNsb2RlLnYxLkZvbGRlckVudHJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIRCglyZW1haW5pbmcYAyABKA0iZQoPUmVhZEZpbGVSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSDAoEcGF0aBgDIAEoCRIOCgZvZmZzZXQYBCABKAQSDgoGbGVuZ3RoGAUgASgNImUKEFJlYWRGaWxlUmVzcG9uc2USDAoEZGF0YRgBIAEoDBISCgpzaXplX2J5dGVzGAIgASgEEi8KC21vZGlmaWVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCqHAQoJRW50cnlLaW5kEhoKFkVOVFJZX0tJTkRfVU5TUEVDSUZJRUQQABITCg9FTlRSWV9LSU5EX0ZJTEUQARIVChFFTlRSWV9LSU5EX0ZPTERFUhACEhYKEkVOVFJZX0tJTkRfU1BFQ0lBTBADEhoKFkVOVFJZX0tJTkRfVU5SRUFDSEFCTEUQBDK2AQoQV29ya3NwYWNlU2VydmljZRJTCgpMaXN0Rm9sZGVyEh4ubmV0Y2xvZGUudjEuTGlzdEZvbGRlclJlcXVlc3QaHy5uZXRjbG9kZS52MS5MaXN0Rm9sZGVyUmVzcG9uc2UiBMDzGAgSTQoIUmVhZEZpbGUSHC5uZXRjbG9kZS52MS5SZWFkRmlsZVJlcXVlc3QaHS5uZXRjbG9kZS52MS5SZWFkRmlsZVJlc3BvbnNlIgTA8xgIYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access]);
 
 /**
  * One name in a folder.
@@ -40,7 +41,7 @@ export type FolderEntry = Message<"netclode.v1.FolderEntry"> & {
   sizeBytes: bigint;
 
   /**
-   * Set on a link: its target, as it is written.
+   * Set on a symlink: its target, as it is written.
    *
    * @generated from field: string link_target = 4;
    */
@@ -205,7 +206,7 @@ export const ReadFileResponseSchema: GenMessage<ReadFileResponse> = /*@__PURE__*
   messageDesc(file_netclode_v1_workspace, 4);
 
 /**
- * What an entry is. For a link, what it leads to.
+ * What an entry is. For a symlink, what it leads to.
  *
  * @generated from enum netclode.v1.EntryKind
  */
@@ -233,7 +234,7 @@ export enum EntryKind {
   SPECIAL = 3,
 
   /**
-   * A link that leads nowhere or out of the workspace, or an entry that may not be examined.
+   * A symlink that leads nowhere or out of the workspace, or an entry that may not be examined.
    *
    * @generated from enum value: ENTRY_KIND_UNREACHABLE = 4;
    */
@@ -250,7 +251,7 @@ export const EntryKindSchema: GenEnum<EntryKind> = /*@__PURE__*/
  * Reads a session's workspace, and changes nothing. The control plane relays these calls to the session's agent.
  *
  * A path is relative to the workspace, and the empty path is the workspace itself. An absolute path, a path with
- * `..` and a link that leads out of the workspace are refused.
+ * `..` and a symlink that leads out of the workspace are refused.
  *
  * @generated from service netclode.v1.WorkspaceService
  */

@@ -1,35 +1,51 @@
 // AgentService: what the control plane asks of the agent.
-
-import { abortable, finishesWithin } from "../../../lib/base/waiting.js";
-import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
-import type { Activity } from "../idle/user-work.js";
-import type { AgentRouter } from "../server.js";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { abortable, finishesWithin } from "#lib/base/waiting.js";
+import { AgentService, type WatchEventsResponseSchema } from "#proto/netclode/v1/agent_pb.js";
+import type { EventLog } from "../events/event-log.js";
+import type { IdleTracker } from "../idle/idle-tracker.js";
 import type { Preparation } from "../setup/preparation.js";
+import type { AgentRouter } from "./router.js";
 
-/** Often enough for a progress line, and seldom enough for every watcher of the session. */
+/** Often enough for a progress line, and seldom enough to pass on to every watcher of the session. */
 const PROGRESS_MS = 200;
+
+export type AgentEvent = MessageInitShape<typeof WatchEventsResponseSchema>["event"];
 
 export interface AgentParts {
   preparation: Preparation;
-  activity: Activity;
+  idle: IdleTracker;
+  events: EventLog<AgentEvent>;
   /** Resolves when the shells have ended. The agent exits soon after. */
   stop(): Promise<void>;
 }
 
-export function addAgentService(router: AgentRouter, { preparation, activity, stop }: AgentParts): void {
+export function addAgentService(router: AgentRouter, { preparation, idle, events, stop }: AgentParts): void {
   const { method } = AgentService;
   router.stream(method.prepare, async (stream, { signal }) => {
     const { setup } = await stream.first();
-    const done = activity.during(preparation.run({ repos: setup?.repos ?? [], env: setup?.env ?? {} }));
+    const done = idle.during(preparation.run({ repos: setup?.repos ?? [], env: setup?.env ?? {} }));
     let reported = "";
-    do {
-      if (preparation.progress === reported) continue;
-      reported = preparation.progress;
-      await stream.write({ progress: reported });
-    } while (!(await abortable(finishesWithin(done, PROGRESS_MS), signal)));
+    let isDone = false;
+    while (!isDone) {
+      if (preparation.progress !== reported) {
+        reported = preparation.progress;
+        await stream.write({ progress: reported });
+      }
+      isDone = await abortable(finishesWithin(done, PROGRESS_MS), signal);
+    }
     stream.send({ warning: await done });
   });
-  router.unary(method.getActivity, async () => ({ idleSeconds: Math.floor(activity.idleMs() / 1000) }));
+  router.unary(method.getActivity, async () => ({ idleSeconds: Math.floor(idle.measureIdleMs() / 1000) }));
+  router.stream(method.watchEvents, async (stream, { signal }) => {
+    const { cursor, idleAfterSeconds } = await stream.first();
+    const unwatchIdle = idleAfterSeconds > 0 ? idle.watch(idleAfterSeconds * 1000) : undefined;
+    try {
+      for await (const logged of events.follow(cursor, signal)) await stream.write(logged);
+    } finally {
+      unwatchIdle?.();
+    }
+  });
   router.unary(method.stop, async () => {
     await stop();
     return {};

@@ -2,27 +2,22 @@
 
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { Deferred } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { decodeAttachRequest, encodeOutput } from "../../../lib/rpc/attach-frames.js";
-import { Heartbeat } from "../../../lib/rpc/heartbeat.js";
-import type { ServerStream } from "../../../lib/rpc/stream.js";
-import { ACKNOWLEDGE_BYTES, DEFAULT_TERMINAL, MIB, PROTOCOL_REVISION } from "../../../proto/limits.js";
-import type {
-  AttachRequest,
-  AttachResponseSchema,
-  Open,
-  TerminalService,
-} from "../../../proto/netclode/v1/terminal_pb.js";
-import type { LinkRequests } from "../open-url/url-requests.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import { decodeAttachRequest, encodeOutput } from "#lib/rpc/attach-frames.js";
+import { Heartbeat } from "#lib/rpc/heartbeat.js";
+import type { ServerStream } from "#lib/rpc/stream.js";
+import { ACKNOWLEDGE_BYTES, DEFAULT_TERMINAL, MIB, PROTOCOL_REVISION } from "#proto/limits.js";
+import type { AttachRequest, AttachResponseSchema, Open, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import type { UrlRequests } from "../open-url/url-requests.js";
 import { clampSize, type Size } from "../terminal/size.js";
-import type { View } from "../terminal/terminal.js";
+import type { Attachment } from "../terminal/terminal.js";
 import type { OpenedTerminal, Terminals } from "../terminal/terminals.js";
 import type { SnapshotPart, ViewerSink } from "../terminal/viewers/viewer.js";
 
 const MAX_CLIENT_ID_LENGTH = 128;
-/** Twice the largest credit window. */
+/** A viewer with more than this unsent is dismissed. It is twice the largest credit window. */
 const MAX_UNSENT_BYTES = 4 * MIB;
 
 type AttachStream = ServerStream<typeof TerminalService.method.attach>;
@@ -31,7 +26,7 @@ type Frame = MessageInitShape<typeof AttachResponseSchema>["frame"];
 export async function serveAttach(
   stream: AttachStream,
   terminals: Terminals,
-  links: LinkRequests,
+  urlRequests: UrlRequests,
   log: Logger,
 ): Promise<void> {
   const { frame } = await stream.first();
@@ -40,10 +35,9 @@ export async function serveAttach(
   if (open.clientId.length > MAX_CLIENT_ID_LENGTH) {
     throw new NetclodeError("invalid", `A client id may have ${MAX_CLIENT_ID_LENGTH} characters.`);
   }
-  const { terminal, isNew, notice } = choose(terminals, open);
+  const { terminal, isNew, notice } = terminalFor(terminals, open);
   const sink = new FrameSink(stream);
-  const resumeAt = open.resume?.outputOffset;
-  const view = terminal.view(
+  const attachment = terminal.attach(
     {
       clientId: open.clientId || randomUUID(),
       size: clampSize(open.size),
@@ -51,42 +45,45 @@ export async function serveAttach(
       answersQueries: open.answersQueries,
       scrollback: open.scrollback,
       isReconnect: open.resume !== undefined,
-      outputOffset: isNew ? 0 : resumeAt === undefined ? undefined : Number(resumeAt),
+      outputOffset: replayOffset(open, isNew),
     },
     sink,
   );
   const fields = { terminal: open.terminal || DEFAULT_TERMINAL, reconnect: open.resume !== undefined };
   log.info(fields, "terminal attached");
   const { instance } = terminal;
-  const { size } = view;
-  const inputReceived = BigInt(view.inputReceived);
+  const { size } = attachment;
+  const inputReceived = BigInt(attachment.inputReceived);
   sink.send({
     case: "opened",
     value: { revision: PROTOCOL_REVISION, instance, created: isNew, inputReceived, size, notice },
   });
 
-  const heartbeat = new Heartbeat({ beat: () => sink.send({ case: "heartbeat", value: {} }), dead: sink.over.reject });
-  const opensLinks = open.opensLinks && !open.readOnly;
-  const stopOffers = opensLinks
-    ? links.addOpener((offer) => sink.send({ case: "linkOffer", value: offer ?? {} }))
+  const heartbeat = new Heartbeat({ beat: () => sink.send({ case: "heartbeat", value: {} }), dead: sink.ended.reject });
+  const opensUrls = open.opensLinks && !open.readOnly;
+  const stopOffers = opensUrls
+    ? urlRequests.addOpener((offer) => sink.send({ case: "linkOffer", value: offer ?? {} }))
     : undefined;
   try {
-    view.start();
-    stream.link.listen({
+    attachment.start();
+    stream.channel.listen({
       message(bytes) {
         const request = decodeAttachRequest(bytes);
         heartbeat.heard();
-        dispatch(request, view);
+        dispatch(request, attachment);
         const { frame } = request;
-        if (opensLinks && frame.case === "linkAnswer") links.answer(frame.value.id, frame.value.opened);
+        if (opensUrls && frame.case === "linkAnswer") urlRequests.answer(frame.value.id, frame.value.opened);
       },
-      end: (error) => (error ? sink.over.reject(error) : sink.over.resolve()),
+      end(error) {
+        if (error) sink.ended.reject(error);
+        else sink.ended.resolve();
+      },
     });
-    await sink.over.promise;
-    view.leave("detached");
+    await sink.ended.promise;
+    attachment.leave("detached");
     log.info(fields, "terminal detached");
   } catch (error) {
-    view.leave("lost");
+    attachment.leave("lost");
     log.info({ ...fields, reason: NetclodeError.from(error).message }, "terminal detached");
     throw error;
   } finally {
@@ -95,7 +92,8 @@ export async function serveAttach(
   }
 }
 
-function choose(terminals: Terminals, { terminal: name, resume, readOnly, size, cwd }: Open): OpenedTerminal {
+/** Neither a reconnect nor a read-only viewer starts a shell. */
+function terminalFor(terminals: Terminals, { terminal: name, resume, readOnly, size, cwd }: Open): OpenedTerminal {
   if (!resume && !readOnly) return terminals.open(name, clampSize(size), cwd);
   const terminal = resume ? terminals.find(name) : terminals.require(name, "running");
   if (!terminal)
@@ -109,18 +107,25 @@ function choose(terminals: Terminals, { terminal: name, resume, readOnly, size, 
   return { terminal, isNew: false, notice: "" };
 }
 
-function dispatch({ frame }: AttachRequest, view: View): void {
-  view.heard();
-  if (frame.case === "input") view.input(Number(frame.value.offset), frame.value.data);
-  else if (frame.case === "credit") view.credit(frame.value.bytes);
-  else if (frame.case === "resize") view.resize(frame.value);
+/** A new terminal is replayed from its start. Undefined asks for a snapshot. */
+function replayOffset({ resume }: Open, isNew: boolean): number | undefined {
+  if (isNew) return 0;
+  return resume?.outputOffset === undefined ? undefined : Number(resume.outputOffset);
+}
+
+function dispatch({ frame }: AttachRequest, attachment: Attachment): void {
+  attachment.heard();
+  if (frame.case === "input") attachment.input(Number(frame.value.offset), frame.value.data);
+  else if (frame.case === "credit") attachment.credit(frame.value.bytes);
+  else if (frame.case === "resize") attachment.resize(frame.value);
   else if (frame.case === "open")
     throw new NetclodeError("invalid", "Only the first frame of an attach may be `open`.");
 }
 
 /** Sends without waiting. Credit bounds the output, unless a client gives credit for what it has not read. */
 class FrameSink implements ViewerSink {
-  readonly over = new Deferred();
+  readonly ended = new Deferred();
+  /** How much of the client's input has reached the PTY, and how much of that the client has been told. */
   private written = 0;
   private announced = 0;
 
@@ -131,7 +136,7 @@ class FrameSink implements ViewerSink {
   }
 
   output(data: Uint8Array, endOffset: number): void {
-    if (this.prepareToSend()) this.stream.link.send(encodeOutput(endOffset, data, this.written));
+    if (this.prepareToSend()) this.stream.channel.send(encodeOutput(endOffset, data, this.written));
   }
 
   snapshot({ endOffset, ...part }: SnapshotPart): void {
@@ -147,6 +152,7 @@ class FrameSink implements ViewerSink {
 
   inputWritten(offset: number): void {
     this.written = offset;
+    // Every frame says how much has been written, so an empty one serves when there is no output.
     if (offset - this.announced >= ACKNOWLEDGE_BYTES) this.send({ case: undefined });
   }
 
@@ -155,13 +161,13 @@ class FrameSink implements ViewerSink {
   }
 
   dismissed(error: NetclodeError): void {
-    this.over.reject(error);
+    this.ended.reject(error);
   }
 
-  /** Every frame says how much input has been written. False when the viewer has to go instead. */
+  /** Every frame says how much input has been written. Dismisses a viewer that is not reading, and returns false. */
   private prepareToSend(): boolean {
     this.announced = this.written;
-    const isReading = this.stream.link.unsentBytes <= MAX_UNSENT_BYTES;
+    const isReading = this.stream.channel.unsentBytes <= MAX_UNSENT_BYTES;
     if (!isReading) this.dismissed(new NetclodeError("unavailable", "The viewer is not reading."));
     return isReading;
   }

@@ -2,17 +2,17 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Writable } from "node:stream";
-import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { onAbort } from "../../../lib/base/waiting.js";
-import type { ServerStream } from "../../../lib/rpc/stream.js";
-import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "../../../proto/limits.js";
-import { type ExecStart, ProcessService } from "../../../proto/netclode/v1/process_pb.js";
-import { sendOutput } from "../exec/command-output.js";
-import { type PipedProcess, spawnPiped } from "../exec/spawn-piped.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { onAbort } from "#lib/base/waiting.js";
+import type { ServerStream } from "#lib/rpc/stream.js";
+import { TIMED_OUT_CODE } from "#proto/limits.js";
+import { ProcessService } from "#proto/netclode/v1/process_pb.js";
+import { type OutputSink, sendOutput } from "../exec/command-output.js";
+import type { PipedProcess } from "../exec/spawn-piped.js";
+import { startCommand } from "../exec/start-command.js";
 import type { Environment } from "../processes/environment.js";
-import { launchInProfile, overriding } from "../processes/launcher.js";
 import { endProcessTree } from "../processes/process-tree.js";
-import type { AgentRouter } from "../server.js";
+import type { AgentRouter } from "./router.js";
 
 type ExecStream = ServerStream<typeof ProcessService.method.exec>;
 
@@ -20,30 +20,9 @@ export function addProcessService(router: AgentRouter, environment: Environment)
   router.stream(ProcessService.method.exec, async (stream) => {
     const { frame } = await stream.first();
     if (frame.case !== "start") throw new NetclodeError("invalid", "The first frame of an exec must be `start`.");
-    await serve(stream, await start(frame.value, environment), frame.value.timeoutMs);
+    const command = await startCommand(frame.value, environment);
+    await serve(stream, command, frame.value.timeoutMs);
   });
-}
-
-async function start({ argv, cwd, env, timeoutMs }: ExecStart, environment: Environment): Promise<PipedProcess> {
-  if (!argv[0]) throw new NetclodeError("invalid", "There is no command to run. Give a program and its arguments.");
-  if ([...argv, ...Object.values(env)].some((text) => text.includes("\0")))
-    throw new NetclodeError("invalid", "Arguments and variables cannot hold a NUL character. Send such data on stdin.");
-  const badName = Object.keys(env).find((name) => !/^[a-z_]\w*$/i.test(name));
-  if (badName !== undefined)
-    throw new NetclodeError("invalid", `"${badName}" cannot name a variable. Use letters, digits and underscores.`);
-  if (timeoutMs > MAX_EXEC_TIMEOUT_MS) throw new NetclodeError("invalid", "A time-out may be at most 24 days.");
-  const folder = cwd ? environment.findFolder(cwd) : environment.defaultFolder();
-  if (!folder) throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);
-  try {
-    return await spawnPiped(launchInProfile(argv), {
-      cwd: folder,
-      env: { ...environment.variables(), ...overriding(env) },
-    });
-  } catch (error) {
-    if (hasCode(error, "E2BIG"))
-      throw new NetclodeError("limit", "The arguments are too long for the system. Send large data on stdin.");
-    throw new NetclodeError("failed", `Cannot start ${argv[0]}: ${messageOf(error)}`);
-  }
 }
 
 async function serve(stream: ExecStream, command: PipedProcess, timeoutMs: number): Promise<void> {
@@ -61,12 +40,14 @@ async function serve(stream: ExecStream, command: PipedProcess, timeoutMs: numbe
   const exited = once(command.child, "exit").finally(() => clearTimeout(timer));
   receiveInput(stream, command.stdin, end);
   try {
-    const drained = (): Promise<void> => stream.link.drained();
-    await Promise.all(
-      (["stdout", "stderr"] as const).map((name) =>
-        sendOutput(command[name], { send: (value) => stream.send({ frame: { case: name, value } }), drained }, exited),
-      ),
-    );
+    const forward = (name: "stdout" | "stderr"): Promise<void> => {
+      const sink: OutputSink = {
+        send: (value) => stream.send({ frame: { case: name, value } }),
+        drained: () => stream.channel.drained(),
+      };
+      return sendOutput(command[name], sink, exited);
+    };
+    await Promise.all([forward("stdout"), forward("stderr")]);
     const [status, signal] = (await exited) as [number | null, NodeJS.Signals];
     await ending;
     const code = timedOut ? TIMED_OUT_CODE : (status ?? 128 + constants.signals[signal]);
@@ -78,18 +59,23 @@ async function serve(stream: ExecStream, command: PipedProcess, timeoutMs: numbe
 }
 
 function receiveInput(stream: ExecStream, stdin: Writable, onStop: () => void): void {
-  const resume = (): void => stream.link.resume();
-  // A command need not read its input.
+  const resume = (): void => stream.channel.resume();
+  // A command need not read its input, so the call also goes on when stdin fails or closes.
   stdin.on("error", resume).on("close", resume).on("drain", resume);
   stream.listen({
     message({ frame }) {
-      if (frame.case === "stop") onStop();
-      else if (frame.case === "stdinEnd") stdin.end();
-      else if (frame.case === "start")
+      if (frame.case === "stop") {
+        onStop();
+      } else if (frame.case === "stdinEnd") {
+        stdin.end();
+      } else if (frame.case === "start") {
         throw new NetclodeError("invalid", "Only the first frame of an exec may be `start`.");
-      else if (frame.case === "stdin" && stdin.writable && !stdin.write(frame.value)) stream.link.pause();
+      } else if (frame.case === "stdin" && stdin.writable) {
+        const hasRoom = stdin.write(frame.value);
+        if (!hasRoom) stream.channel.pause();
+      }
     },
-    // After a break, the end of the input would pass a part for the whole.
+    // If the call broke, stdin is not ended here, or the command would take part of its input for all of it.
     end(error) {
       if (!error) stdin.end();
     },

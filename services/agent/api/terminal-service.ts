@@ -1,18 +1,23 @@
 // TerminalService: the calls that need no stream. attach.ts has the one that does.
 
-import { NetclodeError } from "../../../lib/base/errors.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { INPUT_WINDOW_BYTES } from "../../../proto/limits.js";
-import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
-import type { LinkRequests } from "../open-url/url-requests.js";
-import type { AgentRouter } from "../server.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import type { Logger } from "#lib/host/logger.js";
+import { INPUT_WINDOW_BYTES } from "#proto/limits.js";
+import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import type { UrlRequests } from "../open-url/url-requests.js";
 import { clampSize } from "../terminal/size.js";
 import type { Terminals } from "../terminal/terminals.js";
 import { serveAttach } from "./attach.js";
+import type { AgentRouter } from "./router.js";
 
-export function addTerminalService(router: AgentRouter, terminals: Terminals, links: LinkRequests, log: Logger): void {
+export function addTerminalService(
+  router: AgentRouter,
+  terminals: Terminals,
+  urlRequests: UrlRequests,
+  log: Logger,
+): void {
   const { method } = TerminalService;
-  router.stream(method.attach, (stream) => serveAttach(stream, terminals, links, log));
+  router.stream(method.attach, (stream) => serveAttach(stream, terminals, urlRequests, log));
   router.unary(method.listTerminals, async () => ({
     terminals: terminals.running().map(([name, { size, viewers }]) => ({ name, size, viewers })),
   }));

@@ -1,12 +1,10 @@
 // WorkspaceService: a read-only view of the workspace.
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
-import { KIB } from "../../../proto/limits.js";
-import { WorkspaceService } from "../../../proto/netclode/v1/workspace_pb.js";
-import type { AgentRouter } from "../server.js";
+import { WorkspaceService } from "#proto/netclode/v1/workspace_pb.js";
+import { readFileRange } from "../workspace/file-range.js";
 import { readFolderPage } from "../workspace/folder-page.js";
 import { withOpened } from "../workspace/open-inside.js";
-
-const MAX_READ_BYTES = 512 * KIB;
+import type { AgentRouter } from "./router.js";
 
 export function addWorkspaceService(router: AgentRouter, workspace: string): void {
   const { method } = WorkspaceService;
@@ -15,16 +13,8 @@ export function addWorkspaceService(router: AgentRouter, workspace: string): voi
   );
   router.unary(method.readFile, ({ path, offset, length }) =>
     withOpened(workspace, path, "file", async ({ handle }) => {
-      const { size, mtime } = await handle.stat();
-      const start = Number(offset);
-      const data = Buffer.alloc(Math.max(0, Math.min(length || MAX_READ_BYTES, MAX_READ_BYTES, size - start)));
-      let filled = 0;
-      while (filled < data.length) {
-        const { bytesRead } = await handle.read(data, filled, data.length - filled, start + filled);
-        if (bytesRead === 0) break;
-        filled += bytesRead;
-      }
-      return { data: data.subarray(0, filled), sizeBytes: BigInt(size), modifiedAt: timestampFromDate(mtime) };
+      const { data, size, mtime } = await readFileRange(handle, Number(offset), length);
+      return { data, sizeBytes: BigInt(size), modifiedAt: timestampFromDate(mtime) };
     }),
   );
 }

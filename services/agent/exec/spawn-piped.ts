@@ -10,6 +10,7 @@ import type { Readable, Writable } from "node:stream";
 import { type Command, SHELL } from "../processes/launcher.js";
 
 const { O_RDONLY, O_WRONLY } = constants;
+/** Opens three pipes, prints a line when they are ready, and holds them until its stdin closes. */
 const HOLD_PIPES = "exec 3< <(:) 4< <(:) 5< <(:); wait; echo; read";
 
 export interface PipedProcess {
@@ -25,16 +26,16 @@ interface Pipe {
   write: number;
 }
 
-/** The process leads a session of its own. */
+/** The process leads a Unix session of its own. */
 export async function spawnPiped([program, ...args]: Command, options: SpawnOptions): Promise<PipedProcess> {
   const [input, output, errors] = process.platform === "linux" ? await makePipes() : [];
   if (!input || !output || !errors) {
     const child = spawn(program, args, { ...options, detached: true, stdio: "pipe" });
     return { pid: await pidOf(child), child, stdin: child.stdin, stdout: child.stdout, stderr: child.stderr };
   }
-  const theirs = [input.read, output.write, errors.write];
+  const childEnds = [input.read, output.write, errors.write];
   try {
-    const child = spawn(program, args, { ...options, detached: true, stdio: theirs });
+    const child = spawn(program, args, { ...options, detached: true, stdio: childEnds });
     return {
       pid: await pidOf(child),
       child,
@@ -46,7 +47,7 @@ export async function spawnPiped([program, ...args]: Command, options: SpawnOpti
     for (const fd of [input.write, output.read, errors.read]) closeSync(fd);
     throw error;
   } finally {
-    for (const fd of theirs) closeSync(fd);
+    for (const fd of childEnds) closeSync(fd);
   }
 }
 

@@ -1,7 +1,7 @@
-// The links that programs want opened, offered one at a time to every viewer that can open them.
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { Deferred, onAbort } from "../../../lib/base/waiting.js";
-import { checkedLink, LINK_LIFETIME_MS } from "../../../lib/urls/openable-url.js";
+// The URLs that programs want opened, offered one at a time to every viewer that can open them.
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred, onAbort } from "#lib/base/waiting.js";
+import { checkOpenableUrl, URL_REQUEST_LIFETIME_MS } from "#lib/urls/openable-url.js";
 
 const MAX_WAITING = 8;
 
@@ -21,23 +21,28 @@ interface Request {
   answer: Deferred<boolean>;
 }
 
-export class LinkRequests {
+export class UrlRequests {
   /** The first is on offer. */
   private readonly waiting: Request[] = [];
   private readonly openers = new Set<Opener>();
   private lastId = 0;
 
-  /** Resolves once a viewer has opened the link. `onUnheard` is called if no viewer is there to be asked yet. */
-  async open(text: string, onUnheard: () => void, signal: AbortSignal): Promise<void> {
-    const url = checkedLink(text);
+  /** Resolves once a viewer has opened the URL. `onNoViewer` is called if no viewer is there to be asked yet. */
+  async open(text: string, onNoViewer: () => void, signal: AbortSignal): Promise<void> {
+    const url = checkOpenableUrl(text);
     if (this.waiting.length >= MAX_WAITING) throw new NetclodeError("limit", "Too many links are waiting already.");
     const answer = new Deferred<boolean>();
-    const request = { id: ++this.lastId, url, expiresAt: Date.now() + LINK_LIFETIME_MS, answer };
-    const expired = new NetclodeError("timeout", `Nobody opened the link within ${LINK_LIFETIME_MS / 1000} seconds.`);
-    const timer = setTimeout(() => answer.reject(expired), LINK_LIFETIME_MS);
+    this.lastId++;
+    const request = { id: this.lastId, url, expiresAt: Date.now() + URL_REQUEST_LIFETIME_MS, answer };
+    const expired = new NetclodeError(
+      "timeout",
+      `Nobody opened the link within ${URL_REQUEST_LIFETIME_MS / 1000} seconds.`,
+    );
+    const timer = setTimeout(() => answer.reject(expired), URL_REQUEST_LIFETIME_MS);
     const stopListening = onAbort(signal, answer.reject);
-    if (this.waiting.push(request) === 1) this.announce();
-    if (this.openers.size === 0) onUnheard();
+    this.waiting.push(request);
+    if (this.waiting.length === 1) this.announce();
+    if (this.openers.size === 0) onNoViewer();
     try {
       if (!(await answer.promise)) throw new NetclodeError("failed", "The link was not opened.");
     } finally {
@@ -49,7 +54,7 @@ export class LinkRequests {
     }
   }
 
-  /** Offers `opener` what is waiting, and what comes later. The result removes it. */
+  /** Offers `opener` what is waiting, and what comes later. Returns a function that removes it. */
   addOpener(opener: Opener): () => void {
     this.openers.add(opener);
     if (this.waiting.length > 0) opener(this.offer());

@@ -1,15 +1,15 @@
 // Tells whether a port is the session's own, where the session shares its host's network.
 import { createReadStream, existsSync, readdirSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { hasCode } from "../../../lib/base/errors.js";
-import { identify } from "../../../lib/host/process-identity.js";
-import { HostProcesses, listOpenFiles, procIds, readProcLink } from "../../../lib/host/processes.js";
+import { hasCode } from "#lib/base/errors.js";
+import { identify } from "#lib/host/process-identity.js";
+import { HostProcesses, listOpenFiles, procIds, readProcSymlink } from "#lib/host/processes.js";
 
 /** A dev server that listens on "localhost" may have taken either address. */
 export const LOOPBACK_HOSTS = ["127.0.0.1", "::1"] as const;
 type LoopbackHost = (typeof LOOPBACK_HOSTS)[number];
 
-/** The listeners that get a connection to each host, in the order in which the system prefers them. */
+/** For each host, the listening addresses that can get a connection to it, in the order that the system prefers. */
 const REACHED_ADDRESSES = { "127.0.0.1": ["127.0.0.1", "0.0.0.0", "::"], "::1": ["::1", "::"] };
 /** As /proc/net writes them on a little-endian processor. */
 const PROC_ADDRESSES: Record<string, string> = {
@@ -20,8 +20,10 @@ const PROC_ADDRESSES: Record<string, string> = {
   "0000000000000000FFFF00000100007F": "127.0.0.1",
 };
 const LISTENING = "0A";
-/** A page opens many connections at once, and looking takes milliseconds. */
-const REMEMBER_MS = 1_000;
+/**
+ * How long the routes to a port are cached. A page opens many connections at once, and a look-up takes milliseconds.
+ */
+const CACHE_MS = 1_000;
 
 /** An address at which to try a port. */
 export interface Route {
@@ -36,7 +38,7 @@ interface Listener {
 }
 
 export class PortOwners {
-  private readonly recent = new Map<number, Promise<Route[]>>();
+  private readonly cache = new Map<number, Promise<Route[]>>();
   private readonly processes: HostProcesses;
 
   /** `sharedHome` is set where the sandbox sees the host's processes too. */
@@ -47,26 +49,26 @@ export class PortOwners {
     this.processes = new HostProcesses(platform);
   }
 
-  /** Both loopback addresses: first one on which the session listens, and then one on which anything does. */
+  /** Both loopback addresses. One on which the session listens comes first, then one on which another program does. */
   routesTo(port: number): Promise<Route[]> {
-    let routes = this.recent.get(port);
+    let routes = this.cache.get(port);
     if (!routes) {
-      routes = this.look(port);
-      this.recent.set(port, routes);
+      routes = this.findRoutes(port);
+      this.cache.set(port, routes);
     }
     return routes;
   }
 
-  private async look(port: number): Promise<Route[]> {
+  private async findRoutes(port: number): Promise<Route[]> {
     // A system that hides its sockets must not stop a forward.
     const listeners = await this.listenersOn(port).catch(() => []);
     const reachedAt = (host: LoopbackHost): Listener | undefined =>
       REACHED_ADDRESSES[host].flatMap((address) => listeners.filter((entry) => entry.address === address))[0];
     const own = LOOPBACK_HOSTS.filter((host) => reachedAt(host)?.isOwn === true);
     const foreign = LOOPBACK_HOSTS.filter((host) => reachedAt(host)?.isOwn === false);
-    // Any other answer is about to change, once the user has started the session's server.
-    if (own.length > 0) setTimeout(() => this.recent.delete(port), REMEMBER_MS);
-    else this.recent.delete(port);
+    // Only the session's own server is cached. Any other answer changes as soon as the user starts that server.
+    if (own.length > 0) setTimeout(() => this.cache.delete(port), CACHE_MS);
+    else this.cache.delete(port);
     const hosts = new Set([...own, ...foreign, ...LOOPBACK_HOSTS]);
     return [...hosts].map((host) => ({ host, isForeign: foreign.includes(host) }));
   }
@@ -108,12 +110,15 @@ async function listeningSockets(port: number): Promise<{ address: string; inode:
   return sockets;
 }
 
-/** Undefined if one of the processes hides its files, as sshd does, so that any socket may be among them. */
+/**
+ * The files that these processes have open. Undefined if one of them hides its files, as sshd does, since any socket
+ * may then be theirs.
+ */
 function openFilesOf(pids: number[]): Set<string> | undefined {
   const files = new Set<string>();
   for (const pid of pids) {
     try {
-      for (const fd of readdirSync(`/proc/${pid}/fd`)) files.add(readProcLink(pid, `fd/${fd}`));
+      for (const fd of readdirSync(`/proc/${pid}/fd`)) files.add(readProcSymlink(pid, `fd/${fd}`));
     } catch (error) {
       // A process that has ended, and only waits to be reaped, refuses too.
       if (hasCode(error, "EACCES") && identify(pid)) return undefined;

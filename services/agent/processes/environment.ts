@@ -10,7 +10,7 @@ export class Environment {
   readonly workspace: string;
   /** netclode's own folder in the home. */
   readonly ownFolder: string;
-  /** The program that asks an attached client to open a link. */
+  /** The program that asks an attached client to open a URL. */
   readonly browser: string;
   /** From `--env`. */
   sessionVariables: Record<string, string> = {};
@@ -21,10 +21,11 @@ export class Environment {
     this.browser = join(this.ownFolder, "bin/xdg-open");
   }
 
-  /** Built from nothing: of the agent's own variables, only PATH passes. */
+  /** The variables of a user's process. Of the agent's own, only PATH is passed on. */
   variables(): Record<string, string> {
     const { home } = this;
     const user = userName();
+    const path = [join(home, ".local/share/mise/shims"), join(home, ".local/bin"), process.env.PATH ?? FALLBACK_PATH];
     return {
       HOME: home,
       USER: user,
@@ -34,9 +35,7 @@ export class Environment {
       TERM: "xterm-256color",
       COLORTERM: "truecolor",
       LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
-      PATH: [join(home, ".local/share/mise/shims"), join(home, ".local/bin"), process.env.PATH ?? FALLBACK_PATH].join(
-        ":",
-      ),
+      PATH: path.join(":"),
       ...this.sessionVariables,
     };
   }

@@ -1,4 +1,4 @@
-// The commands through which the agent starts every process of the user's.
+// Builds the command lines with which the agent starts the user's processes. Each begins as a small bash script.
 import { OVERRIDE_PREFIX, READ_PROFILE, RUN_AFTER_PROFILE } from "./profile-scripts.js";
 
 export const SHELL = "/bin/bash";
@@ -24,7 +24,9 @@ export function overriding(variables: Record<string, string>): Record<string, st
   return Object.fromEntries(Object.entries(variables).map(([name, value]) => [OVERRIDE_PREFIX + name, value]));
 }
 
-/** An interactive shell. node-pty turns IUTF8 off when it delivers bytes, and Backspace needs it. */
+/**
+ * An interactive shell. It turns IUTF8 on, which Backspace needs, and node-pty leaves off when it delivers raw bytes.
+ */
 export function shellCommand(): Command {
   return launch('command -p stty iutf8 2>/dev/null; exec "$@"', [SHELL, "-l"]);
 }

@@ -1,9 +1,10 @@
-// The processes that the agent can see.
+// The processes that the agent can see. Unlike `HostProcesses` in lib/, this is synchronous, and tells each process's
+// state, terminal and Unix session.
 import { execFileSync } from "node:child_process";
 import { basename } from "node:path";
-import { statFields } from "../../../lib/host/process-identity.js";
-import { procIds, readProc } from "../../../lib/host/processes.js";
-import { MIB } from "../../../proto/limits.js";
+import { statFields } from "#lib/host/process-identity.js";
+import { procIds, readProc } from "#lib/host/processes.js";
+import { MIB } from "#proto/limits.js";
 
 export interface ProcessEntry {
   pid: number;
@@ -11,16 +12,22 @@ export interface ProcessEntry {
   name: string;
   isSleeping: boolean;
   hasTerminal: boolean;
-  /** Equal for the processes of one terminal session. */
+  /** Equal for the processes of one Unix session. */
   session: string;
 }
 
 /** Leaves out processes that have ended and only wait to be reaped. */
 export function listProcesses(): ProcessEntry[] {
-  return process.platform === "linux" ? procIds().flatMap(readProcEntry) : listWithPs();
+  if (process.platform !== "linux") return listWithPs();
+  return procIds()
+    .map(readProcEntry)
+    .filter((entry) => entry !== undefined);
 }
 
-/** The other processes that were started with this HOME. It tells a session's own where it shares the host's. */
+/**
+ * The processes, other than the agent, that were started with this HOME. That is how a session's processes are
+ * recognised where it has no process namespace.
+ */
 export function processesWithHome(home: string): ProcessEntry[] {
   const variable = `HOME=${home}`;
   const others = listProcesses().filter(({ pid }) => pid !== process.pid);
@@ -30,23 +37,31 @@ export function processesWithHome(home: string): ProcessEntry[] {
   return others.filter(({ pid }) => lines.some((line) => Number.parseInt(line, 10) === pid));
 }
 
-function readProcEntry(pid: number): ProcessEntry[] {
+function readProcEntry(pid: number): ProcessEntry | undefined {
   const stat = readProc(pid, "stat");
   const [state, parent, , session = "", tty] = statFields(stat);
-  if (!stat || state === "Z") return [];
+  if (!stat || state === "Z") return undefined;
   const name = stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")"));
-  return [{ pid, parent: Number(parent), name, isSleeping: state === "S", hasTerminal: tty !== "0", session }];
+  return { pid, parent: Number(parent), name, isSleeping: state === "S", hasTerminal: tty !== "0", session };
 }
 
 /** macOS shows no session ids, so there the terminal stands for the session. */
 function listWithPs(): ProcessEntry[] {
-  return ps("-o", "pid=,ppid=,state=,tty=,comm=").flatMap((line) => {
+  const entries: ProcessEntry[] = [];
+  for (const line of ps("-o", "pid=,ppid=,state=,tty=,comm=")) {
     const [pid = "", parent, state = "Z", tty = "", ...command] = line.trim().split(/\s+/);
+    if (state.startsWith("Z")) continue;
     const hasTerminal = !tty.startsWith("?");
-    const name = basename(command.join(" ")).replace(/^-/, "");
-    const entry = { pid: Number(pid), parent: Number(parent), name, isSleeping: /^[SI]/.test(state), hasTerminal };
-    return state.startsWith("Z") ? [] : [{ ...entry, session: hasTerminal ? tty : pid }];
-  });
+    entries.push({
+      pid: Number(pid),
+      parent: Number(parent),
+      name: basename(command.join(" ")).replace(/^-/, ""),
+      isSleeping: /^[SI]/.test(state),
+      hasTerminal,
+      session: hasTerminal ? tty : pid,
+    });
+  }
+  return entries;
 }
 
 function ps(...args: string[]): string[] {

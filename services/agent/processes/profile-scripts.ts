@@ -1,23 +1,25 @@
-// The shell script that runs a command with what the user's profile sets, whatever else the profile does.
+// The two shell scripts that run a command with what the user's profile sets, whatever else the profile does.
 //
 // A profile may replace its shell, exit, change folder or redefine anything. So a second shell reads it and reports
 // its variables, exported functions, umask and limits. The first shell takes those over and becomes the command.
 // Both scripts must also run on the bash 3.2 of macOS.
 
-/** Starts the name of a variable that is set after the profile's, under the rest of its name. */
+/** A variable with this prefix is exported without it after the profile has run, so it wins over the profile's. */
 export const OVERRIDE_PREFIX = "NETCLODE_SET_";
 
-/** Profiles use the low numbers, and 200 for locks. */
+/** The descriptor for the report. Profiles use the low numbers, and 200 for locks. */
 const REPORT_FD = 187;
 const NOTICE_SECONDS = 2;
-/** As for any failure of netclode's own. */
+/** The exit code for any failure of netclode's own. */
 const FAILURE_CODE = 255;
 
 /**
+ * The script of the second shell, which reads the profile and reports the result.
+ *
  * A report is a series of records that each end with NUL. It is sent when the profile ends, and also before each
  * command that could end the shell without a trap, such as `exec`. The last whole report counts.
  *
- * Its arguments are the names of the variables that it starts with. Those that stay the same are reported by name
+ * The arguments name the variables that the shell starts with. Those that stay the same are reported by name
  * alone, because a shell reads a pipe one byte at a time. The braces make bash parse all of this before the profile
  * can define an alias.
  */
@@ -84,7 +86,10 @@ if [[ -f \${BASH_ENV-} ]]; then builtin . "$BASH_ENV"; fi
 { builtin trap - DEBUG; builtin trap - EXIT; netclode_report; } 2>/dev/null
 }`;
 
-/** Takes the shell, `READ_PROFILE`, and then the command. The profile gets neither stdin nor stdout. */
+/**
+ * The script of the first shell. Its arguments are the shell's path, `READ_PROFILE`, and then the command. The profile
+ * gets neither stdin nor stdout.
+ */
 export const RUN_AFTER_PROFILE = `
 trap 'echo "netclode: The command did not run, because the profile had not finished." >&2; exit 143' TERM
 netclode_names=$(compgen -e)

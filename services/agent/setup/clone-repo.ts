@@ -33,51 +33,52 @@ export async function cloneRepo(
 ): Promise<void> {
   const name = repoName(url);
   const workspace = environment.defaultFolder();
-  // It takes its name only when it is whole, so that a pause halfway leaves nothing that looks like a clone.
-  const draft = join(workspace, `.${name}.cloning`);
-  await rm(draft, { recursive: true, force: true });
+  // The clone gets its real name only when it is complete, so that a pause halfway leaves nothing that looks like one.
+  const tempFolder = join(workspace, `.${name}.cloning`);
+  await rm(tempFolder, { recursive: true, force: true });
   try {
-    await runGit(["clone", "--progress", "--", url.trim(), draft], environment, onProgress);
+    await runGit(["clone", "--progress", "--", url.trim(), tempFolder], environment, onProgress);
     let target = join(workspace, name);
     for (let copy = 2; existsSync(target); copy++) target = join(workspace, `${name}-${copy}`);
-    await rename(draft, target);
+    await rename(tempFolder, target);
   } finally {
-    await rm(draft, { recursive: true, force: true });
+    await rm(tempFolder, { recursive: true, force: true });
   }
 }
 
 async function runGit(args: string[], environment: Environment, onProgress: (text: string) => void): Promise<void> {
   const [program, ...rest] = launchCommand(["git", ...args]);
   // Nobody is there to answer a prompt.
-  const quiet = {
+  const noPrompts = {
     GIT_TERMINAL_PROMPT: "0",
     GIT_SSH_COMMAND: "ssh -o BatchMode=yes -o StrictHostKeyChecking=accept-new",
   };
   const git = spawn(program, rest, {
     cwd: environment.defaultFolder(),
-    env: { ...quiet, ...environment.variables() },
+    env: { ...noPrompts, ...environment.variables() },
     detached: true,
     stdio: ["ignore", "ignore", "pipe"],
   });
   let output = "";
-  const silence = setTimeout(() => {
+  const silenceTimer = setTimeout(() => {
     output += `\nfatal: the server was silent for ${SILENCE_MS / 1000} seconds`;
     if (git.pid) void endProcessTree(git.pid, "SIGTERM");
   }, SILENCE_MS);
+  // The replacement takes the user and the password out of any URL.
   const lines = (): string[] =>
     output
       .replace(/\/\/[^/\s]*@/g, "//")
       .split(/[\r\n]+/)
       .map((line) => line.trim());
   git.stderr.setEncoding("utf8").on("data", (text: string) => {
-    silence.refresh();
+    silenceTimer.refresh();
     output = (output + text).slice(-MAX_KEPT_OUTPUT);
     const step = lines()
       .slice(0, -1)
       .findLast((line) => line.includes("%"));
     if (step) onProgress(step.replace(/^remote: /, ""));
   });
-  const [code] = await once(git, "close").finally(() => clearTimeout(silence));
+  const [code] = await once(git, "close").finally(() => clearTimeout(silenceTimer));
   if (code === 127) throw new Error("git is not installed in the sandbox");
   if (code === 0) return;
   const cause = lines().find((line) => /^(fatal|error|ssh):|Permission denied/.test(line));

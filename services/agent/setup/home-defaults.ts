@@ -1,8 +1,8 @@
-// Furnishes a home with what is missing from it. What is there is the user's, and stays as it is.
+// Adds the default folders and shell files that a home lacks. What is there is the user's, and stays as it is.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { hasCode, messageOf } from "../../../lib/base/errors.js";
-import type { Logger } from "../../../lib/host/logger.js";
+import { hasCode, messageOf } from "#lib/base/errors.js";
+import type { Logger } from "#lib/host/logger.js";
 
 const FOLDERS = ["workspace", ".local/share/mise", ".local/bin", ".cache", ".claude", ".netclode"];
 
@@ -30,7 +30,7 @@ alias grep='grep --color=auto'
 `;
 
 /** Never throws: a full or damaged home must not keep the user out. */
-export function furnishHome(home: string, log: Logger): void {
+export function addHomeDefaults(home: string, log: Logger): void {
   const attempt = (name: string, make: (path: string) => void): void => {
     try {
       make(join(home, name));

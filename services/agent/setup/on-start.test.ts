@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createLogger } from "../../../lib/host/logger.js";
+import { createLogger } from "#lib/host/logger.js";
 import { Environment } from "../processes/environment.js";
 import { runOnStart } from "./on-start.js";
 
@@ -43,7 +43,7 @@ test.each([
   expect(await homeWith(contents).start()).toMatch(warning);
 });
 
-test("the warning names a profile that keeps it from running, and a link that leads nowhere", async () => {
+test("the warning names a profile that keeps it from running, and a symlink that leads nowhere", async () => {
   const { script, log, start } = homeWith(SCRIPT, "kill -9 $$");
   expect(await start()).toContain("did not run, because the profile");
   expect(log()).toContain("did not run");

@@ -4,16 +4,16 @@ import { once } from "node:events";
 import { constants, lstatSync } from "node:fs";
 import { access, chmod, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { finishesWithin } from "../../../lib/base/waiting.js";
-import { replaceFile } from "../../../lib/host/atomic-file.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { MIB } from "../../../proto/limits.js";
+import { messageOf } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import type { Logger } from "#lib/host/logger.js";
+import { MIB } from "#proto/limits.js";
 import type { Environment } from "../processes/environment.js";
 import { launchCommand, launchInProfile, SHELL } from "../processes/launcher.js";
 
-/** The shell opens the log, so that one that cannot be opened holds up neither the agent nor the script. */
+/** The shell opens the log, so that a log that cannot be opened holds up neither the agent nor the script. */
 const WITH_LOG = 'exec 2>"$0"; exec "$@"';
 /** The empty line tells the agent that the profile has been read. */
 const ANNOUNCE_AND_RUN = 'echo; exec "$0" >&2';
@@ -30,9 +30,9 @@ export async function runOnStart(environment: Environment, log: Logger): Promise
   try {
     if (!lstatSync(script, { throwIfNoEntry: false })) return "";
     const { program, firstLine } = await prepareScript(script);
-    const fault = await run(program, `${script}.log`, environment, log);
-    if (!fault) return "";
-    return `${script} ${describe(fault, firstLine)} See on-start.log beside it.`;
+    const failure = await run(program, `${script}.log`, environment, log);
+    if (!failure) return "";
+    return `${script} ${describe(failure, firstLine)} See on-start.log beside it.`;
   } catch (error) {
     log.warn({ reason: messageOf(error) }, "on-start failed");
     return `${script} did not run: ${messageOf(error).replace(/\.?$/, ".")}`;
@@ -62,9 +62,9 @@ async function prepareScript(script: string): Promise<{ program: string; firstLi
   return { program: copy, firstLine };
 }
 
-type Fault = { kind: "slow-profile" } | { kind: "broken-profile" } | { kind: "ended"; how: number | NodeJS.Signals };
+type Failure = { kind: "slow-profile" } | { kind: "broken-profile" } | { kind: "ended"; how: number | NodeJS.Signals };
 
-async function run(file: string, logFile: string, environment: Environment, log: Logger): Promise<Fault | undefined> {
+async function run(file: string, logFile: string, environment: Environment, log: Logger): Promise<Failure | undefined> {
   const inProfile = launchInProfile([SHELL, "--norc", "-c", ANNOUNCE_AND_RUN, file]);
   const [program, ...args] = launchCommand([SHELL, "--norc", "-pc", WITH_LOG, logFile, ...inProfile]);
   const child = spawn(program, args, {
@@ -88,12 +88,12 @@ async function run(file: string, logFile: string, environment: Environment, log:
 }
 
 /** The script's output is left out, since it may hold secrets, and a status is stored and listed. */
-function describe(fault: Fault, firstLine: string): string {
-  if (fault.kind === "slow-profile") return `was still waiting for the profile after ${PROFILE_MS / 1000} seconds.`;
-  if (fault.kind === "broken-profile") return "did not run, because the profile broke its shell.";
-  if (typeof fault.how === "string") return `was ended at once by ${fault.how}.`;
-  const failed = `failed at once, with code ${fault.how}`;
-  if (fault.how !== 126 && fault.how !== 127) return `${failed}.`;
+function describe(failure: Failure, firstLine: string): string {
+  if (failure.kind === "slow-profile") return `was still waiting for the profile after ${PROFILE_MS / 1000} seconds.`;
+  if (failure.kind === "broken-profile") return "did not run, because the profile broke its shell.";
+  if (typeof failure.how === "string") return `was ended at once by ${failure.how}.`;
+  const failed = `failed at once, with code ${failure.how}`;
+  if (failure.how !== 126 && failure.how !== 127) return `${failed}.`;
   const interpreter = /^#!\s*(?:\S*\/env\s+(?:-S\s*)?)?([^\s=]+)/.exec(firstLine)?.[1];
   const missing = interpreter ? `its interpreter, ${printable(interpreter, 100)}, or a program` : "a program";
   return `${failed}: ${missing} that it runs is missing or not executable.`;

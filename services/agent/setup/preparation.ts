@@ -1,11 +1,11 @@
 // What the agent does once after each start, when the control plane has told it the session's setup.
-import { messageOf } from "../../../lib/base/errors.js";
-import type { Logger } from "../../../lib/host/logger.js";
+import { messageOf } from "#lib/base/errors.js";
+import type { Logger } from "#lib/host/logger.js";
 import type { Environment } from "../processes/environment.js";
 import { cloneRepo, repoName } from "./clone-repo.js";
 import { runOnStart } from "./on-start.js";
-import { restore } from "./restore-packages.js";
-import { HomeRecord } from "./state-file.js";
+import { runRestoreProgram } from "./restore-packages.js";
+import { StateFile } from "./state-file.js";
 
 export interface Setup {
   repos: string[];
@@ -23,14 +23,14 @@ export class Preparation {
     private readonly log: Logger,
     restoreProgram?: string,
   ) {
-    // It needs no setup, so it starts at once, and a pool member has long finished it.
+    // Restoring needs no setup, so it starts at once. A sandbox from a warm pool has usually long finished it.
     const report = (step: string): void => {
       this.progress = step;
     };
-    this.restored = restoreProgram ? restore(restoreProgram, report, log) : Promise.resolve("");
+    this.restored = restoreProgram ? runRestoreProgram(restoreProgram, report, log) : Promise.resolve("");
   }
 
-  /** Only the first call's setup counts. Resolves to what went wrong, or "": nothing here keeps the user out. */
+  /** Only the first call's setup counts. Resolves to a warning, or "", since no failure here may keep the user out. */
   run(setup: Setup): Promise<string> {
     this.done ??= this.prepare(setup);
     return this.done;
@@ -51,10 +51,10 @@ export class Preparation {
   /** Each repository is tried once, so that one that the user has deleted does not come back. */
   private async cloneAll(repos: string[]): Promise<string[]> {
     if (repos.length === 0) return [];
-    const record = new HomeRecord(this.environment.ownFolder);
+    const state = new StateFile(this.environment.ownFolder);
     const warnings: string[] = [];
     for (const url of repos) {
-      if (record.hasTried(url)) continue;
+      if (state.hasTried(url)) continue;
       const repo = repoName(url);
       this.progress = `Cloning ${repo}`;
       try {
@@ -66,7 +66,7 @@ export class Preparation {
         warnings.push(`Could not clone ${repo}: ${messageOf(error).replace(/\.?$/, ".")}`);
         this.log.warn({ repo, reason: messageOf(error) }, "clone failed");
       }
-      await record
+      await state
         .markTried(url)
         .catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "cannot save the state"));
     }

@@ -1,23 +1,23 @@
-// What the agent remembers in the home from one start to the next.
+// ~/.netclode/state.json: what the agent remembers from one start to the next.
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { replaceFile } from "../../../lib/host/atomic-file.js";
-import { readStoredJson } from "../../../lib/host/stored-json.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import { readStoredJson } from "#lib/host/stored-json.js";
 
 const FORMAT = 1;
 const Stored = v.object({
   version: v.literal(FORMAT),
-  /** The SHA-256 of each URL whose clone has been tried to the end. A URL itself may hold a password. */
+  /** The SHA-256 of each URL whose clone has succeeded or failed. The URL itself may hold a password. */
   triedRepos: v.array(v.string()),
 });
 
-export class HomeRecord {
+export class StateFile {
   private readonly path: string;
   private readonly triedRepos: string[];
 
-  /** Throws for a damaged or newer record, which is then left as it is. */
+  /** Throws for a damaged or newer file, which is then left as it is. */
   constructor(ownFolder: string) {
     this.path = join(ownFolder, "state.json");
     // Reading a FIFO would hang the agent.

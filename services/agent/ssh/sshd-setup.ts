@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { shellWord } from "../../../lib/base/shell-word.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { shellWord } from "#lib/base/shell-word.js";
 import type { Environment } from "../processes/environment.js";
 import { launchInProfile, SHELL } from "../processes/launcher.js";
 
@@ -45,7 +45,8 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
     `ForceCommand exec ${SHELL} --norc ${shellWord(file("login"))}`,
     sftp ? `Subsystem sftp ${sftp}` : "",
   ];
-  // Only where a session is a plain folder can this be root, whose sshd wants the folder that its service makes.
+  // An sshd that runs as root needs /run/sshd, which its system service would make. The agent can be root only where a
+  // session is a plain folder.
   if (process.getuid?.() === 0) await mkdir("/run/sshd").catch(() => {});
   await Promise.all([
     writeFile(file("authorized_keys"), `${clientKey}\n`),
@@ -55,7 +56,7 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
   return { args: ["-i", "-f", file("config"), "-h", hostKeyFile, "-E", file("log")], logFile: file("log") };
 }
 
-/** sshd builds its own environment. This gives its shells and commands the one that netclode's have. */
+/** sshd builds its own environment. This gives its shells and commands the one that netclode's own have. */
 function loginScript(environment: Environment): string {
   const variables = Object.entries(environment.variables()).map(([name, value]) => shellWord(`${name}=${value}`));
   return `export ${variables.join(" ")} SHLVL=1

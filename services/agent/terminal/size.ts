@@ -1,5 +1,5 @@
 // Window sizes.
-import { MAX_COLS, MAX_ROWS } from "../../../proto/limits.js";
+import { MAX_COLS, MAX_ROWS } from "#proto/limits.js";
 
 /** The kernel keeps each part of a size in 16 bits. */
 const MAX_PIXELS = 65_535;
@@ -15,7 +15,10 @@ export interface WindowSize extends Size {
   pixelHeight: number;
 }
 
-/** A window of no size, as under some CI systems, gets the usual one. The emulator needs two columns. */
+/**
+ * Keeps a size within the limits. A window without a size, as under some CI systems, gets 80 by 24. The emulator needs
+ * at least two columns.
+ */
 export function clampSize(size: Partial<WindowSize> | undefined): WindowSize {
   const { cols: askedCols, rows: askedRows, pixelWidth, pixelHeight } = size ?? {};
   const cols = Math.max(2, Math.min(askedCols || 80, MAX_COLS));

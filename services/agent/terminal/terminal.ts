@@ -1,24 +1,25 @@
-// One run of a shell: its PTY, the log of its output, the screen that shadows it, and its viewers.
+// One run of a shell. It connects the PTY, the log of its output, the emulated screen and the viewers.
 import { randomUUID } from "node:crypto";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { Deferred } from "../../../lib/base/waiting.js";
-import { BRACKETED_PASTE, type TerminalModes } from "../../../lib/terminal/modes.js";
-import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "../../../proto/limits.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred } from "#lib/base/waiting.js";
+import { BRACKETED_PASTE, type TerminalModes } from "#lib/terminal/modes.js";
+import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import { OutputFilter } from "./output/output-filter.js";
 import { OutputLog } from "./output/output-log.js";
 import { SizeLog } from "./output/size-log.js";
 import { Pty, type PtyOptions } from "./pty/pty.js";
-import { siftReplies } from "./queries/built-in-answers.js";
-import { type ReportSource, Reports } from "./queries/focus-and-size-reports.js";
-import { Answers } from "./queries/query-responder.js";
+import { FocusAndSizeReports, type ReportSource } from "./queries/focus-and-size-reports.js";
+import { QueryResponder } from "./queries/query-responder.js";
+import { replaceReplies } from "./queries/sequences.js";
 import { Screen } from "./screen/screen.js";
-import { drawScreens, readText } from "./screen/snapshot.js";
-import { Typist } from "./send-keys/send-queue.js";
+import { readText } from "./screen/screen-text.js";
+import { drawScreens } from "./screen/snapshot.js";
+import { SendQueue } from "./send-keys/send-queue.js";
 import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
-import { type Client, Clients } from "./viewers/client-registry.js";
+import { type Client, ClientRegistry } from "./viewers/client-registry.js";
 import { Viewer, type ViewerSink, type ViewerSource } from "./viewers/viewer.js";
 
-export interface ViewOptions {
+export interface AttachOptions {
   clientId: string;
   size: WindowSize;
   isReadOnly: boolean;
@@ -29,20 +30,22 @@ export interface ViewOptions {
   outputOffset: number | undefined;
 }
 
-/** One stream's hold on a terminal. After `leave`, or once it is dismissed, its methods do nothing. */
-export interface View {
-  /** How many of the client's input bytes the terminal has. */
+/**
+ * What an attach stream can do to its terminal. After `leave`, or once the viewer is dismissed, the methods do nothing.
+ */
+export interface Attachment {
+  /** How many bytes of input the terminal has received from this client, over all of its streams. */
   readonly inputReceived: number;
   /** The size at which its first output is to be drawn. A replay may start at an earlier size than the present one. */
   readonly size: Size;
   /** Starts the output. */
   start(): void;
-  /** Says that the client's link is alive. */
+  /** Records that a frame has arrived, which shows that the client's connection is alive. */
   heard(): void;
   input(offset: number, data: Uint8Array): void;
   resize(size: WindowSize): void;
   credit(bytes: number): void;
-  /** A client that has "lost" its link may come back. */
+  /** A client that has "lost" its connection is remembered, since it may come back. */
   leave(how: "detached" | "lost"): void;
 }
 
@@ -54,7 +57,7 @@ export class Terminal implements ViewerSource, ReportSource {
   exitCode: number | undefined;
   size: WindowSize;
   lastOutputAt = Date.now();
-  private readonly clients = new Clients();
+  private readonly clients = new ClientRegistry();
   private readonly filter = new OutputFilter(
     this.log,
     (query, replyKind) => this.onQuery(query, replyKind),
@@ -62,14 +65,14 @@ export class Terminal implements ViewerSource, ReportSource {
   );
   private readonly screen: Screen;
   private readonly pty: Pty;
-  private readonly answers: Answers;
-  private readonly reports: Reports;
-  private readonly typist: Typist;
+  private readonly responder: QueryResponder;
+  private readonly reports: FocusAndSizeReports;
+  private readonly sendQueue: SendQueue;
 
   constructor({ size, cwd, env }: Pick<PtyOptions, "size" | "cwd" | "env">) {
     this.size = size;
     this.sizes = new SizeLog(size);
-    this.screen = new Screen(this.log, size, () => this.pace());
+    this.screen = new Screen(this.log, size, () => this.updateFlowControl());
     this.pty = new Pty({
       size,
       cwd,
@@ -77,12 +80,12 @@ export class Terminal implements ViewerSource, ReportSource {
       onOutput: (data) => this.onOutput(data),
       onExit: (code) => this.onExit(code),
     });
-    this.answers = new Answers(this.screen, (text) => this.typeOwn(text));
-    this.reports = new Reports(this, this.clients, this.answers);
-    this.typist = new Typist(this.pty, this.modes, () => this.lastOutputAt);
+    this.responder = new QueryResponder(this.screen, (text) => this.writeToProgram(text));
+    this.reports = new FocusAndSizeReports(this, this.clients, this.responder);
+    this.sendQueue = new SendQueue(this.pty, this.modes, () => this.lastOutputAt);
   }
 
-  /** As of the log's end. */
+  /** The modes that are in force at the end of the log. */
   get modes(): TerminalModes {
     return this.filter.modes;
   }
@@ -95,7 +98,8 @@ export class Terminal implements ViewerSource, ReportSource {
     return this.clients.attached.length;
   }
 
-  view(options: ViewOptions, sink: ViewerSink): View {
+  /** Adds a viewer, whose frames go to `sink`. It replaces any earlier viewer of the same client. */
+  attach(options: AttachOptions, sink: ViewerSink): Attachment {
     const { size, isReadOnly, answersQueries, outputOffset } = options;
     if (outputOffset !== undefined && outputOffset > this.log.end) {
       throw new NetclodeError("invalid", `The output offset ${outputOffset} is beyond the terminal's ${this.log.end}.`);
@@ -103,51 +107,24 @@ export class Terminal implements ViewerSource, ReportSource {
     const client = this.clients.admit(options.clientId, size);
     this.dismiss(client, new NetclodeError("conflict", "A newer stream of the same client has replaced this one."));
     if (outputOffset !== undefined) client.queries.forgetAfter(outputOffset);
-    // A link that comes back by itself must not take the size from whoever is typing.
+    // An automatic reconnect must not take the terminal's size away from whoever is typing.
     if (!options.isReconnect || !isSameSize(size, client.size)) this.clients.activate(client);
-    Object.assign(client, { size, isReadOnly, answersQueries });
-    // The size changes before the viewer joins, since the first thing that it hears must be the size that it gets.
-    if (!isReadOnly && client.turn >= (this.clients.active?.turn ?? 0)) this.resize(size);
+    client.size = size;
+    client.isReadOnly = isReadOnly;
+    client.answersQueries = answersQueries;
+    // The terminal is resized before the viewer joins, so that the first size that the viewer is told is the new one.
+    if (!isReadOnly && client.activeOrder >= (this.clients.active?.activeOrder ?? 0)) this.resize(size);
 
     const viewer = new Viewer(this, sink, client, Math.min(options.scrollback, MAX_SCROLLBACK_LINES), outputOffset);
     this.clients.setViewer(client, viewer);
     this.reports.noteViewers();
-    const whileAttached =
-      <Args extends unknown[]>(action: (...args: Args) => void) =>
-      (...args: Args): void => {
-        if (client.viewer === viewer) action(...args);
-      };
-    return {
-      inputReceived: client.inputReceived,
-      size: viewer.size,
-      start: whileAttached(() => {
-        sink.inputWritten(client.inputWritten);
-        viewer.start();
-        this.pace();
-      }),
-      heard: () => {
-        viewer.lastHeardAt = Date.now();
-      },
-      input: whileAttached((offset, data) => this.input(client, offset, data)),
-      resize: whileAttached((newSize) => {
-        client.size = clampSize(newSize);
-        this.clients.activate(client);
-        this.fit();
-      }),
-      credit: whileAttached((bytes) => viewer.credit(bytes)),
-      leave: whileAttached((how) => {
-        this.release(client, how);
-        this.reports.noteViewers();
-        this.fit();
-        this.pace();
-      }),
-    };
+    return this.createAttachment(client, viewer);
   }
 
-  /** Types for someone who is not attached. */
+  /** Types `data` for a caller that is not attached. */
   async send(data: Uint8Array): Promise<void> {
-    this.requireRoom(data.length + this.typist.queuedBytes);
-    await this.typist.send(data);
+    this.requireRoom(data.length + this.sendQueue.queuedBytes);
+    await this.sendQueue.send(data);
   }
 
   peek(scrollback: number): Promise<string> {
@@ -161,8 +138,11 @@ export class Terminal implements ViewerSource, ReportSource {
     return Buffer.concat([before, Buffer.from(screens), after]);
   }
 
-  /** The program runs as fast as the fastest viewer that has not stalled, and never faster than the emulator. */
-  pace(): void {
+  /**
+   * Pauses or resumes reading from the PTY. The program runs as fast as the fastest viewer that has not stalled, or
+   * freely if there is none. It is also paused while the emulator is too far behind.
+   */
+  updateFlowControl(): void {
     let isWanted = true;
     for (const { viewer } of this.clients.attached) {
       if (viewer.isStalled) continue;
@@ -174,7 +154,40 @@ export class Terminal implements ViewerSource, ReportSource {
 
   dismissAll(error: NetclodeError): void {
     for (const client of this.clients.attached) this.dismiss(client, error);
-    this.pace();
+    this.updateFlowControl();
+  }
+
+  private createAttachment(client: Client, viewer: Viewer): Attachment {
+    const whileAttached =
+      <Args extends unknown[]>(action: (...args: Args) => void) =>
+      (...args: Args): void => {
+        if (client.viewer === viewer) action(...args);
+      };
+    return {
+      inputReceived: client.inputReceived,
+      size: viewer.size,
+      start: whileAttached(() => {
+        viewer.sink.inputWritten(client.inputWritten);
+        viewer.start();
+        this.updateFlowControl();
+      }),
+      heard: () => {
+        viewer.lastHeardAt = Date.now();
+      },
+      input: whileAttached((offset, data) => this.input(client, offset, data)),
+      resize: whileAttached((newSize) => {
+        client.size = clampSize(newSize);
+        this.clients.activate(client);
+        this.fitToActiveClient();
+      }),
+      credit: whileAttached((bytes) => viewer.credit(bytes)),
+      leave: whileAttached((how) => {
+        this.release(client, how);
+        this.reports.noteViewers();
+        this.fitToActiveClient();
+        this.updateFlowControl();
+      }),
+    };
   }
 
   private input(client: Client, offset: number, frame: Uint8Array): void {
@@ -182,6 +195,7 @@ export class Terminal implements ViewerSource, ReportSource {
     if (offset > client.inputReceived) {
       throw new NetclodeError("invalid", `Input at offset ${offset} leaves a gap after ${client.inputReceived}.`);
     }
+    // After a reconnect, a client may send again what the terminal has received already.
     const data = frame.subarray(Math.min(frame.length, client.inputReceived - offset));
     if (data.length === 0) return;
     const end = client.inputReceived + data.length;
@@ -190,15 +204,15 @@ export class Terminal implements ViewerSource, ReportSource {
     }
     this.requireRoom(data.length);
     client.inputReceived = end;
-    const { input, isTyped } = siftReplies(
+    const { input, hasKeys } = replaceReplies(
       data,
       (reply, kind, isAmongKeys) =>
-        this.reports.take(client, reply, isAmongKeys) ?? client.queries.takeReply(kind, reply),
+        this.reports.takeReport(client, reply, isAmongKeys) ?? client.queries.takeReply(kind, reply),
     );
-    if (isTyped) {
-      this.typist.noteReader();
+    if (hasKeys) {
+      this.sendQueue.noteReader();
       this.clients.activate(client);
-      this.fit();
+      this.fitToActiveClient();
     }
     this.pty.write(input, () => {
       client.inputWritten = end;
@@ -216,21 +230,23 @@ export class Terminal implements ViewerSource, ReportSource {
     this.screen.noteOutput(from, this.filter.push(data));
     this.lastOutputAt = Date.now();
     for (const { viewer } of this.clients.attached) viewer.pump();
-    this.pace();
+    this.updateFlowControl();
   }
 
   private onQuery(query: string, replyKind: string): void {
     const { modes, size } = this;
-    this.answers.ask(query, replyKind, { offset: this.log.end, modes, size, active: this.clients.active });
+    const { active } = this.clients;
+    const pending = active?.answersQueries && !active.viewer.isStalled ? active.queries : undefined;
+    this.responder.handle(query, replyKind, { offset: this.log.end, modes, size, pending });
   }
 
   private onModeSet(mode: number, wasOn: boolean): void {
-    if (mode === BRACKETED_PASTE) this.typist.noteReader();
+    if (mode === BRACKETED_PASTE) this.sendQueue.noteReader();
     this.reports.noteMode(mode, wasOn);
   }
 
-  /** Types an answer or a report. A program that reads none of them loses the newest. */
-  private typeOwn(text: string): void {
+  /** Writes an answer or a report to the program's input. It is dropped if too much unread input is waiting. */
+  private writeToProgram(text: string): void {
     if (this.pty.hasRoomFor(text.length)) this.pty.write(Buffer.from(text, "latin1"));
   }
 
@@ -243,7 +259,7 @@ export class Terminal implements ViewerSource, ReportSource {
     this.ended.resolve(code);
   }
 
-  private fit(): void {
+  private fitToActiveClient(): void {
     const { active } = this.clients;
     if (active) this.resize(active.size);
   }
@@ -252,7 +268,7 @@ export class Terminal implements ViewerSource, ReportSource {
     if (isSameWindow(size, this.size) || this.exitCode !== undefined) return;
     if (!isSameSize(size, this.size)) {
       // What the program has printed already belongs before the change, even if a slow viewer has held it back.
-      if (!this.screen.isBehind) this.pty.readWaiting();
+      if (!this.screen.isBehind) this.pty.readPendingOutput();
       this.sizes.add(this.log.end, size);
       this.screen.resize(size);
     }
@@ -268,6 +284,7 @@ export class Terminal implements ViewerSource, ReportSource {
     viewer?.sink.dismissed(error);
   }
 
+  /** Stops the client's viewer, and answers the queries that the program would otherwise wait for in vain. */
   private release(client: Client, how: "detached" | "lost"): void {
     const { viewer, queries } = client;
     if (!viewer) return;
@@ -277,7 +294,7 @@ export class Terminal implements ViewerSource, ReportSource {
       queries.answerAll(viewer.lastHeardAt);
       return;
     }
-    // Its terminal has had the queries that were sent. Answering those now would type at the next prompt.
+    // The client's terminal has seen the queries that were sent. An answer to those now would land at the next prompt.
     queries.answerUnsent();
     this.clients.forget(client);
   }

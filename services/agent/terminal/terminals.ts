@@ -1,15 +1,15 @@
 // The named terminals of a sandbox.
-import { messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { finishesWithin } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { checkTerminalName } from "../../../lib/terminal/terminal-name.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import { checkTerminalName } from "#lib/terminal/terminal-name.js";
 import type { Environment } from "../processes/environment.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
 import type { WindowSize } from "./size.js";
 import { Terminal } from "./terminal.js";
 
-/** Ended terminals count too, but give way to new ones. */
+/** Terminals that have ended count too, but one of them is dropped when a new terminal needs the room. */
 const MAX_TERMINALS = 16;
 /** How long shells get to save their history. */
 const HANG_UP_MS = 2_000;
@@ -23,6 +23,7 @@ export interface OpenedTerminal {
 
 export class Terminals {
   private readonly byName = new Map<string, Terminal>();
+  /** Once the agent is stopping, this is the error that every look-up throws. */
   private stopping: NetclodeError | undefined;
 
   constructor(
@@ -34,7 +35,7 @@ export class Terminals {
     return Math.max(0, ...[...this.byName.values()].map((terminal) => terminal.lastOutputAt));
   }
 
-  /** Those whose shells are running, by name. */
+  /** The terminals whose shells are running, each with its name. */
   running(): [string, Terminal][] {
     return [...this.byName].filter(([, terminal]) => terminal.exitCode === undefined);
   }
@@ -77,7 +78,10 @@ export class Terminals {
     await terminal.ended.promise;
   }
 
-  /** Sends the viewers away first, so that they report a pause and not the death of their shell. */
+  /**
+   * Hangs up every shell. The viewers are dismissed first, so that they report a pause and not the death of their
+   * shell.
+   */
   async hangUp(): Promise<void> {
     this.stopping = new NetclodeError("unavailable", "The session is stopping.");
     for (const terminal of this.byName.values()) terminal.dismissAll(this.stopping);
@@ -102,13 +106,14 @@ export class Terminals {
 
   private makeRoom(): void {
     if (this.byName.size < MAX_TERMINALS) return;
-    const [ended] = [...this.byName].find(([, terminal]) => terminal.exitCode !== undefined) ?? [];
-    if (ended === undefined) {
-      throw new NetclodeError(
-        "limit",
-        `This session has ${MAX_TERMINALS} terminals, which is the limit. End one with \`netclode terminals close\`.`,
-      );
+    for (const [name, terminal] of this.byName) {
+      if (terminal.exitCode === undefined) continue;
+      this.byName.delete(name);
+      return;
     }
-    this.byName.delete(ended);
+    throw new NetclodeError(
+      "limit",
+      `This session has ${MAX_TERMINALS} terminals, which is the limit. End one with \`netclode terminals close\`.`,
+    );
   }
 }

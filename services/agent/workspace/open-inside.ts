@@ -1,18 +1,18 @@
 // Opens paths of the workspace, and nothing outside it.
-import { constants } from "node:fs";
+import { constants, type Stats } from "node:fs";
 import { type FileHandle, open, readlink, realpath, stat } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
 
-/** Whatever takes the path's place after the check, opening it neither blocks nor follows a link. */
+/** Whatever takes the path's place after the check, opening it neither blocks nor follows a symlink. */
 const OPEN_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW | constants.O_NOCTTY;
 
 export interface Opened {
   handle: FileHandle;
   /** Leads to what was opened, on Linux even if its name has since been given to something else. */
   path: string;
-  /** The workspace, with its own links resolved. */
+  /** The workspace, with its own symlinks resolved. */
   root: string;
 }
 
@@ -20,6 +20,7 @@ export function isInside(root: string, realPath: string): boolean {
   return realPath === root || realPath.startsWith(`${root}/`);
 }
 
+/** Opens `path`, which is relative to the workspace, for as long as `use` runs. */
 export async function withOpened<Result>(
   workspace: string,
   path: string,
@@ -43,7 +44,7 @@ export async function withOpened<Result>(
     handle = await open(realPath, OPEN_FLAGS);
     requireKind(name, kind, await handle.stat());
     if (process.platform !== "linux") return await use({ handle, path: realPath, root });
-    // A folder on the way may have been swapped for a link since the check.
+    // A folder on the way may have been swapped for a symlink since the check.
     const pinned = `/proc/self/fd/${handle.fd}`;
     if (!isInside(root, await readlink(pinned))) throw outside();
     return await use({ handle, path: pinned, root });
@@ -54,14 +55,16 @@ export async function withOpened<Result>(
   }
 }
 
-function requireKind(
-  name: string,
-  kind: "file" | "folder",
-  stats: { isFile(): boolean; isDirectory(): boolean },
-): void {
-  if (kind === "file" ? stats.isFile() : stats.isDirectory()) return;
-  const actual = stats.isFile() ? "a file" : stats.isDirectory() ? "a folder" : "a FIFO, a socket or a device";
-  throw new NetclodeError("invalid", `${name} is ${actual}, so it cannot be read as a ${kind}.`);
+function requireKind(name: string, kind: "file" | "folder", stats: Stats): void {
+  const isRightKind = kind === "file" ? stats.isFile() : stats.isDirectory();
+  if (isRightKind) return;
+  throw new NetclodeError("invalid", `${name} is ${describeKind(stats)}, so it cannot be read as a ${kind}.`);
+}
+
+function describeKind(stats: Stats): string {
+  if (stats.isFile()) return "a file";
+  if (stats.isDirectory()) return "a folder";
+  return "a FIFO, a socket or a device";
 }
 
 function explain(name: string, error: unknown): NetclodeError {

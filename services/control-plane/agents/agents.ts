@@ -1,61 +1,92 @@
 // Connections to agents: one for each running session in use, dialled on demand.
+import type { DescMethod } from "@bufbuild/protobuf";
+import { onAbort } from "#lib/base/waiting.js";
+import type { Channel } from "#lib/rpc/channel.js";
+import { Http2Connection, type Liveness } from "#lib/rpc/node/http2-connection.js";
+import { pskClientOptions } from "#lib/rpc/node/psk.js";
+import { MAX_MESSAGE_BYTES } from "#proto/limits.js";
+import { type AgentAddress, isRunning, type RunningSandbox, type Sandboxes } from "../backends/sandboxes.js";
+import type { BufferBudget, BufferUse } from "../buffers/buffer-budget.js";
 
-import { Http2Connection } from "../../../lib/rpc/node/http2-connection.js";
-import { pskClientOptions } from "../../../lib/rpc/node/psk.js";
-import { MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
-import type { AgentAddress, Backend, Sandbox, SandboxState } from "../backends/sandboxes.js";
-import type { BufferBudget, Holding } from "../buffers/buffer-budget.js";
-import { sessionKey } from "./session-key.js";
-
-export type RunningSandbox = Sandbox & { state: Extract<SandboxState, { kind: "running" }> };
-
-export function isRunning(sandbox: Sandbox | undefined): sandbox is RunningSandbox {
-  return sandbox?.state.kind === "running";
+export function connectToAgent(
+  sessionId: string,
+  key: Buffer,
+  address: AgentAddress,
+  liveness: Liveness = "pings",
+): Http2Connection {
+  const options = { ...pskClientOptions(sessionId, key), liveness };
+  if ("path" in address) return new Http2Connection("https://agent", MAX_MESSAGE_BYTES, { ...options, ...address });
+  const host = address.host.includes(":") ? `[${address.host}]` : address.host;
+  return new Http2Connection(`https://${host}:${address.port}`, MAX_MESSAGE_BYTES, options);
 }
 
-export function connectToAgent(masterKey: Uint8Array, sessionId: string, address: AgentAddress): Http2Connection {
-  const tls = pskClientOptions(sessionId, sessionKey(masterKey, sessionId));
-  if ("path" in address) return new Http2Connection("https://agent", MAX_MESSAGE_BYTES, { ...tls, path: address.path });
-  const host = address.host.includes(":") ? `[${address.host}]` : address.host;
-  return new Http2Connection(`https://${host}:${address.port}`, MAX_MESSAGE_BYTES, tls);
+interface AgentConnection {
+  boot: string;
+  connection: Http2Connection;
+  bufferUse: BufferUse;
 }
 
 export class Agents {
-  private readonly connections = new Map<string, { boot: string; connection: Http2Connection; holding: Holding }>();
+  /** By session id. */
+  private readonly shared = new Map<string, AgentConnection>();
   private readonly unwatch: () => void;
 
   constructor(
-    private readonly backend: Backend,
+    private readonly sandboxes: Sandboxes,
     private readonly budget: BufferBudget,
   ) {
     // Calls end as soon as their session stops running, whatever its agent does or fails to do.
-    this.unwatch = backend.watch((id) => {
-      const sandbox = backend.get(id);
-      if (!isRunning(sandbox) || sandbox.state.boot !== this.connections.get(id)?.boot) this.forget(id);
+    this.unwatch = sandboxes.watch((id) => {
+      const sandbox = sandboxes.get(id);
+      if (!isRunning(sandbox) || sandbox.state.boot !== this.shared.get(id)?.boot) this.forget(id);
     });
   }
 
-  connectionTo({ id, owner, state }: RunningSandbox): Http2Connection {
-    const known = this.connections.get(id);
+  /** The connection that the calls to this agent share. */
+  connectionTo(sandbox: RunningSandbox): Http2Connection {
+    const { id, state } = sandbox;
+    const known = this.shared.get(id);
     if (known?.boot === state.boot) return known.connection;
     this.forget(id);
-    const connection = connectToAgent(this.backend.credentials.masterKey, id, state.address);
-    const drop = (): void => this.forget(id);
-    const holding = this.budget.open(drop);
-    this.budget.claim(holding, { user: owner, isTransfer: false, end: drop });
-    holding.add(connection);
-    this.connections.set(id, { boot: state.boot, connection, holding });
-    return connection;
+    const opened = this.connect(sandbox, "pings", () => this.forget(id));
+    this.shared.set(id, opened);
+    return opened.connection;
+  }
+
+  /**
+   * Opens a call that may be silent for days. It has a connection of its own, which is not pinged and ends with it.
+   * The caller must end the call when the session stops.
+   */
+  openQuietChannel(sandbox: RunningSandbox, method: DescMethod): Channel {
+    const opened = this.connect(sandbox, "tcp-keepalive", () => disconnect(opened));
+    const channel = opened.connection.openChannel(method);
+    opened.bufferUse.add(channel);
+    onAbort(channel.signal, () => disconnect(opened));
+    return channel;
   }
 
   close(): void {
     this.unwatch();
-    for (const id of this.connections.keys()) this.forget(id);
+    for (const id of this.shared.keys()) this.forget(id);
+  }
+
+  /** What the connection buffers counts against the session's owner. The budget calls `drop` if that is too much. */
+  private connect({ id, owner, state }: RunningSandbox, liveness: Liveness, drop: () => void): AgentConnection {
+    const connection = connectToAgent(id, this.sandboxes.agentKey(id), state.address, liveness);
+    const bufferUse = this.budget.open(drop);
+    this.budget.assign(bufferUse, { user: owner, isTransfer: false, end: drop });
+    bufferUse.add(connection);
+    return { boot: state.boot, connection, bufferUse };
   }
 
   private forget(id: string): void {
-    this.connections.get(id)?.connection.close();
-    this.connections.get(id)?.holding.close();
-    this.connections.delete(id);
+    const known = this.shared.get(id);
+    if (known) disconnect(known);
+    this.shared.delete(id);
   }
+}
+
+function disconnect({ connection, bufferUse }: AgentConnection): void {
+  connection.close();
+  bufferUse.close();
 }

@@ -2,14 +2,14 @@
 import { type DescFile, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
-import type { Router } from "../../../lib/rpc/node/router.js";
+import type { Router } from "#lib/rpc/node/router.js";
 import {
   ServerReflection,
   type ServerReflectionRequest,
   type ServerReflectionResponseSchema,
-} from "../../../proto/grpc/reflection/v1/reflection_pb.js";
-import { ServerReflection as AlphaReflection } from "../../../proto/grpc/reflection/v1alpha/reflection_pb.js";
-import { file_netclode_v1_error } from "../../../proto/netclode/v1/error_pb.js";
+} from "#proto/grpc/reflection/v1/reflection_pb.js";
+import { ServerReflection as AlphaReflection } from "#proto/grpc/reflection/v1alpha/reflection_pb.js";
+import { file_netclode_v1_error } from "#proto/netclode/v1/error_pb.js";
 import type { Call } from "./call-guard.js";
 
 type Answer = MessageInitShape<typeof ServerReflectionResponseSchema>["messageResponse"];
@@ -39,7 +39,8 @@ function answer({ messageRequest: question }: ServerReflectionRequest, services:
   // A method, a field or a nested type is found through the top-level name that it is under.
   const holds = ({ services, messages, enums }: DescFile): boolean =>
     [...services, ...messages, ...enums].some(({ typeName }) => `${wanted}.`.startsWith(`${typeName}.`));
-  const file = files.find(question.case === "fileByFilename" ? ({ proto }) => proto.name === wanted : holds);
+  const isNamed = ({ proto }: DescFile): boolean => proto.name === wanted;
+  const file = files.find(question.case === "fileByFilename" ? isNamed : holds);
   if (!file)
     return {
       case: "errorResponse",

@@ -1,7 +1,8 @@
-// Who made whom. A token makes links, a link signs a browser in, and that browser can make links of its own.
-import type { TokenRecord } from "../backends/sandboxes.js";
+// How tokens descend from each other. A token makes a sign-in code, the code is traded for a browser's token, and that
+// browser can make codes of its own. An ordinary token and all that descend from it are a family.
+import type { TokenRecord } from "./token-record.js";
 
-/** The ids of the tokens that `token` came from, and ends with. */
+/** The ids of the tokens that this one descends from. Revoking any of them revokes this one too. */
 export function ancestorsOf({ parentId, madeBy = [] }: TokenRecord): string[] {
   return parentId === undefined ? [] : [parentId, ...madeBy];
 }
@@ -15,15 +16,15 @@ export function hasExpired({ expiresAt }: TokenRecord): boolean {
 }
 
 /** Those of `all` that have not expired, and have lost no ancestor. Oldest first. */
-export function living(all: TokenRecord[]): TokenRecord[] {
+export function validTokens(all: TokenRecord[]): TokenRecord[] {
   const ids = new Set(all.map(({ id }) => id));
   return all
     .filter((token) => !hasExpired(token) && ancestorsOf(token).every((id) => ids.has(id)))
     .sort((a, b) => a.createdAt - b.createdAt);
 }
 
-/** Those of `siblings` that can go without taking another of them along, or a browser in `needed`. */
-export function dispensable(siblings: TokenRecord[], needed: string[]): TokenRecord[] {
+/** Those of `siblings` that are neither an ancestor of another of them, nor listed in `needed`. */
+export function withoutDescendants(siblings: TokenRecord[], needed: string[]): TokenRecord[] {
   const makers = new Set([...needed, ...siblings.flatMap(ancestorsOf)]);
   return siblings.filter(({ id }) => !makers.has(id));
 }

@@ -1,18 +1,22 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { createLogger } from "../../../lib/host/logger.js";
-import type { CredentialStore, TokenRecord } from "../backends/sandboxes.js";
+import { createLogger } from "#lib/host/logger.js";
+import { RecordFile } from "../backends/local/record-file.js";
+import { principalOf } from "./principal.js";
+import { TOKEN_RECORDS } from "./token-record.js";
 import { type IssuedToken, Tokens } from "./tokens.js";
 
 const DAY_MS = 86_400_000;
 
-afterEach(() => void vi.useRealTimers());
+afterEach(() => {
+  vi.useRealTimers();
+});
 
 /** Tokens on a store in memory, with one ordinary user's token as the root of a family. */
 async function family() {
-  const records = new Map<string, TokenRecord>();
+  const records = new RecordFile(TOKEN_RECORDS, [], async () => {});
   let first: string | undefined;
-  const store: CredentialStore = {
-    masterKey: new Uint8Array(32),
+  const store = {
+    open: async () => records,
     async keepFirstToken(candidate) {
       first ??= candidate;
       return first;
@@ -20,14 +24,9 @@ async function family() {
     async dropFirstToken() {
       first = undefined;
     },
-    listTokens: () => [...records.values()],
-    findToken: async (id) => records.get(id),
-    addToken: async (record) => void records.set(record.id, record),
-    removeToken: async (id) => records.delete(id),
-    watchRemovals: () => () => {},
   };
   const tokens = await Tokens.open(store, createLogger("silent"));
-  const admin = await tokens.authenticate(first ?? "", "token");
+  const admin = principalOf(await tokens.authenticate(first ?? "", "token"));
   return {
     tokens,
     records,
@@ -42,7 +41,7 @@ test("a browser that signs out takes its unused link along", async () => {
   const { tokens, root, signIn, works } = await family();
   const browser = await signIn(root);
   const [link, rootsLink] = [await tokens.createSignInCode(browser.record), await tokens.createSignInCode(root.record)];
-  await tokens.revoke(browser.record, browser.record.id);
+  await tokens.revoke(principalOf(browser.record), browser.record.id);
   expect([await works(link), await works(rootsLink)]).toEqual([false, true]);
 });
 
@@ -50,17 +49,17 @@ test("a token ends with any ancestor, even if the revocation got no further than
   const { tokens, records, root, signIn, works } = await family();
   const first = await signIn(root);
   const third = await signIn(await signIn(first));
-  records.delete(first.record.id);
+  await records.remove(first.record.id);
   expect(await works(third)).toBe(false);
-  expect(tokens.list(root.record)).toEqual([]);
+  expect(tokens.list(principalOf(root.record))).toEqual([]);
 });
 
 test("each browser names the root as its parent, which is all that the first release reads and writes", async () => {
-  const { tokens, admin, root, signIn, works } = await family();
+  const { tokens, records, admin, root, signIn, works } = await family();
   const first = await signIn(root);
   const second = await signIn(first);
   expect(second.record.parentId).toBe(root.record.id);
-  delete second.record.madeBy;
+  await records.update(second.record.id, (record) => ({ ...record, madeBy: undefined }));
   expect(await works(second)).toBe(true);
   await tokens.revoke(admin, root.record.id);
   expect(await works(second)).toBe(false);
@@ -82,7 +81,7 @@ test("the 33rd browser signs out one other: the oldest that nothing depends on",
   for (let count = 3; count < 32; count++) await signIn(root);
   const newest = await signIn(phone);
   expect(await Promise.all([laptop, phone, tablet, newest].map(works))).toEqual([true, true, false, true]);
-  expect(tokens.list(root.record)).toHaveLength(32);
+  expect(tokens.list(principalOf(root.record))).toHaveLength(32);
 });
 
 test("a chain of 32 browsers cannot grow, since none of them could go", async () => {
@@ -97,7 +96,7 @@ test("a user manages neither their other tokens nor a browser with more rights",
   const { tokens, admin, root, signIn } = await family();
   const mighty = await tokens.create(admin, "ada", true, 0);
   for (const { record } of [root, mighty, await signIn(mighty)]) {
-    await expect(tokens.revoke(root.record, record.id)).rejects.toMatchObject({ reason: "forbidden" });
+    await expect(tokens.revoke(principalOf(root.record), record.id)).rejects.toMatchObject({ reason: "forbidden" });
   }
-  expect(tokens.list(root.record)).toEqual([]);
+  expect(tokens.list(principalOf(root.record))).toEqual([]);
 });

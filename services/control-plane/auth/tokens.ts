@@ -1,17 +1,21 @@
 // Issues, checks and revokes bearer tokens. A token is `ncl_ID_SECRET`, and only its hash is stored.
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { randomId } from "../../../lib/host/random-id.js";
-import type { CredentialStore, TokenRecord } from "../backends/sandboxes.js";
-import { ancestorsOf, dispensable, hasExpired, isBrowser, living } from "./token-family.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import type { Logger } from "#lib/host/logger.js";
+import { randomId } from "#lib/host/random-id.js";
+import { Action } from "#proto/netclode/v1/access_pb.js";
+import type { RecordStore, Records } from "../backends/records.js";
+import { isAllowed } from "./permissions.js";
+import type { Principal } from "./principal.js";
+import { ancestorsOf, hasExpired, validTokens, withoutDescendants } from "./token-family.js";
+import { TOKEN_RECORDS, type TokenRecord } from "./token-record.js";
 
 const TOKEN_FORM = /^ncl_([a-z0-9]{12})_[0-9a-f]{64}$/;
 const USER_FORM = /^[a-z0-9][a-z0-9._@+-]{0,62}$/;
 const FIRST_USER = "admin";
 const MAX_TOKENS = 10_000;
-/** Codes and browser tokens, each, that one token may have, at any depth. */
+/** How many browsers may descend from one ordinary token, at any depth. The same number holds for unused codes. */
 const MAX_CHILDREN = 32;
 /** Long enough to find the phone and scan the code. */
 const SIGN_IN_CODE_MS = 5 * 60_000;
@@ -26,12 +30,13 @@ type Grant = Omit<TokenRecord, "id" | "hash" | "createdAt">;
 
 export class Tokens {
   private constructor(
-    private readonly store: CredentialStore,
+    private readonly store: RecordStore,
+    private readonly records: Records<TokenRecord>,
     private readonly log: Logger,
   ) {}
 
-  static async open(store: CredentialStore, log: Logger): Promise<Tokens> {
-    const tokens = new Tokens(store, log);
+  static async open(store: RecordStore, log: Logger): Promise<Tokens> {
+    const tokens = new Tokens(store, await store.open(TOKEN_RECORDS), log);
     await tokens.ensureFirstToken();
     return tokens;
   }
@@ -46,7 +51,7 @@ export class Tokens {
       );
     if (!token) throw refuse("The call has no token. Send one as `Authorization: Bearer TOKEN`.");
     const id = TOKEN_FORM.exec(token)?.[1];
-    const record = id === undefined ? undefined : await this.store.findToken(id);
+    const record = id === undefined ? undefined : await this.records.find(id);
     const isGenuine = record?.kind === kind && isSameHash(record.hash, hashOf(token));
     if (!isGenuine || !(await this.hasAncestors(record))) {
       throw refuse("The token is wrong or was revoked. Get a new one from an admin, and run `netclode login`.");
@@ -57,11 +62,12 @@ export class Tokens {
   }
 
   watchRevocations(listener: (id: string) => void): () => void {
-    return this.store.watchRemovals(listener);
+    return this.records.watch((id, record) => {
+      if (!record) listener(id);
+    });
   }
 
-  async create(caller: TokenRecord, name: string, admin: boolean, lifetimeMs: number): Promise<IssuedToken> {
-    if (!caller.admin) throw new NetclodeError("forbidden", "Only an admin may create tokens. Ask one to do it.");
+  async create(caller: Principal, name: string, admin: boolean, lifetimeMs: number): Promise<IssuedToken> {
     const user = name.trim().toLowerCase();
     if (!USER_FORM.test(user)) {
       throw new NetclodeError(
@@ -80,20 +86,20 @@ export class Tokens {
   }
 
   /** Oldest first. */
-  list(caller: TokenRecord): TokenRecord[] {
-    return living(this.store.listTokens()).filter((record) => record.kind === "token" && mayManage(caller, record));
+  list(caller: Principal): TokenRecord[] {
+    return validTokens(this.records.list()).filter((record) => record.kind === "token" && mayManage(caller, record));
   }
 
   /**
    * Ends a token and whatever was made with it, at any depth.
    * Revoking the first admin token replaces it, so that the operator is never locked out.
    */
-  async revoke(caller: TokenRecord, typedId: string): Promise<void> {
+  async revoke(caller: Principal, typedId: string): Promise<void> {
     const typed = typedId.trim().toLowerCase();
     const id = TOKEN_FORM.exec(typed)?.[1] ?? typed;
-    const record = /^[a-z0-9]{12}$/.test(id) ? await this.store.findToken(id) : undefined;
+    const record = /^[a-z0-9]{12}$/.test(id) ? await this.records.find(id) : undefined;
     if (!record || !mayManage(caller, record)) {
-      if (caller.admin) throw new NetclodeError("not-found", "No token has that id. See `netclode tokens list`.");
+      if (caller.isAdmin) throw new NetclodeError("not-found", "No token has that id. See `netclode tokens list`.");
       throw new NetclodeError(
         "forbidden",
         "None of your browsers has that id, and only an admin may revoke other tokens. See `netclode tokens list`.",
@@ -101,19 +107,19 @@ export class Tokens {
     }
     const isFirst = idOf(await this.store.keepFirstToken(newToken())) === id;
     if (isFirst) await this.store.dropFirstToken();
-    await this.store.removeToken(id);
+    await this.records.remove(id);
     if (isFirst) await this.ensureFirstToken();
-    // These stopped working with their ancestor, so nothing depends on this step being reached.
-    await this.removeAll(this.store.listTokens().filter((other) => ancestorsOf(other).includes(id)));
+    // This only tidies up. The descendants stopped working as soon as their ancestor was removed.
+    await this.removeAll(this.records.list().filter((other) => ancestorsOf(other).includes(id)));
     this.log.info({ tokenId: id, user: record.user, by: caller.user }, "token revoked");
   }
 
-  createSignInCode(caller: TokenRecord): Promise<IssuedToken> {
-    return this.issueChild([...ancestorsOf(caller), caller.id], "sign-in-code", SIGN_IN_CODE_MS);
+  createSignInCode(token: TokenRecord): Promise<IssuedToken> {
+    return this.issueChild([...ancestorsOf(token), token.id], "sign-in-code", SIGN_IN_CODE_MS);
   }
 
   async redeemSignInCode(code: TokenRecord): Promise<IssuedToken> {
-    if (!(await this.store.removeToken(code.id))) {
+    if (!(await this.records.remove(code.id))) {
       throw new NetclodeError(
         "unauthenticated",
         "This sign-in link was used already. Run `netclode web` for a new one.",
@@ -124,10 +130,10 @@ export class Tokens {
     return issued;
   }
 
-  /** `ancestors` starts with the root of the family. A child outlives none of them. */
+  /** `ancestors` starts with the ordinary token. The child expires no later than the last of them, which made it. */
   private async issueChild(ancestors: string[], kind: TokenRecord["kind"], lifetimeMs: number): Promise<IssuedToken> {
     const [parentId = "", ...madeBy] = ancestors;
-    const maker = await this.store.findToken(madeBy.at(-1) ?? parentId);
+    const maker = await this.records.find(madeBy.at(-1) ?? parentId);
     if (!maker) throw new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one.");
     if (madeBy.length >= MAX_CHILDREN) {
       throw new NetclodeError(
@@ -139,32 +145,36 @@ export class Tokens {
     await this.makeRoom(ancestors, kind);
     const expiresAt = Math.min(Date.now() + lifetimeMs, maker.expiresAt ?? Number.POSITIVE_INFINITY);
     const { user, admin } = maker;
-    return this.issue({ kind, user, admin, parentId, expiresAt, ...(madeBy.length > 0 && { madeBy }) });
+    return this.issue({ kind, user, admin, parentId, expiresAt, madeBy: madeBy.length > 0 ? madeBy : undefined });
   }
 
-  /** A full family loses its oldest member that has signed no other in, so that one new browser costs only one. */
+  /**
+   * If the family is full, this removes its oldest member that has no descendants. Removing any other would sign
+   * several browsers out to make room for one.
+   */
   private async makeRoom(ancestors: string[], kind: TokenRecord["kind"]): Promise<void> {
-    const siblings = living(this.store.listTokens()).filter(
+    const siblings = validTokens(this.records.list()).filter(
       (record) => record.parentId === ancestors[0] && record.kind === kind,
     );
     const excess = Math.max(0, siblings.length + 1 - MAX_CHILDREN);
-    await this.removeAll(dispensable(siblings, ancestors).slice(0, excess));
+    await this.removeAll(withoutDescendants(siblings, ancestors).slice(0, excess));
   }
 
   private async hasAncestors(record: TokenRecord): Promise<boolean> {
-    for (const id of ancestorsOf(record)) if (!(await this.store.findToken(id))) return false;
+    for (const id of ancestorsOf(record)) if (!(await this.records.find(id))) return false;
     return true;
   }
 
   private async issue(grant: Grant): Promise<IssuedToken> {
-    // A token that has lost an ancestor is left to expire. This replica may just not have heard of that ancestor yet.
-    await this.removeAll(this.store.listTokens().filter(hasExpired));
-    if (this.store.listTokens().length >= MAX_TOKENS) {
+    // Only expired tokens are cleared out. One whose ancestor seems to be missing stays, because this replica may
+    // just not have heard of that ancestor yet.
+    await this.removeAll(this.records.list().filter(hasExpired));
+    if (this.records.list().length >= MAX_TOKENS) {
       throw new NetclodeError("limit", `There are ${MAX_TOKENS} tokens, which is the limit. Revoke some first.`);
     }
     const secret = newToken();
     const record = recordOf(secret, grant);
-    await this.store.addToken(record);
+    await this.records.add(record);
     return { record, secret };
   }
 
@@ -175,12 +185,12 @@ export class Tokens {
       await this.store.dropFirstToken();
       secret = await this.store.keepFirstToken(newToken());
     }
-    if (await this.store.findToken(idOf(secret))) return;
-    await this.store.addToken(recordOf(secret, { kind: "token", user: FIRST_USER, admin: true }));
+    if (await this.records.find(idOf(secret))) return;
+    await this.records.add(recordOf(secret, { kind: "token", user: FIRST_USER, admin: true }));
   }
 
   private async removeAll(records: TokenRecord[]): Promise<void> {
-    for (const { id } of records) await this.store.removeToken(id);
+    for (const { id } of records) await this.records.remove(id);
   }
 }
 
@@ -204,7 +214,6 @@ function recordOf(secret: string, grant: Grant): TokenRecord {
   return { id: idOf(secret), hash: hashOf(secret), createdAt: Date.now(), ...grant };
 }
 
-/** An admin manages every token. Anyone else manages their own browsers, unless those have more rights than they. */
-function mayManage(caller: TokenRecord, record: TokenRecord): boolean {
-  return caller.admin || (isBrowser(record) && record.user === caller.user && !record.admin);
+function mayManage(caller: Principal, token: TokenRecord): boolean {
+  return isAllowed(caller, Action.MANAGE_TOKENS, { token });
 }

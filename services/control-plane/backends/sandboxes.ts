@@ -1,4 +1,5 @@
-// What the control plane needs from the place where sandboxes run. It keeps no state of its own besides.
+// The sandboxes of a backend. Each one is a session's home, together with the agent that runs on it until a pause.
+import { NetclodeError } from "#lib/base/errors.js";
 
 /** Zero in any field stands for "no limit" in a stored size, and for "the default" in a request. */
 export interface Size {
@@ -7,7 +8,7 @@ export interface Size {
   diskBytes: number;
 }
 
-/** May hold secrets: never log or list it. */
+/** What a session starts with. It may hold secrets, so never log or list it. */
 export interface Setup {
   repos: string[];
   env: Record<string, string>;
@@ -52,6 +53,12 @@ export interface Sandbox {
   state: SandboxState;
 }
 
+export type RunningSandbox = Sandbox & { state: Extract<SandboxState, { kind: "running" }> };
+
+export function isRunning(sandbox: Sandbox | undefined): sandbox is RunningSandbox {
+  return sandbox?.state.kind === "running";
+}
+
 export interface NewSandbox {
   /** The same owner and request id always give the same sandbox, whatever else differs. 32 hex digits. */
   requestId: string;
@@ -59,7 +66,10 @@ export interface NewSandbox {
   name: string;
   size: Size;
   setup: Setup;
-  /** The caller has checked this against memory. A backend with replicas makes it hold among them. Zero is no limit. */
+  /**
+   * How many sandboxes the owner may have, or zero for no limit. The caller has checked it against this replica's
+   * memory. A backend with several replicas must also enforce it among them.
+   */
   maxPerOwner: number;
 }
 
@@ -75,13 +85,16 @@ export interface RemoveOptions {
   onlyIfNeverReady?: boolean;
 }
 
+/** The error with which a backend refuses `onlyIfNeverReady`. */
+export function mayHoldWork(name: string): NetclodeError {
+  return new NetclodeError("conflict", `Session ${name} may have been used, and may hold work.`);
+}
+
 /**
  * Every write can be repeated, fails with "session-not-found" for an unknown id, and is visible to this
  * replica's reads when it returns.
  */
-export interface Backend {
-  readonly credentials: CredentialStore;
-
+export interface Sandboxes {
   /** Fails with "already-exists" when the owner has another sandbox of that name, in any letter case. */
   create(request: NewSandbox): Promise<Sandbox>;
   /** From memory, so it may lack what another replica did just now. */
@@ -89,13 +102,15 @@ export interface Backend {
   /** From memory. */
   get(id: string): Sandbox | undefined;
   /**
-   * Looks past memory for the sandbox with this id, or else the owner's with this name, and brings memory up
-   * to date. For a miss, and for when an agent does not answer.
+   * Asks the storage, not memory, for the sandbox with this id, or else for the owner's with this name, and brings
+   * memory up to date. Call it when memory has no such sandbox, or when an agent does not answer.
    */
   refresh(idOrName: string, owner: string): Promise<Sandbox | undefined>;
   /** Calls `listener` with the id of each sandbox that appears, changes or goes. The result unsubscribes. */
   watch(listener: (id: string) => void): () => void;
 
+  /** The secret with which the control plane and this sandbox's agent prove themselves to each other. */
+  agentKey(id: string): Buffer;
   readSetup(id: string): Promise<Setup>;
   /** Records that the agent of this boot has its setup, which makes the session ready. Ignores an old boot. */
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
@@ -108,48 +123,4 @@ export interface Backend {
   markUsed(id: string): Promise<void>;
   /** Works from every state, and frees the name. */
   remove(id: string, options?: RemoveOptions): Promise<void>;
-
-  /** Runs `duty` whenever this replica is the one that does automatic work. Its signal aborts when that ends. */
-  lead(duty: (signal: AbortSignal) => void): void;
-  /** Stops watching and leading. Sandboxes keep running. */
-  close(): Promise<void>;
-}
-
-/** Plain JSON, so that a backend can store it as it is. Times are milliseconds since the epoch. */
-export interface TokenRecord {
-  /** Lower-case letters and digits. */
-  id: string;
-  /** SHA-256 of the whole token, in hex. */
-  hash: string;
-  /** A sign-in code is good only for getting a browser token. */
-  kind: "token" | "sign-in-code";
-  user: string;
-  admin: boolean;
-  createdAt: number;
-  expiresAt?: number | undefined;
-  /** On a browser's token and a link: the root of its family. It is all that the first release knows of it. */
-  parentId?: string | undefined;
-  /** The browsers between that root and this token, in order. The last one made its link. */
-  madeBy?: string[] | undefined;
-}
-
-export interface CredentialStore {
-  /** Made at the first start, and the same on every replica. Agents' keys derive from it. */
-  readonly masterKey: Uint8Array;
-
-  /** Stores `candidate` readably, for the operator, unless there is a first token already. Returns the stored one. */
-  keepFirstToken(candidate: string): Promise<string>;
-  /** Forgets the readable first token, so that the next `keepFirstToken` replaces it. */
-  dropFirstToken(): Promise<void>;
-
-  /** From memory. */
-  listTokens(): TokenRecord[];
-  /** From memory, and from the source on a miss. */
-  findToken(id: string): Promise<TokenRecord | undefined>;
-  /** Adding the same id again is no error. */
-  addToken(record: TokenRecord): Promise<void>;
-  /** Of all who remove one token at once, on any replica, exactly one gets true. */
-  removeToken(id: string): Promise<boolean>;
-  /** Calls `listener` with the id of each token that any replica removes. The result unsubscribes. */
-  watchRemovals(listener: (id: string) => void): () => void;
 }

@@ -1,11 +1,15 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { createLogger } from "../../../lib/host/logger.js";
-import type { Metered } from "../../../lib/rpc/node/buffer-meter.js";
-import { MIB } from "../../../proto/limits.js";
+import { createLogger } from "#lib/host/logger.js";
+import type { Metered } from "#lib/rpc/node/buffer-meter.js";
+import { MIB } from "#proto/limits.js";
 import { BufferBudget } from "./buffer-budget.js";
 
-beforeEach(() => void vi.useFakeTimers());
-afterEach(() => void vi.useRealTimers());
+beforeEach(() => {
+  vi.useFakeTimers();
+});
+afterEach(() => {
+  vi.useRealTimers();
+});
 
 /** A budget of 64 MiB, whose calls give up their bytes when they are ended or reset. */
 function setUp() {
@@ -17,9 +21,9 @@ function setUp() {
       events.push(`${name} ${event}`);
       place.heldBytes = 0;
     };
-    const holding = budget.open(() => stop("reset"));
-    if (user) budget.claim(holding, { user, isTransfer: name !== "terminal", end: ({ reason }) => stop(reason) });
-    holding.add(place);
+    const bufferUse = budget.open(() => stop("reset"));
+    if (user) budget.assign(bufferUse, { user, isTransfer: name !== "terminal", end: ({ reason }) => stop(reason) });
+    bufferUse.add(place);
     return place;
   };
   return { open, events };

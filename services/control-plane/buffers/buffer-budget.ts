@@ -1,20 +1,21 @@
-// One bound for all the bytes that wait in the control plane: in windows, read-ahead, parts of messages and output.
+// Bounds the memory of all the control plane's buffers together: HTTP/2 windows, read-ahead, and unsent output.
 //
-// A stream may hold a whole window, 4 MiB, but nearly all hold nothing. So nothing is set aside for a call. What the
-// calls really hold is summed while any holds something, and the answer grows firmer as the sum rises:
+// A stream may hold a whole window of 4 MiB, but nearly all hold nothing. So no memory is reserved for a call. Instead,
+// while any call holds something, the budget keeps summing what they really hold, and acts as the sum rises:
 //
 // 1. A user who holds much gets narrow HTTP/2 windows, so that their further streams hold little.
 // 2. Near the bound, such a user's new transfers are refused.
-// 3. Past the bound, the calls that hold most are ended, of the user who holds most.
+// 3. Past the bound, it takes the user who holds most, and ends those of their calls that hold most.
 import type { Http2Session } from "node:http2";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { formatBytes } from "../../../lib/base/units.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import type { Meter, Metered } from "../../../lib/rpc/node/buffer-meter.js";
-import { setStreamWindows } from "../../../lib/rpc/node/http2-settings.js";
-import { KIB } from "../../../proto/limits.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { formatBytes } from "#lib/base/units.js";
+import { Deferred } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { Meter, Metered } from "#lib/rpc/node/buffer-meter.js";
+import { setStreamWindows } from "#lib/rpc/node/http2-settings.js";
+import { KIB } from "#proto/limits.js";
 
-/** A fast link brings a few MiB in this time, which is how far the sum can overshoot. */
+/** A fast connection brings a few MiB in this time, which is how far the sum can overshoot. */
 const CHECK_MS = 20;
 /** Shares of the bound. A user's windows narrow above the first, and widen again below the second. */
 const NARROW_SHARE = 1 / 4;
@@ -23,14 +24,16 @@ const WIDEN_SHARE = 1 / 16;
 const CROWDED_SHARE = 3 / 4;
 const HEAVY_SHARE = 1 / 16;
 /** For all the requests that have shown no valid token. */
-const STRANGERS_SHARE = 1 / 8;
+const ANONYMOUS_SHARE = 1 / 8;
 /** What such a request counts for besides its bytes, since no limit on a user's calls covers it. */
-const STRANGER_OVERHEAD_BYTES = 8 * KIB;
-/** Ending a transfer that holds less gains too little to prefer it to a terminal. */
+const ANONYMOUS_OVERHEAD_BYTES = 8 * KIB;
+/** A transfer that holds this much is ended before any terminal. Ending a smaller one would gain too little. */
 const STALLED_BYTES = 64 * KIB;
-const STRANGERS = "";
+/** The account of the requests that have shown no valid token. No user has this name. */
+const ANONYMOUS = "";
 
-export interface Claim {
+/** Whose call it is, once its token has been checked. */
+export interface Owner {
   user: string;
   /** A copy, a command or a tunnel. Only these are ever refused, and they are the first to be ended. */
   isTransfer: boolean;
@@ -39,16 +42,18 @@ export interface Claim {
 }
 
 /** The buffers of one request, from its first byte until its last has left. */
-export interface Holding extends Meter {
+export interface BufferUse extends Meter {
   close(): void;
 }
 
 interface Entry {
-  places: Metered[];
-  claim?: Claim;
+  buffers: Metered[];
+  owner?: Owner;
   /** Drops the request, with whatever it has yet to send. */
   reset(error: NetclodeError): void;
   wasEnded: boolean;
+  /** Made only when something waits for the request to close. */
+  closed?: Deferred;
   /** At the last check. */
   bytes: number;
 }
@@ -76,34 +81,45 @@ export class BufferBudget {
     return [...this.accounts.values()].reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
-  /** Starts counting a request, as a stranger's until it is claimed. */
-  open(reset: (error: NetclodeError) => void): Holding {
-    const places: Metered[] = [];
-    const holding: Holding = {
-      add: (place) => {
-        place.onTraffic = this.checkSoon;
-        places.push(place);
+  /** Starts counting a request. It is anonymous until `assign` is called. `reset` must drop it at once. */
+  open(reset: (error: NetclodeError) => void): BufferUse {
+    const buffers: Metered[] = [];
+    const use: BufferUse = {
+      add: (buffer) => {
+        buffer.onTraffic = this.checkSoon;
+        buffers.push(buffer);
         this.checkSoon();
       },
-      close: () => this.entries.delete(holding),
+      close: () => {
+        this.entries.get(use)?.closed?.resolve();
+        this.entries.delete(use);
+      },
     };
-    this.entries.set(holding, { places, reset, wasEnded: false, bytes: 0 });
+    this.entries.set(use, { buffers, reset, wasEnded: false, bytes: 0 });
     this.checkSoon();
-    return holding;
+    return use;
   }
 
   /** Counts `meter` against a user from now on. Throws "limit" if there is no room for another transfer of theirs. */
-  claim(meter: Meter, claim: Claim): void {
+  assign(meter: Meter, owner: Owner): void {
     const entry = this.entries.get(meter);
-    if (entry) entry.claim = claim;
-    const own = this.accounts.get(claim.user)?.bytes ?? 0;
-    if (claim.isTransfer && own >= this.maxBytes * HEAVY_SHARE && this.heldBytes >= this.maxBytes * CROWDED_SHARE) {
+    if (entry) entry.owner = owner;
+    const own = this.accounts.get(owner.user)?.bytes ?? 0;
+    if (owner.isTransfer && own >= this.maxBytes * HEAVY_SHARE && this.heldBytes >= this.maxBytes * CROWDED_SHARE) {
       throw new NetclodeError(
         "limit",
         `The control plane's buffers are nearly full, and your stalled or slow transfers hold ${formatBytes(own)} of ` +
           `their ${formatBytes(this.maxBytes)}. End some of them, or let them finish.`,
       );
     }
+  }
+
+  /** Resolves once the last byte of the request's response has left, or its client has gone. */
+  async untilClosed(meter: Meter): Promise<void> {
+    const entry = this.entries.get(meter);
+    if (!entry) return;
+    entry.closed ??= new Deferred();
+    await entry.closed.promise;
   }
 
   /** No timer runs while nothing is held. */
@@ -114,10 +130,11 @@ export class BufferBudget {
   private check(): void {
     this.timer = undefined;
     this.measure();
-    const strangers = this.accounts.get(STRANGERS);
-    while (strangers && strangers.bytes > this.maxBytes * STRANGERS_SHARE) this.endOne(STRANGERS, strangers);
+    const anonymous = this.accounts.get(ANONYMOUS);
+    while (anonymous && anonymous.bytes > this.maxBytes * ANONYMOUS_SHARE) this.endOne(ANONYMOUS, anonymous);
     while (this.heldBytes > this.maxBytes) {
-      this.endOne(...[...this.accounts].reduce((a, b) => (b[1].bytes > a[1].bytes ? b : a)));
+      const [user, account] = [...this.accounts].reduce((a, b) => (b[1].bytes > a[1].bytes ? b : a));
+      this.endOne(user, account);
     }
     this.adjustWindows();
     if (this.accounts.size > 0 || this.narrowedConnections.size > 0) this.checkSoon();
@@ -126,10 +143,10 @@ export class BufferBudget {
   private measure(): void {
     this.accounts = new Map();
     for (const entry of this.entries.values()) {
-      const overhead = entry.claim ? 0 : STRANGER_OVERHEAD_BYTES;
-      entry.bytes = entry.places.reduce((sum, { heldBytes }) => sum + heldBytes, overhead);
+      const overhead = entry.owner ? 0 : ANONYMOUS_OVERHEAD_BYTES;
+      entry.bytes = entry.buffers.reduce((sum, { heldBytes }) => sum + heldBytes, overhead);
       if (entry.bytes === 0) continue;
-      const user = entry.claim?.user ?? STRANGERS;
+      const user = entry.owner?.user ?? ANONYMOUS;
       const account = this.accounts.get(user) ?? { bytes: 0, entries: [] };
       account.bytes += entry.bytes;
       account.entries.push(entry);
@@ -139,18 +156,18 @@ export class BufferBudget {
 
   /** A call is first ended with the reason. If its client reads nothing and room is needed again, it is reset. */
   private endOne(user: string, account: Account): void {
-    const entry = account.entries.reduce((a, b) => (goesBefore(b, a) ? b : a));
+    const entry = account.entries.reduce((a, b) => (shouldEndBefore(b, a) ? b : a));
     account.entries.splice(account.entries.indexOf(entry), 1);
     account.bytes -= entry.bytes;
     // A terminal or a watch reconnects after "unavailable", and loses nothing.
     const error = new NetclodeError(
-      entry.claim?.isTransfer ? "limit" : "unavailable",
+      entry.owner?.isTransfer ? "limit" : "unavailable",
       `The control plane's buffers of ${formatBytes(this.maxBytes)} are full, so it ended this call, which held ` +
         `${formatBytes(entry.bytes)} that nothing was reading. Run fewer transfers at once.`,
     );
-    if (entry.claim && !entry.wasEnded) {
+    if (entry.owner && !entry.wasEnded) {
       this.log.warn({ user, heldBytes: entry.bytes }, "buffers are full, so a call was ended");
-      entry.claim.end(error);
+      entry.owner.end(error);
     } else {
       entry.reset(error);
     }
@@ -158,15 +175,13 @@ export class BufferBudget {
   }
 
   private adjustWindows(): void {
-    const heavy = [...this.accounts].filter(([user, { bytes }]) => {
-      return user !== STRANGERS && bytes > this.maxBytes * (this.narrowedUsers.has(user) ? WIDEN_SHARE : NARROW_SHARE);
-    });
-    this.narrowedUsers = new Set(heavy.map(([user]) => user));
-    const wanted = new Set<Http2Session>();
-    for (const { claim, places } of heavy.length > 0 ? this.entries.values() : []) {
-      if (!claim || !this.narrowedUsers.has(claim.user)) continue;
-      for (const { connection } of places) if (connection) wanted.add(connection);
+    const heavyUsers = new Set<string>();
+    for (const [user, { bytes }] of this.accounts) {
+      const share = this.narrowedUsers.has(user) ? WIDEN_SHARE : NARROW_SHARE;
+      if (user !== ANONYMOUS && bytes > this.maxBytes * share) heavyUsers.add(user);
     }
+    this.narrowedUsers = heavyUsers;
+    const wanted = this.connectionsOf(heavyUsers);
     for (const connection of wanted) {
       if (this.narrowedConnections.has(connection)) continue;
       if (setStreamWindows(connection, "narrow")) this.narrowedConnections.add(connection);
@@ -176,15 +191,25 @@ export class BufferBudget {
       if (setStreamWindows(connection, "wide")) this.narrowedConnections.delete(connection);
     }
   }
+
+  private connectionsOf(users: Set<string>): Set<Http2Session> {
+    const connections = new Set<Http2Session>();
+    if (users.size === 0) return connections;
+    for (const { owner, buffers } of this.entries.values()) {
+      if (!owner || !users.has(owner.user)) continue;
+      for (const { connection } of buffers) if (connection) connections.add(connection);
+    }
+    return connections;
+  }
 }
 
-function goesBefore(a: Entry, b: Entry): boolean {
-  return urgency(a) === urgency(b) ? a.bytes > b.bytes : urgency(a) > urgency(b);
+function shouldEndBefore(a: Entry, b: Entry): boolean {
+  return endingPriority(a) === endingPriority(b) ? a.bytes > b.bytes : endingPriority(a) > endingPriority(b);
 }
 
 /** What is left of an ended call goes first, then stalled transfers, and only then anything else. */
-function urgency({ wasEnded, claim, bytes }: Entry): number {
+function endingPriority({ wasEnded, owner, bytes }: Entry): number {
   if (bytes < STALLED_BYTES) return 0;
   if (wasEnded) return 2;
-  return claim?.isTransfer ? 1 : 0;
+  return owner?.isTransfer ? 1 : 0;
 }

@@ -6,12 +6,12 @@ import { createServer as createHttp2Server, type Http2Session } from "node:http2
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { createServer as createTlsServer } from "node:tls";
-import { hasCode, messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { finishesWithin } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { HTTP2_OPTIONS, tendConnection } from "../../../lib/rpc/node/http2-settings.js";
-import type { HttpHandler } from "../../../lib/rpc/node/router.js";
-import type { ListenAddress } from "../../../lib/urls/listen-address.js";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { HttpHandler } from "#lib/rpc/node/http-handler.js";
+import { HTTP2_OPTIONS, superviseConnection } from "#lib/rpc/node/http2-settings.js";
+import type { ListenAddress } from "#lib/urls/listen-address.js";
 
 const MAX_CONNECTIONS = 20_000;
 const FIRST_BYTES_TIMEOUT_MS = 10_000;
@@ -43,11 +43,11 @@ export class Listeners {
     private readonly log: Logger,
   ) {
     this.http1.on("request", onRequest).on("upgrade", onUpgrade);
-    // It never listens itself, and without this event its header and request time-outs would not run.
+    // This server never listens: it is handed its sockets. But Node starts its time-outs only on this event.
     this.http1.emit("listening");
     this.http2.on("request", onRequest).on("session", (session) => {
       this.sessions.add(session);
-      session.on("stream", tendConnection(session, SILENT_CLIENT_MS));
+      session.on("stream", superviseConnection(session, SILENT_CLIENT_MS));
       session.setTimeout(IDLE_CONNECTION_MS, () => session.close());
       session.once("close", () => this.sessions.delete(session));
     });
@@ -55,8 +55,8 @@ export class Listeners {
 
   /** Listens on the first address that is free, and returns its URL. */
   async listen(addresses: readonly ListenAddress[], tls: TlsFiles | undefined): Promise<string> {
-    const server = this.keep(
-      tls ? this.tlsServer(tls) : createServer({ noDelay: true }, (socket) => this.sniff(socket)),
+    const server = this.register(
+      tls ? this.tlsServer(tls) : createServer({ noDelay: true }, (socket) => this.detectProtocol(socket)),
     );
     for (const [index, { host, port }] of addresses.entries()) {
       try {
@@ -75,7 +75,10 @@ export class Listeners {
 
   async listenOnSocket(path: string): Promise<void> {
     rmSync(path, { force: true });
-    await once(this.keep(createServer((socket) => this.sniff(socket))).listen({ path, backlog: 4096 }), "listening");
+    await once(
+      this.register(createServer((socket) => this.detectProtocol(socket))).listen({ path, backlog: 4096 }),
+      "listening",
+    );
   }
 
   /** Accepts no more, waits for `callsEnded`, and then closes every connection. */
@@ -88,7 +91,7 @@ export class Listeners {
     for (const socket of this.sockets) socket.destroy();
   }
 
-  private keep(server: Server): Server {
+  private register(server: Server): Server {
     server.maxConnections = MAX_CONNECTIONS;
     server.on("connection", (socket) => {
       this.sockets.add(socket);
@@ -99,16 +102,23 @@ export class Listeners {
     return server;
   }
 
+  private serve(socket: Socket, isHttp2: boolean): void {
+    const server = isHttp2 ? this.http2 : this.http1;
+    server.emit("connection", socket);
+  }
+
   /** Without TLS there is no ALPN, so the first bytes tell: only HTTP/2 starts with "PRI". */
-  private sniff(socket: Socket): void {
-    const giveUp = (): void => void socket.destroy();
+  private detectProtocol(socket: Socket): void {
+    const giveUp = (): void => {
+      socket.destroy();
+    };
     const onReadable = (): void => {
       const start = socket.read(3) as Buffer | null;
       // A shorter read means that the client has gone.
       if (start?.length !== 3) return;
       socket.off("readable", onReadable).off("timeout", giveUp).setTimeout(0);
       socket.unshift(start);
-      (start.toString("latin1") === "PRI" ? this.http2 : this.http1).emit("connection", socket);
+      this.serve(socket, start.toString("latin1") === "PRI");
     };
     socket.on("error", giveUp).on("readable", onReadable).setTimeout(FIRST_BYTES_TIMEOUT_MS, giveUp);
   }
@@ -116,7 +126,7 @@ export class Listeners {
   private tlsServer({ certFile, keyFile }: TlsFiles): Server {
     const server = createTlsServer(
       { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: FIRST_BYTES_TIMEOUT_MS, noDelay: true },
-      (socket) => (socket.alpnProtocol === "h2" ? this.http2 : this.http1).emit("connection", socket),
+      (socket) => this.serve(socket, socket.alpnProtocol === "h2"),
     );
     server.on("tlsClientError", (_error, socket) => socket.destroy());
     const load = (): void => {

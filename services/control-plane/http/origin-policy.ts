@@ -1,6 +1,6 @@
 // Keeps other web sites, and names that have been rebound to this machine, away from the API.
 import type { IncomingHttpHeaders } from "node:http";
-import { isIpAddress, isLoopback, type ListenAddress } from "../../../lib/urls/listen-address.js";
+import { isIpAddress, isLoopback, type ListenAddress } from "#lib/urls/listen-address.js";
 
 export class OriginPolicy {
   private readonly isOnLoopback: boolean;

@@ -1,6 +1,6 @@
 // Where a browser on another device finds the web client.
 import { networkInterfaces } from "node:os";
-import type { ListenAddress } from "../../../lib/urls/listen-address.js";
+import type { ListenAddress } from "#lib/urls/listen-address.js";
 
 /** Bridges to containers and virtual machines, which no phone is on. */
 const VIRTUAL_INTERFACE = /^(docker|br-|veth|virbr|vmnet|cni|flannel|bridge)/;
@@ -17,11 +17,20 @@ export function pageAddresses(
   publicUrl: URL | undefined,
 ): PageAddresses {
   const isOnEveryAddress = listen.some(({ host }) => host === "0.0.0.0" || host === "::");
-  const own = Object.entries(isOnEveryAddress ? networkInterfaces() : {})
-    .flatMap(([name, addresses = []]) => (VIRTUAL_INTERFACE.test(name) ? [] : addresses))
-    .find(({ family, internal }) => family === "IPv4" && !internal);
   return {
-    publicUrl: publicUrl && publicUrl.origin + publicUrl.pathname,
-    networkUrl: own && Object.assign(new URL(url), { hostname: own.address }).origin,
+    publicUrl: publicUrl ? publicUrl.origin + publicUrl.pathname : undefined,
+    networkUrl: isOnEveryAddress ? withNetworkAddress(url) : undefined,
   };
+}
+
+/** The origin of `url`, with this machine's address on its network for a host. Undefined if it has none. */
+function withNetworkAddress(url: string): string | undefined {
+  const own = Object.entries(networkInterfaces())
+    .filter(([name]) => !VIRTUAL_INTERFACE.test(name))
+    .flatMap(([, addresses]) => addresses ?? [])
+    .find(({ family, internal }) => family === "IPv4" && !internal);
+  if (!own) return undefined;
+  const changed = new URL(url);
+  changed.hostname = own.address;
+  return changed.origin;
 }

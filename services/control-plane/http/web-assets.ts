@@ -5,7 +5,7 @@ import type { ServerResponse } from "node:http";
 import { extname, join } from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import type { HttpRequest, HttpResponse } from "../../../lib/rpc/node/router.js";
+import type { HttpRequest, HttpResponse } from "#lib/rpc/node/http-handler.js";
 
 const CONTENT_TYPES: Readonly<Record<string, string>> = {
   ".html": "text/html; charset=utf-8",
@@ -34,6 +34,9 @@ const HEADERS = {
   "cache-control": "no-cache",
   vary: "accept-encoding",
 };
+
+/** Matches "gzip" in Accept-Encoding, unless it is refused with "q=0". */
+const ACCEPTS_GZIP = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/;
 
 interface Asset {
   type: string;
@@ -66,13 +69,10 @@ export class WebAssets {
       reply.writeHead(304, headers).end();
       return true;
     }
-    const isGzipped = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/.test(String(request.headers["accept-encoding"]));
+    const isGzipped = ACCEPTS_GZIP.test(String(request.headers["accept-encoding"]));
     const body = isGzipped ? asset.gzipped : asset.plain;
-    reply.writeHead(200, {
-      ...headers,
-      "content-length": body.length,
-      ...(isGzipped && { "content-encoding": "gzip" }),
-    });
+    if (isGzipped) reply.setHeader("content-encoding", "gzip");
+    reply.writeHead(200, { ...headers, "content-length": body.length });
     reply.end(body);
     return true;
   }

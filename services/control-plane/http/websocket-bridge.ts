@@ -1,16 +1,16 @@
-// Carries any streaming RPC over a WebSocket into the same handlers. proto/wire/websocket-link.ts has the format.
+// Carries any streaming RPC over a WebSocket into the same handlers. lib/rpc/websocket-channel.ts has the format.
 import type { Duplex } from "node:stream";
 import * as v from "valibot";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";
-import type { NetclodeError } from "../../../lib/base/errors.js";
-import { ENVELOPE_HEADER_BYTES } from "../../../lib/rpc/envelope.js";
-import type { Metered } from "../../../lib/rpc/node/buffer-meter.js";
-import type { Router } from "../../../lib/rpc/node/router.js";
-import { keepWebSocketAlive } from "../../../lib/rpc/node/websocket-liveness.js";
-import { WebSocketLink } from "../../../lib/rpc/websocket-channel.js";
-import { KIB, MAX_MESSAGE_BYTES } from "../../../proto/limits.js";
+import type { NetclodeError } from "#lib/base/errors.js";
+import { ENVELOPE_HEADER_BYTES } from "#lib/rpc/envelope.js";
+import type { Metered } from "#lib/rpc/node/buffer-meter.js";
+import type { Router } from "#lib/rpc/node/router.js";
+import { keepWebSocketAlive } from "#lib/rpc/node/websocket-liveness.js";
+import { WebSocketChannel } from "#lib/rpc/websocket-channel.js";
+import { KIB, MAX_MESSAGE_BYTES } from "#proto/limits.js";
 import type { Call } from "../api/call-guard.js";
-import type { BufferBudget, Holding } from "../buffers/buffer-budget.js";
+import type { BufferBudget, BufferUse } from "../buffers/buffer-budget.js";
 import type { UpgradeHandler } from "./listeners.js";
 import type { OriginPolicy } from "./origin-policy.js";
 
@@ -18,11 +18,11 @@ const TOKEN_TIMEOUT_MS = 10_000;
 const MAX_TOKEN_FRAME_BYTES = KIB;
 /** Room for the token's frame, or for a refused client's goodbye. Nothing is read beyond it. */
 const MAX_BYTES_WITHOUT_TOKEN = 2 * KIB;
-/** Of a client's ping or pong: two bytes, and its mask. */
+/** The header of a client's ping or pong: two bytes, and a mask of four. */
 const CONTROL_HEADER_BYTES = 6;
 /** How long a refused client gets to read why. */
 const LINGER_MS = 5_000;
-/** As for HTTP/2: a terminal has its own, shorter limit. */
+/** The same as for HTTP/2 in listeners.ts. A terminal has its own, shorter limit. */
 const SILENT_CLIENT_MS = 60_000;
 
 const TokenFrame = v.pipe(v.string(), v.parseJson(), v.object({ token: v.string() }));
@@ -40,9 +40,9 @@ export function webSocketBridge(router: Router<Call>, origins: OriginPolicy, bud
     else if (!router.hasStream(path)) refuse(socket, "404 Not Found", "There is no such streaming method.");
     else {
       server.handleUpgrade(request, socket, head, (webSocket) => {
-        const holding = budget.open(() => webSocket.terminate());
-        webSocket.once("close", holding.close);
-        bridge(webSocket, socket, holding, (link, token) => router.serveLink(path, link, token, holding));
+        const bufferUse = budget.open(() => webSocket.terminate());
+        webSocket.once("close", bufferUse.close);
+        bridge(webSocket, socket, bufferUse, (channel, token) => router.serveChannel(path, channel, token, bufferUse));
       });
     }
   };
@@ -51,12 +51,12 @@ export function webSocketBridge(router: Router<Call>, origins: OriginPolicy, bud
 function bridge(
   socket: WebSocket,
   raw: Duplex,
-  holding: Holding,
-  serve: (link: WebSocketLink, token: string) => Promise<NetclodeError | undefined>,
+  bufferUse: BufferUse,
+  serve: (channel: WebSocketChannel, token: string) => Promise<NetclodeError | undefined>,
 ): void {
   let deadline = setTimeout(() => socket.terminate(), TOKEN_TIMEOUT_MS);
   socket.on("error", () => socket.terminate()).once("close", () => clearTimeout(deadline));
-  holding.add(new PartialFrame(socket, raw));
+  bufferUse.add(new PartialFrame(socket, raw));
 
   let stage: "before-token" | "serving" | "refused" = "before-token";
   const start = async (token: string): Promise<void> => {
@@ -64,13 +64,14 @@ function bridge(
     stage = "serving";
     clearTimeout(deadline);
     keepWebSocketAlive(socket, SILENT_CLIENT_MS);
-    const error = await serve(new WebSocketLink(socket, "server"), token);
+    const error = await serve(new WebSocketChannel(socket, "server"), token);
     if (error?.reason === "unauthenticated") stage = "refused";
     if (error && socket.readyState !== socket.CLOSED) deadline = setTimeout(() => socket.terminate(), LINGER_MS);
   };
   socket.once("message", (data, isBinary) => void start(isBinary ? "" : tokenIn(data)));
 
-  // The library collects a whole frame before it hands any of it over. It has seen each chunk before this does.
+  // The library collects a whole frame before it hands any of it over, so a stranger could make it hold a large one.
+  // This counts the raw bytes instead. It runs after the library's own listener, so a token in this chunk has counted.
   let bytesWithoutToken = 0;
   raw.on("data", (chunk: Buffer) => {
     if (stage === "serving") return;

@@ -3,16 +3,15 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { VERSION } from "../../../lib/base/version.js";
-import type { Guard } from "../../../lib/rpc/node/router.js";
-import type { ListenAddress } from "../../../lib/urls/listen-address.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { VERSION } from "#lib/base/version.js";
+import type { Guard } from "#lib/rpc/node/router.js";
+import type { ListenAddress } from "#lib/urls/listen-address.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
 import { sendText } from "../http/routes.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
 
 const STATUSES: readonly Status[] = ["starting", "ready", "pausing", "paused", "error"];
-const EVERYONE = { user: "", admin: true };
 
 export class Metrics {
   private readonly registry = new Registry();
@@ -46,7 +45,7 @@ export class Metrics {
       labelNames: ["status"],
       registers,
       collect() {
-        const statuses = sessions.list(EVERYONE).map((sandbox) => sessions.statusOf(sandbox).status);
+        const statuses = sessions.allStatuses();
         for (const status of STATUSES) this.set({ status }, statuses.filter((other) => other === status).length);
       },
     });
@@ -88,7 +87,10 @@ export class Metrics {
   /** Returns the port. */
   async listen(address: ListenAddress): Promise<number> {
     const server = createServer(async (request, response) => {
-      if (request.url !== "/metrics") return sendText(response, 404, "Metrics are at /metrics.");
+      if (request.url !== "/metrics") {
+        sendText(response, 404, "Metrics are at /metrics.");
+        return;
+      }
       response.writeHead(200, { "content-type": this.registry.contentType }).end(await this.registry.metrics());
     });
     this.server = server;

@@ -1,15 +1,14 @@
 // Logs the life of one attach for operators: each line holds the word "terminal", and none holds its data.
 import type { Message } from "@bufbuild/protobuf";
-import type { NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { decode } from "../../../lib/rpc/stream.js";
-import { DEFAULT_TERMINAL } from "../../../proto/limits.js";
-import { type AttachRequest, AttachResponseSchema } from "../../../proto/netclode/v1/terminal_pb.js";
-import type { TokenRecord } from "../backends/sandboxes.js";
+import type { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import type { Logger } from "#lib/host/logger.js";
+import { decode } from "#lib/rpc/stream.js";
+import { DEFAULT_TERMINAL } from "#proto/limits.js";
+import { type AttachRequest, AttachResponseSchema } from "#proto/netclode/v1/terminal_pb.js";
 
 const LENGTH_DELIMITED = 2;
-/** The first byte of a message tells its frame, so that output is never decoded here. */
+/** A message's first byte is the protobuf tag of its frame. Comparing that spares decoding the terminal's output. */
 const OPENED_TAG = (AttachResponseSchema.field.opened.number << 3) | LENGTH_DELIMITED;
 const EXIT_TAG = (AttachResponseSchema.field.exit.number << 3) | LENGTH_DELIMITED;
 const MAX_FIELD_LENGTH = 64;
@@ -20,9 +19,9 @@ export class AttachLog {
 
   constructor(
     private readonly log: Logger,
-    caller: TokenRecord,
+    user: string,
   ) {
-    this.fields = { user: caller.user };
+    this.fields = { user };
   }
 
   requested(request: Message): void {
@@ -36,6 +35,10 @@ export class AttachLog {
 
   found(sessionId: string): void {
     this.fields.session = sessionId;
+  }
+
+  madeReadOnly(): void {
+    this.fields.readOnly = true;
   }
 
   /** Logs each phase once, whatever the agent sends. */

@@ -1,16 +1,19 @@
-// Relays every method of the sandbox services to the agent of a session that the caller may reach.
+// Relays every method of the sandbox services to the agent of the session that its request names.
 import type { DescMessage, DescMethod, DescMethodUnary } from "@bufbuild/protobuf";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { finishesWithin } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import type { Link } from "../../../lib/rpc/channel.js";
-import type { Router } from "../../../lib/rpc/node/router.js";
-import { decode } from "../../../lib/rpc/stream.js";
-import { DEAD_LINK_MS } from "../../../proto/limits.js";
-import { TerminalService } from "../../../proto/netclode/v1/terminal_pb.js";
-import { SANDBOX_SERVICES, type SandboxRequest } from "../../../proto/sandbox-services.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { Channel } from "#lib/rpc/channel.js";
+import type { Router } from "#lib/rpc/node/router.js";
+import { decode, encode } from "#lib/rpc/stream.js";
+import { DEAD_CONNECTION_MS } from "#proto/limits.js";
+import { Action } from "#proto/netclode/v1/access_pb.js";
+import { type AttachRequest, AttachRequestSchema, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { SANDBOX_SERVICES, type SandboxRequest } from "#proto/sandbox-services.js";
 import type { Agents } from "../agents/agents.js";
 import type { Call } from "../api/call-guard.js";
+import { isAllowed } from "../auth/permissions.js";
+import type { RunningSandbox, Sandbox } from "../backends/sandboxes.js";
 import type { Sessions } from "../sessions/sessions.js";
 import { AttachLog } from "./attach-log.js";
 import { splice } from "./splice.js";
@@ -24,39 +27,43 @@ export interface RelayParts {
 export function addRelay(router: Router<Call>, parts: RelayParts): void {
   for (const method of SANDBOX_SERVICES.flatMap((service) => service.methods)) {
     if (method.methodKind === "unary") addUnary(router, method as DescMethodUnary<DescMessage, DescMessage>, parts);
-    else router.stream(method, ({ link }, call) => relayStream(method, link, call, parts));
+    else router.stream(method, ({ channel }, call) => relayStream(method, channel, call, parts));
   }
 }
 
 function addUnary(router: Router<Call>, method: DescMethodUnary, { sessions, agents }: RelayParts): void {
-  router.unary(method, async (request, { caller, signal, meter }) => {
+  router.unary(method, async (request, call) => {
+    const { signal, meter } = call;
     const { session, keepPaused } = request as unknown as SandboxRequest;
-    const sandbox = await sessions.reach(await sessions.find(caller, session), keepPaused, signal);
+    const sandbox = await waitUntilReady(sessions, await sessions.find(call, session), keepPaused, call);
     try {
       return await agents.connectionTo(sandbox).call(method, request, { signal, meter });
     } catch (error) {
-      throw signal.aborted ? error : await sessions.explain(sandbox, error);
+      throw signal.aborted ? error : await sessions.explainAgentError(sandbox, error);
     }
   });
 }
 
-async function relayStream(method: DescMethod, client: Link, call: Call, parts: RelayParts): Promise<void> {
+async function relayStream(method: DescMethod, client: Channel, call: Call, parts: RelayParts): Promise<void> {
   const { sessions, agents } = parts;
-  const { caller, signal } = call;
-  const attachLog = method === TerminalService.method.attach ? new AttachLog(parts.log, caller) : undefined;
+  const { principal, signal } = call;
+  const isAttach = method === TerminalService.method.attach;
+  const attachLog = isAttach ? new AttachLog(parts.log, principal.user) : undefined;
   try {
     const first = await firstMessage(client);
     const request = decode(method.input, first);
     const { session, keepPaused } = request as unknown as SandboxRequest;
     attachLog?.requested(request);
-    const found = await sessions.find(caller, session);
+    const found = await sessions.find(call, session);
     attachLog?.found(found.id);
-    const sandbox = await sessions.reach(found, keepPaused, signal);
-    const agent = agents.connectionTo(sandbox).openLink(method);
+    const sandbox = await waitUntilReady(sessions, found, keepPaused, call);
+    const mayOnlyWatch = isAttach && !isAllowed(principal, Action.TYPE, { session: sandbox });
+    if (mayOnlyWatch) attachLog?.madeReadOnly();
+    const agent = agents.connectionTo(sandbox).openChannel(method);
     call.meter?.add(agent);
-    agent.send(first);
+    agent.send(mayOnlyWatch ? asReadOnly(request as AttachRequest) : first);
     await splice(client, agent, attachLog?.responded).catch(async (error: unknown) => {
-      throw signal.aborted ? signal.reason : await sessions.explain(sandbox, error);
+      throw signal.aborted ? signal.reason : await sessions.explainAgentError(sandbox, error);
     });
     attachLog?.ended(undefined);
   } catch (error) {
@@ -65,9 +72,26 @@ async function relayStream(method: DescMethod, client: Link, call: Call, parts: 
   }
 }
 
-async function firstMessage(client: Link): Promise<Uint8Array> {
+/** A paused session is resumed only if the request wants that, and the caller may do it. */
+function waitUntilReady(
+  sessions: Sessions,
+  session: Sandbox,
+  keepPaused: boolean,
+  call: Call,
+): Promise<RunningSandbox> {
+  const mayResume = isAllowed(call.principal, Action.PAUSE_AND_RESUME, { session });
+  return sessions.waitUntilReady(session, keepPaused || !mayResume, call.signal);
+}
+
+/** This is how the agent learns the caller's role. Every released agent then refuses input for the whole stream. */
+function asReadOnly(request: AttachRequest): Uint8Array {
+  if (request.frame.case === "open") request.frame.value.readOnly = true;
+  return encode(AttachRequestSchema, request);
+}
+
+async function firstMessage(client: Channel): Promise<Uint8Array> {
   const next = client.next();
-  const message = (await finishesWithin(next, DEAD_LINK_MS)) ? await next : undefined;
+  const message = (await finishesWithin(next, DEAD_CONNECTION_MS)) ? await next : undefined;
   if (!message) throw new NetclodeError("invalid", "The stream must start with a message that names the session.");
   return message;
 }

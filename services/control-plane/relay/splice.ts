@@ -1,10 +1,10 @@
-// Joins a client's link to an agent's, with no queue between them and without decoding a message.
+// Joins a client's channel to an agent's, with no queue between them and without decoding a message.
 
-import { onAbort } from "../../../lib/base/waiting.js";
-import type { Link } from "../../../lib/rpc/channel.js";
+import { onAbort } from "#lib/base/waiting.js";
+import type { Channel } from "#lib/rpc/channel.js";
 
 /** Settles with the agent's status. `onResponse` sees each of the agent's messages on its way. */
-export function splice(client: Link, agent: Link, onResponse?: (message: Uint8Array) => void): Promise<void> {
+export function splice(client: Channel, agent: Channel, onResponse?: (message: Uint8Array) => void): Promise<void> {
   return new Promise((resolve, reject) => {
     onAbort(client.signal, (error) => {
       reject(error);
@@ -12,24 +12,31 @@ export function splice(client: Link, agent: Link, onResponse?: (message: Uint8Ar
     });
     client.listen({
       message: (message) => pass(message, client, agent),
-      end: (error) => (error ? agent.abort(error) : agent.end()),
+      end(error) {
+        if (error) agent.abort(error);
+        else agent.end();
+      },
     });
     agent.listen({
       message: (message) => {
         pass(message, agent, client);
         onResponse?.(message);
       },
-      end: (error) => (error ? reject(error) : resolve()),
+      end(error) {
+        if (error) reject(error);
+        else resolve();
+      },
     });
   });
 }
 
-function pass(message: Uint8Array, from: Link, to: Link): void {
+/** If `to` is full, `from` is not read until it has room again. That holds the sender back. */
+function pass(message: Uint8Array, from: Channel, to: Channel): void {
   if (to.send(message)) return;
   from.pause();
   to.drained().then(
     () => from.resume(),
-    // The other link has ended, and that ends this one.
+    // The other channel has ended, and that ends this one.
     () => {},
   );
 }

@@ -1,8 +1,8 @@
 // Checks what a user asks of a new session.
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { formatBytes, formatBytesBeside } from "../../../lib/base/units.js";
-import { KIB } from "../../../proto/limits.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { formatBytes, formatBytesBeside } from "#lib/base/units.js";
+import { KIB } from "#proto/limits.js";
 import type { Setup, Size } from "../backends/sandboxes.js";
 
 /** A name also serves as a host name for ssh and before the colon in `cp`. */
@@ -42,10 +42,6 @@ export function tooManySessions(limit: number, owned: number): NetclodeError {
     "limit",
     `The limit is ${limit} sessions for each user, and you have ${owned}. Delete one with \`netclode sessions delete\`.`,
   );
-}
-
-export function mayHoldWork(name: string): NetclodeError {
-  return new NetclodeError("conflict", `Session ${name} may have been used, and may hold work.`);
 }
 
 function checkSize(size: Size, limits: Limits): void {

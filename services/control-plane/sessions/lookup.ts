@@ -1,39 +1,38 @@
 // Finds the session that a user means by a name, OWNER/NAME, an id or a prefix of one.
 import { distance } from "fastest-levenshtein";
-import { NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { isOwnerAndName, nameFor } from "../../../lib/base/session-names.js";
-import type { Backend, Sandbox } from "../backends/sandboxes.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { isOwnerAndName, nameFor } from "#lib/base/session-names.js";
+import { Action } from "#proto/netclode/v1/access_pb.js";
+import { isAllowed } from "../auth/permissions.js";
+import type { Principal } from "../auth/principal.js";
+import type { Sandbox, Sandboxes } from "../backends/sandboxes.js";
 import { NAME_FORM } from "./check-request.js";
 
-export interface User {
-  user: string;
-  admin: boolean;
+/** To a principal who may not watch a session, it does not exist. */
+export function isVisibleTo(principal: Principal, session: Sandbox): boolean {
+  return isAllowed(principal, Action.WATCH, { session });
 }
 
-export function mayReach(caller: User, sandbox: Sandbox): boolean {
-  return caller.admin || sandbox.owner === caller.user;
-}
-
-/** Another user's session gets the same answer as one that does not exist. */
-export async function findSandbox(backend: Backend, caller: User, typed: string): Promise<Sandbox> {
+/** A session that the caller may not see gets the same answer as one that does not exist. */
+export async function findSandbox(sandboxes: Sandboxes, caller: Principal, typed: string): Promise<Sandbox> {
   const wanted = typed.trim().toLowerCase();
   if (!wanted) throw new NetclodeError("invalid", "Name a session. See `netclode ls`.");
-  const byId = backend.get(wanted);
-  if (byId && mayReach(caller, byId)) return byId;
+  const byId = sandboxes.get(wanted);
+  if (byId && isVisibleTo(caller, byId)) return byId;
 
-  const visible = backend.list().filter((sandbox) => mayReach(caller, sandbox));
+  const visible = sandboxes.list().filter((sandbox) => isVisibleTo(caller, sandbox));
   const [owner = "", name = ""] = isOwnerAndName(wanted) ? wanted.split("/") : [caller.user, wanted];
   const isNamed = (sandbox: Sandbox): boolean => sandbox.owner === owner && sandbox.name.toLowerCase() === name;
   const known = visible.find(isNamed);
   if (known) return known;
 
   // Another replica may have made it just now, and an exact match beats the looser ones below.
-  const fresh = NAME_FORM.test(name) ? await backend.refresh(name, owner) : undefined;
-  if (fresh && mayReach(caller, fresh) && (isNamed(fresh) || fresh.id === wanted)) return fresh;
+  const fresh = NAME_FORM.test(name) ? await sandboxes.refresh(name, owner) : undefined;
+  if (fresh && isVisibleTo(caller, fresh) && (isNamed(fresh) || fresh.id === wanted)) return fresh;
 
-  const namesakes = visible.filter((sandbox) => sandbox.name.toLowerCase() === wanted);
-  const matches = namesakes.length > 0 ? namesakes : visible.filter(({ id }) => id.startsWith(wanted));
+  const sameName = visible.filter((sandbox) => sandbox.name.toLowerCase() === wanted);
+  const matches = sameName.length > 0 ? sameName : visible.filter(({ id }) => id.startsWith(wanted));
   const shown = printable(typed.trim(), 80);
   if (matches.length > 1) {
     const some = matches.slice(0, 4).map((sandbox) => `${sandbox.id} (${nameFor(caller.user, sandbox)})`);
@@ -53,6 +52,7 @@ export async function findSandbox(backend: Backend, caller: User, typed: string)
   );
 }
 
+/** The candidate that `wanted` is most likely a mistyping or the start of, if any is close enough. */
 function nearest(wanted: string, candidates: string[]): string | undefined {
   let best: string | undefined;
   let bestDistance = wanted.length < 4 ? 2 : 3;

@@ -1,19 +1,19 @@
-// Gives each agent that has just started its setup, which is what makes a session ready.
+// When an agent has started, this gives it the session's setup. That is what makes the session ready.
 // Every replica does this for every session: the agent does the work once, and each replica sees its progress.
-import { hasReason, messageOf, NetclodeError } from "../../../lib/base/errors.js";
-import { printable } from "../../../lib/base/printable.js";
-import { onAbort, sleep } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { Stream } from "../../../lib/rpc/stream.js";
-import { AgentService } from "../../../proto/netclode/v1/agent_pb.js";
-import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
-import type { Backend, Setup } from "../backends/sandboxes.js";
+import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { onAbort, sleep } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import { Stream } from "#lib/rpc/stream.js";
+import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import type { Agents } from "../agents/agents.js";
+import { isRunning, type RunningSandbox, type Sandboxes, type Setup } from "../backends/sandboxes.js";
 
 /** An agent listens within a second of its start, and the user is waiting, so the first retries are close. */
 const MIN_RETRY_MS = 15;
 const MAX_RETRY_MS = 5_000;
 /** After this long without a sign of life, the session's status is an error. The retries go on. */
-const PATIENCE_MS = 45_000;
+const FAIL_AFTER_MS = 45_000;
 const MAX_PROGRESS_LENGTH = 200;
 
 export interface Progress {
@@ -31,7 +31,7 @@ export class Preparer {
   private readonly attempts = new Map<string, Attempt>();
 
   constructor(
-    private readonly backend: Backend,
+    private readonly sandboxes: Sandboxes,
     private readonly agents: Agents,
     private readonly log: Logger,
     private readonly onProgress: (id: string) => void,
@@ -42,8 +42,8 @@ export class Preparer {
   }
 
   /** Starts or stops preparing the session, as its state now demands. */
-  review(id: string): void {
-    const sandbox = this.backend.get(id);
+  update(id: string): void {
+    const sandbox = this.sandboxes.get(id);
     const isWanted = isRunning(sandbox) && !sandbox.state.isPrepared;
     const current = this.attempts.get(id);
     if (isWanted && current?.boot === sandbox.state.boot) return;
@@ -73,7 +73,7 @@ export class Preparer {
     for (;;) {
       let hasAnswered = false;
       try {
-        setup ??= await this.backend.readSetup(id);
+        setup ??= await this.sandboxes.readSetup(id);
         signal.throwIfAborted();
         if (warning === undefined) {
           warning = await this.prepare(sandbox, setup, signal, (text) => {
@@ -82,15 +82,16 @@ export class Preparer {
           });
           aliveAt = Date.now();
         }
-        await this.backend.markPrepared(id, attempt.boot, warning);
+        await this.sandboxes.markPrepared(id, attempt.boot, warning);
         this.log.info({ session: id }, "session ready");
         return;
       } catch (error) {
         signal.throwIfAborted();
-        // A clone can be quiet for a long time. The link is pinged meanwhile, so the agent lived until it broke.
+        // A clone can be quiet for a long time. The connection is pinged meanwhile, so the agent was alive until it
+        // broke.
         if (hasAnswered && hasReason(error, "unavailable")) aliveAt = Date.now();
         const waitedMs = Date.now() - aliveAt;
-        if (waitedMs > PATIENCE_MS && !attempt.progress.hasFailed) {
+        if (waitedMs > FAIL_AFTER_MS && !attempt.progress.hasFailed) {
           const isAgentsFault = setup !== undefined && warning === undefined;
           const reason = messageOf(error);
           this.log.warn({ session: id, reason }, isAgentsFault ? "agent does not answer" : "session not prepared");
@@ -110,11 +111,11 @@ export class Preparer {
     report: (text: string) => void,
   ): Promise<string> {
     const method = AgentService.method.prepare;
-    const stream = new Stream(this.agents.connectionTo(sandbox).openLink(method), method.output, method.input);
-    const stopListening = onAbort(signal, (error) => stream.link.abort(error));
+    const stream = new Stream(this.agents.connectionTo(sandbox).openChannel(method), method.output, method.input);
+    const stopListening = onAbort(signal, (error) => stream.channel.abort(error));
     try {
       stream.send({ setup });
-      stream.link.end();
+      stream.channel.end();
       let warning = "";
       for await (const step of stream) {
         warning = printable(step.warning);
@@ -122,7 +123,7 @@ export class Preparer {
       }
       return warning;
     } catch (error) {
-      stream.link.abort();
+      stream.channel.abort();
       throw NetclodeError.from(error);
     } finally {
       stopListening();

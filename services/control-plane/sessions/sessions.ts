@@ -1,17 +1,25 @@
 // What users do with sessions, on any backend.
 import { createHash, randomUUID } from "node:crypto";
-import { hasReason, NetclodeError } from "../../../lib/base/errors.js";
-import { formatDuration } from "../../../lib/base/units.js";
-import { abortable, Deferred } from "../../../lib/base/waiting.js";
-import type { Logger } from "../../../lib/host/logger.js";
-import { type Agents, isRunning, type RunningSandbox } from "../agents/agents.js";
-import type { Backend, RemoveOptions, Sandbox } from "../backends/sandboxes.js";
-import { UseMarker } from "../idle/last-used.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { KeyedMutex } from "#lib/base/keyed-mutex.js";
+import { formatDuration } from "#lib/base/units.js";
+import { abortable, Deferred } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { Agents } from "../agents/agents.js";
+import { type Access, requireAllowed } from "../auth/permissions.js";
+import type { Principal } from "../auth/principal.js";
+import {
+  isRunning,
+  type RemoveOptions,
+  type RunningSandbox,
+  type Sandbox,
+  type Sandboxes,
+} from "../backends/sandboxes.js";
+import { LastUsedMarker } from "../idle/last-used.js";
 import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./check-request.js";
-import { findSandbox, mayReach, type User } from "./lookup.js";
+import { findSandbox, isVisibleTo } from "./lookup.js";
 import { Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
-import { Turns } from "./turns.js";
 
 const NAME_ATTEMPTS = 8;
 const MAX_KEEP_AWAKE_MS = 30 * 86_400_000;
@@ -21,79 +29,70 @@ type Watcher = (id: string) => void;
 
 export class Sessions {
   private readonly preparer: Preparer;
-  private readonly useMarker: UseMarker;
+  private readonly lastUsed: LastUsedMarker;
   /** By session id; the key `undefined` holds those that watch all. */
   private readonly watchers = new Map<string | undefined, Set<Watcher>>();
   /** By owner, so that requests made together cannot all slip under the limit. */
-  private readonly creations = new Turns();
+  private readonly creations = new KeyedMutex();
   private readonly unwatch: () => void;
 
   constructor(
-    private readonly backend: Backend,
+    private readonly sandboxes: Sandboxes,
     agents: Agents,
     private readonly log: Logger,
     private readonly limits: Limits,
     idlePauseMs: number,
   ) {
-    this.useMarker = new UseMarker(backend, idlePauseMs);
-    this.preparer = new Preparer(backend, agents, log, (id) => this.notify(id));
-    this.unwatch = backend.watch((id) => {
-      this.preparer.review(id);
+    this.lastUsed = new LastUsedMarker(sandboxes, idlePauseMs);
+    this.preparer = new Preparer(sandboxes, agents, log, (id) => this.notify(id));
+    this.unwatch = sandboxes.watch((id) => {
+      this.preparer.update(id);
       this.notify(id);
     });
-    for (const { id } of backend.list()) this.preparer.review(id);
+    for (const { id } of sandboxes.list()) this.preparer.update(id);
   }
 
-  async create(caller: User, request: SessionRequest): Promise<Sandbox> {
+  async create(caller: Principal, request: SessionRequest): Promise<Sandbox> {
     checkRequest(request, this.limits);
     const owner = caller.user;
     const requestId = createHash("sha256")
       .update(request.requestId || randomUUID())
       .digest("hex")
       .slice(0, 32);
-    const create = async (): Promise<Sandbox> => {
-      this.checkRoom(owner, requestId);
-      for (let attempt = 0; ; attempt++) {
-        try {
-          const sandbox = await this.backend.create({
-            ...request,
-            requestId,
-            owner,
-            name: request.name || randomName(attempt),
-            maxPerOwner: this.limits.sessionsPerUser,
-          });
-          this.log.info({ session: sandbox.id, name: sandbox.name, user: owner }, "session created");
-          return sandbox;
-        } catch (error) {
-          if (request.name || attempt >= NAME_ATTEMPTS || !hasReason(error, "already-exists")) throw error;
-        }
-      }
-    };
-    return this.limits.sessionsPerUser > 0 ? this.creations.take(owner, create) : create();
+    const create = (): Promise<Sandbox> => this.createSandbox({ ...request, requestId }, owner);
+    return this.limits.sessionsPerUser > 0 ? this.creations.run(owner, create) : create();
   }
 
-  find(caller: User, nameOrId: string): Promise<Sandbox> {
-    return findSandbox(this.backend, caller, nameOrId);
+  /** The session that a request names. Throws unless the caller may do the request's action to it. */
+  async find(access: Access, nameOrId: string): Promise<Sandbox> {
+    const session = await findSandbox(this.sandboxes, access.principal, nameOrId);
+    requireAllowed(access, { session });
+    return session;
   }
 
   get(id: string): Sandbox | undefined {
-    return this.backend.get(id);
+    return this.sandboxes.get(id);
   }
 
   /** Brings this replica's memory of the session up to date. Its watchers hear of any change. */
   refresh({ id, owner }: Sandbox): Promise<Sandbox | undefined> {
-    return this.backend.refresh(id, owner);
+    return this.sandboxes.refresh(id, owner);
   }
 
-  list(caller: User): Sandbox[] {
-    const visible = this.backend.list().filter((sandbox) => mayReach(caller, sandbox));
+  list(caller: Principal): Sandbox[] {
+    const visible = this.sandboxes.list().filter((sandbox) => isVisibleTo(caller, sandbox));
     return visible.sort((a, b) => a.createdAt.getTime() - b.createdAt.getTime() || a.id.localeCompare(b.id));
+  }
+
+  /** The status of every session, whoever owns it. */
+  allStatuses(): Status[] {
+    return this.sandboxes.list().map((sandbox) => this.statusOf(sandbox).status);
   }
 
   statusOf({ id, state }: Sandbox): { status: Status; reason: string } {
     if (state.kind === "pausing") return { status: "pausing", reason: state.reason ?? "" };
-    if (state.kind !== "running")
-      return { status: state.kind === "failed" ? "error" : state.kind, reason: state.reason };
+    if (state.kind === "failed") return { status: "error", reason: state.reason };
+    if (state.kind !== "running") return { status: state.kind, reason: state.reason };
     if (state.isPrepared) return { status: "ready", reason: state.reason };
     const { text, hasFailed } = this.preparer.progressOf(id);
     return { status: hasFailed ? "error" : "starting", reason: text };
@@ -102,19 +101,20 @@ export class Sessions {
   /** Calls `watcher` when the status of session `id` may have changed, or that of any. The result unsubscribes. */
   watch(id: string | undefined, watcher: Watcher): () => void {
     const watchers = this.watchers.get(id) ?? new Set();
-    this.watchers.set(id, watchers.add(watcher));
+    watchers.add(watcher);
+    this.watchers.set(id, watchers);
     return () => {
       if (watchers.delete(watcher) && watchers.size === 0) this.watchers.delete(id);
     };
   }
 
-  async pause({ id }: Sandbox, caller: User): Promise<void> {
-    await this.backend.pause(id);
+  async pause({ id }: Sandbox, caller: Principal): Promise<void> {
+    await this.sandboxes.pause(id);
     this.log.info({ session: id, user: caller.user }, "session paused");
   }
 
   async resume({ id, state }: Sandbox): Promise<void> {
-    await this.backend.resume(id);
+    await this.sandboxes.resume(id);
     if (state.kind !== "running") this.log.info({ session: id }, "session resumed");
   }
 
@@ -125,20 +125,20 @@ export class Sessions {
         `A session can be kept awake for ${formatDuration(MAX_KEEP_AWAKE_MS)} at a time.`,
       );
     }
-    await this.backend.keepAwake(id, new Date(Date.now() + ms));
+    await this.sandboxes.keepAwake(id, new Date(Date.now() + ms));
   }
 
-  async remove({ id }: Sandbox, caller: User, options: RemoveOptions): Promise<void> {
-    await this.backend.remove(id, options);
+  async remove({ id }: Sandbox, caller: Principal, options: RemoveOptions): Promise<void> {
+    await this.sandboxes.remove(id, options);
     this.log.info({ session: id, user: caller.user }, "session deleted");
   }
 
   /** Waits until the session's agent can be used, resuming the session unless `keepPaused`. */
-  async reach(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
-    await this.useMarker.beforeCall(found);
-    const known = this.backend.get(found.id);
+  async waitUntilReady(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
+    await this.lastUsed.beforeCall(found);
+    const known = this.sandboxes.get(found.id);
     if (isRunning(known) && known.state.isPrepared) return known;
-    // Memory may lag behind another replica, and a refusal here is final for a client that reconnects.
+    // Memory may lag behind another replica. A client that is reconnecting gives up when it is refused, so check.
     const fresh = await this.refresh(found);
     if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")
       await this.resume(fresh);
@@ -146,10 +146,10 @@ export class Sessions {
     const unwatch = this.watch(found.id, () => changed.resolve());
     try {
       for (;;) {
-        const sandbox = this.backend.get(found.id);
+        const sandbox = this.sandboxes.get(found.id);
         if (isRunning(sandbox) && sandbox.state.isPrepared) return sandbox;
-        const obstacle = this.obstacle(found, sandbox);
-        if (obstacle) throw obstacle;
+        const problem = this.whyUnusable(found, sandbox);
+        if (problem) throw problem;
         await abortable(changed.promise, signal);
         changed = new Deferred();
       }
@@ -159,7 +159,7 @@ export class Sessions {
   }
 
   /** Turns the failure of a call to an agent into what has happened to its session, where that is known. */
-  async explain(was: RunningSandbox, failure: unknown): Promise<NetclodeError> {
+  async explainAgentError(was: RunningSandbox, failure: unknown): Promise<NetclodeError> {
     const error = NetclodeError.from(failure);
     if (error.reason === "terminal-gone" && was.state.reason) {
       return new NetclodeError(error.reason, `${error.message} ${was.state.reason}`);
@@ -173,7 +173,7 @@ export class Sessions {
     if (error.reason !== "unavailable") return error;
     const now = await this.refresh(was).catch(() => was);
     return (
-      this.obstacle(was, now) ??
+      this.whyUnusable(was, now) ??
       new NetclodeError("unavailable", `Lost the agent of session ${was.name}: ${error.message}`)
     );
   }
@@ -183,8 +183,24 @@ export class Sessions {
     this.preparer.close();
   }
 
-  /** Why waiting for the session would be in vain. */
-  private obstacle({ name }: Sandbox, now: Sandbox | undefined): NetclodeError | undefined {
+  /** If the request gives no name, this tries random ones until one is free. */
+  private async createSandbox(request: SessionRequest, owner: string): Promise<Sandbox> {
+    this.checkOwnerLimit(owner, request.requestId);
+    const maxPerOwner = this.limits.sessionsPerUser;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        const name = request.name || randomName(attempt);
+        const sandbox = await this.sandboxes.create({ ...request, owner, name, maxPerOwner });
+        this.log.info({ session: sandbox.id, name: sandbox.name, user: owner }, "session created");
+        return sandbox;
+      } catch (error) {
+        if (request.name || attempt >= NAME_ATTEMPTS || !hasReason(error, "already-exists")) throw error;
+      }
+    }
+  }
+
+  /** The error to give if the session has been deleted, has failed or is paused. */
+  private whyUnusable({ name }: Sandbox, now: Sandbox | undefined): NetclodeError | undefined {
     if (!now) return new NetclodeError("session-not-found", `Session ${name} was deleted.`);
     const { status, reason } = this.statusOf(now);
     if (status === "error") return new NetclodeError("session-failed", `Session ${name} has failed: ${reason}`);
@@ -197,15 +213,16 @@ export class Sessions {
     return new NetclodeError("session-paused", parts.filter(Boolean).join(" "));
   }
 
-  private checkRoom(owner: string, requestId: string): void {
+  private checkOwnerLimit(owner: string, requestId: string): void {
     const limit = this.limits.sessionsPerUser;
     if (limit === 0) return;
-    const owned = this.backend.list().filter((sandbox) => sandbox.owner === owner);
+    const owned = this.sandboxes.list().filter((sandbox) => sandbox.owner === owner);
     if (owned.length < limit || owned.some((sandbox) => sandbox.requestId === requestId)) return;
     throw tooManySessions(limit, owned.length);
   }
 
   private notify(id: string): void {
-    for (const key of [id, undefined]) for (const watcher of this.watchers.get(key) ?? []) watcher(id);
+    for (const watcher of this.watchers.get(id) ?? []) watcher(id);
+    for (const watcher of this.watchers.get(undefined) ?? []) watcher(id);
   }
 }

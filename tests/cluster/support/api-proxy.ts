@@ -1,4 +1,4 @@
-// Stands between a backend and the real API server, so that a test can break the link in chosen ways.
+// Stands between a backend and the real API server, so that a test can break the connection in chosen ways.
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer, type ServerResponse } from "node:http";
@@ -45,7 +45,12 @@ export async function startApiProxy(onTestFinished: (cleanUp: () => Promise<void
     const headers = { ...incoming.headers, ...credentials.headers, host: new URL(target).host };
     const upstream = request(target + url, { ...credentials, method, headers }, (answer) => {
       if (!isMuted) response.writeHead(answer.statusCode).flushHeaders();
-      answer.on("data", (data) => isMuted || response.write(data)).on("end", () => isMuted || response.end());
+      answer.on("data", (data) => {
+        if (!isMuted) response.write(data);
+      });
+      answer.on("end", () => {
+        if (!isMuted) response.end();
+      });
     });
     incoming.pipe(upstream.on("error", () => response.destroy()));
     response.on("close", () => upstream.destroy());

@@ -1,7 +1,7 @@
 // Runs a script in a session as its user would: typed into a login shell.
 import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
-import type { Client, SessionRef } from "../../../clients/sdk/node/index.js";
+import type { Client, SessionRef } from "#clients/sdk/node/index.js";
 
 export async function tryInShell(client: Client, session: SessionRef, script: string) {
   const chunks: Uint8Array[] = [];

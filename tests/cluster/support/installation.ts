@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { afterAll, beforeAll } from "vitest";
-import { type Client, connect } from "../../../clients/sdk/node/index.js";
+import { type Client, connect } from "#clients/sdk/node/index.js";
 import { until } from "../../support/until.js";
 import { User } from "../../support/user.js";
 import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";

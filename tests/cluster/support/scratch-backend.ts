@@ -1,8 +1,9 @@
 // Opens the Kubernetes backend in this process, on a namespace of its own in the real cluster.
 import { randomUUID } from "node:crypto";
-import { createLogger } from "../../../lib/host/logger.js";
-import { openKubernetesBackend } from "../../../services/control-plane/backends/kubernetes/kubernetes-backend.js";
-import type { Backend, NewSandbox } from "../../../services/control-plane/backends/sandboxes.js";
+import { createLogger } from "#lib/host/logger.js";
+import type { Backend } from "#services/control-plane/backends/backend.js";
+import { openKubernetesBackend } from "#services/control-plane/backends/kubernetes/kubernetes-backend.js";
+import type { NewSandbox } from "#services/control-plane/backends/sandboxes.js";
 import { CONTEXT, kubectl } from "./kubectl.js";
 
 export async function scratchNamespace() {
@@ -28,6 +29,10 @@ export async function scratchNamespace() {
       const backend = await openKubernetesBackend(env, createLogger("silent"));
       opened.push(backend);
       return backend;
+    },
+    /** The sandboxes of one more replica. */
+    async openSandboxes(settings: Record<string, string> = {}) {
+      return (await this.open(settings)).sandboxes;
     },
     async remove() {
       await Promise.all(opened.map((backend) => backend.close()));

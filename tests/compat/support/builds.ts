@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } fro
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { packagePath } from "../../../lib/host/package-path.js";
+import { packagePath } from "#lib/host/package-path.js";
 import { User } from "../../support/user.js";
 
 export interface Build {

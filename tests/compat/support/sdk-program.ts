@@ -4,7 +4,7 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
-import { packagePath } from "../../../lib/host/package-path.js";
+import { packagePath } from "#lib/host/package-path.js";
 import type { User } from "../../support/user.js";
 import { type Build, installed } from "./builds.js";
 

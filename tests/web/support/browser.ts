@@ -7,7 +7,7 @@ import { findProgram } from "./programs.js";
 
 export const DESKTOP = { viewport: { width: 1280, height: 760 } };
 export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true };
-/** Leads to loopback, but is no secure context, like an address on a LAN. */
+/** Resolves to loopback, but is not a secure context, like an address on a LAN. */
 export const INSECURE_HOST = "netclode.test";
 
 function launchChromium() {
@@ -32,7 +32,9 @@ export function useBrowser() {
     const context = await browser.newContext(device);
     const faults = [];
     context.on("weberror", (error) => faults.push(error.error().stack));
-    context.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
+    context.on("console", (message) => {
+      if (/Content.Security.Policy/i.test(message.text())) faults.push(message.text());
+    });
     onTestFinished(async () => {
       await context.close();
       expect(faults).toEqual([]);
@@ -95,7 +97,7 @@ export class WebPage {
     await this.page.keyboard.press("Enter");
   }
 
-  /** The terminal's text with its scrollback, read from the sheet that a phone selects in. */
+  /** The terminal's text with its scrollback, read from the dialog for selecting text. */
   async allText() {
     await this.choose("Session menu", "Copy");
     const text = await this.page.locator(".selectable").textContent();
@@ -103,7 +105,7 @@ export class WebPage {
     return text;
   }
 
-  /** Headless Chromium never hides a page, so this says what a browser would. */
+  /** Headless Chromium never hides a page, so this fakes the state and the event that a browser would give. */
   setHidden(isHidden: boolean) {
     return this.page.evaluate(
       (value) => {

@@ -1,11 +1,11 @@
 // The options that describe a new session, for `sessions create` and `shell`, and making one from them.
 import { InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../../../lib/base/errors.js";
-import { parseBytes } from "../../../../lib/base/units.js";
-import type { Client, Session } from "../../../sdk/api.js";
+import type { Client, Session } from "#clients/sdk/api.js";
+import { messageOf } from "#lib/base/errors.js";
+import { parseBytes } from "#lib/base/units.js";
 import { note, warn } from "../../console/output.js";
 import { withSessionProgress } from "../../console/progress.js";
-import { repeated, usage, variable } from "./option-parsers.js";
+import { collectValues, collectVariables, optionParser } from "./option-parsers.js";
 
 export interface NewSessionFlags {
   name?: string;
@@ -19,11 +19,11 @@ export interface NewSessionFlags {
 export function newSessionOptions(): Option[] {
   return [
     new Option("--name <name>", "what to call the new session"),
-    new Option("--repo <url>", "clone a Git repository into the workspace (repeatable)").argParser(repeated),
-    new Option("--env <K=V>", "set a variable in every shell and command (repeatable)").argParser(variable),
-    new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(cores),
-    new Option("--memory <size>", "memory, such as 4G").argParser(usage(parseBytes)),
-    new Option("--disk <size>", "size of the home, such as 20G").argParser(usage(parseBytes)),
+    new Option("--repo <url>", "clone a Git repository into the workspace (repeatable)").argParser(collectValues),
+    new Option("--env <K=V>", "set a variable in every shell and command (repeatable)").argParser(collectVariables),
+    new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(parseCores),
+    new Option("--memory <size>", "memory, such as 4G").argParser(optionParser(parseBytes)),
+    new Option("--disk <size>", "size of the home, such as 20G").argParser(optionParser(parseBytes)),
   ];
 }
 
@@ -58,7 +58,7 @@ async function deleteUnfinished(client: Client, session: Session): Promise<void>
 }
 
 /** Takes Kubernetes' millicores too. */
-function cores(text: string): number {
+function parseCores(text: string): number {
   const [, amount, milli] = /^(\d*\.?\d+)\s*(m?)$/.exec(text.trim()) ?? [];
   if (!Number(amount)) throw new InvalidArgumentError("Give a number of cores, such as 2 or 0.5.");
   return Number(amount) / (milli ? 1000 : 1);

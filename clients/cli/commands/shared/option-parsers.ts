@@ -1,41 +1,40 @@
-// Readers for option values that several commands share. A bad value is wrong usage.
+// Parsers for option values that several commands share. A bad value is a usage error.
 import { InvalidArgumentError } from "commander";
-import { messageOf } from "../../../../lib/base/errors.js";
-import { parseDurationMs } from "../../../../lib/base/units.js";
+import { messageOf } from "#lib/base/errors.js";
+import { parseDurationMs } from "#lib/base/units.js";
 
-/** Makes a reader's error a usage error. */
-export function usage<Value>(read: (text: string) => Value): (text: string) => Value {
+/** Wraps `parse`, so that commander reports what it throws as a usage error. */
+export function optionParser<Value>(parse: (text: string) => Value): (text: string) => Value {
   return (text) => {
     try {
-      return read(text);
+      return parse(text);
     } catch (error) {
       throw new InvalidArgumentError(messageOf(error));
     }
   };
 }
 
-export const durationMs = usage(parseDurationMs);
+/** Gives milliseconds. */
+export const parseDurationOption = optionParser(parseDurationMs);
 
-export function count(text: string): number {
+/** Takes separators between thousands too, as in 10,000 or 10_000. */
+export function parseCount(text: string): number {
   const digits = text.trim().replace(/(?<=\d)[,_](?=\d{3}(\D|$))/g, "");
   if (!/^\d{1,9}$/.test(digits)) throw new InvalidArgumentError("Give a whole number.");
   return Number(digits);
 }
 
-export function repeated(value: string, earlier: string[] = []): string[] {
+/** For an option that may be given several times. */
+export function collectValues(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
 /** For `--env K=V`. A bare `K` passes this shell's own value, which keeps a secret off the command line. */
-export function variable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, name, value = process.env[name ?? ""]] = /^([a-z_][a-z0-9_]*)(?:=(.*))?$/is.exec(text) ?? [];
+export function collectVariables(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, given] = /^([a-z_][a-z0-9_]*)(?:=(.*))?$/is.exec(text) ?? [];
   if (name === undefined)
     throw new InvalidArgumentError("Write it as NAME=VALUE, with letters, digits and underscores in NAME.");
+  const value = given ?? process.env[name];
   if (value === undefined) throw new InvalidArgumentError(`${name} is not set here. Write it as ${name}=VALUE.`);
   return { ...earlier, [name]: value };
-}
-
-/** The text for `addHelpText("after", ...)`. */
-export function examples(...lines: string[]): string {
-  return `\nExample${lines.length > 1 ? "s" : ""}:\n${lines.map((line) => `  netclode ${line}`).join("\n")}`;
 }

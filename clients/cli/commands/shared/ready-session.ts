@@ -1,8 +1,8 @@
 // Gets a session running for a command that needs it to be.
-import type { Client, Session } from "../../../sdk/api.js";
+import type { Client, Session } from "#clients/sdk/api.js";
 import { withSessionProgress } from "../../console/progress.js";
 
-/** Most commands are over by then, and are spared the extra call. */
+/** Most commands have finished by then, and so never make the extra call. */
 const PROBE_AFTER_MS = 500;
 
 export async function readySession(client: Client, ref: string, signal: AbortSignal): Promise<Session> {

@@ -1,7 +1,7 @@
 // Gives a command its client, and closes it afterwards. The SDK is loaded only by commands that use it.
 import type { Command } from "commander";
-import { tuneHeapForStreams } from "../../../../lib/host/heap-tuning.js";
-import type { NodeClient } from "../../../sdk/node/index.js";
+import type { NodeClient } from "#clients/sdk/node/index.js";
+import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
 import { interruptible } from "../../console/interruption.js";
 import { waitReporter } from "../../console/progress.js";
 
@@ -10,7 +10,7 @@ export function withClient<Result>(
   run: (client: NodeClient, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   return interruptible(async (signal) => {
-    const { connect } = await import("../../../sdk/node/index.js");
+    const { connect } = await import("#clients/sdk/node/index.js");
     const client = connect({ url: command.optsWithGlobals<{ url?: string }>().url, onWait: waitReporter() });
     tuneHeapForStreams();
     try {

@@ -2,9 +2,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { packagePath } from "#lib/host/package-path.js";
 import { ConfigFile } from "./config-file.js";
 
-const SAVED = readFileSync(new URL("../../../../tests/fixtures/config-1.json", import.meta.url), "utf8");
+const SAVED = readFileSync(packagePath("tests/fixtures/config-1.json"), "utf8");
 const LOGIN = { url: "https://netclode.example.com", token: `ncl_fixturetoken_${"0".repeat(64)}` };
 
 function configWith(contents: string | Buffer) {

@@ -1,10 +1,10 @@
-// The saved login.
+// Reads and writes config.json, which holds the saved login.
 import { mkdir, realpath, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
-import { replaceFile } from "../../../../lib/host/atomic-file.js";
-import { readStoredJson } from "../../../../lib/host/stored-json.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import { readStoredJson } from "#lib/host/stored-json.js";
 import { userFolders } from "../user-folders.js";
 
 const FORMAT = 1;
@@ -49,7 +49,7 @@ export class ConfigFile {
       await rename(this.path, keptAs);
     }
     await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
-    // The file may be a link into someone's dotfiles.
+    // The file may be a symlink into someone's dotfiles.
     const target = await realpath(this.path).catch(() => this.path);
     await replaceFile(target, `${JSON.stringify({ version: FORMAT, ...login }, null, 2)}\n`);
     return keptAs;

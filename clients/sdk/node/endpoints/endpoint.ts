@@ -8,7 +8,7 @@ export interface Location {
 }
 
 export interface Endpoint {
-  /** Completes "Cannot reach ...". */
+  /** Names the control plane in messages such as "Cannot reach ...". */
   readonly label: string;
   /** The next step, for when it cannot be reached. */
   readonly advice: string;

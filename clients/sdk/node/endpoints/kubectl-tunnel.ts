@@ -2,9 +2,9 @@
 import { execFile, spawn } from "node:child_process";
 import { get } from "node:http";
 import type { Socket } from "node:net";
-import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
-import { printable } from "../../../../lib/base/printable.js";
-import { Deferred } from "../../../../lib/base/waiting.js";
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { Deferred } from "#lib/base/waiting.js";
 import type { Endpoint, Location } from "./endpoint.js";
 
 const FORWARD = [
@@ -40,7 +40,7 @@ export class KubectlTunnel implements Endpoint {
   private tunnel: Tunnel | undefined;
   private readonly closing = new AbortController();
 
-  /** Without a token it reads the cluster's first admin token, which then never rests on this machine's disk. */
+  /** Without a token it reads the cluster's first admin token, which is never written to this machine's disk. */
   constructor(
     private readonly context: string,
     private token: string | undefined,
@@ -61,7 +61,10 @@ export class KubectlTunnel implements Endpoint {
     this.tunnel?.close();
   }
 
-  /** kubectl sticks to one pod, and does not notice when that is going. */
+  /**
+   * Returns the tunnel's URL, and opens a new tunnel unless the old one leads to a ready control plane. kubectl stays
+   * with one pod, and does not notice when that pod is shutting down.
+   */
   private async openUnlessReady(): Promise<string> {
     const url = await this.tunnel?.url.catch(() => undefined);
     if (url && (await isReady(url))) return url;
@@ -73,7 +76,7 @@ export class KubectlTunnel implements Endpoint {
 
   private open(): Tunnel {
     const args = [`--context=${this.context}`, ...FORWARD];
-    // In a group of its own, so that Ctrl+C leaves it for the command to clean up through.
+    // kubectl gets a process group of its own, so that it survives Ctrl+C. The command needs the tunnel to clean up.
     const child =
       process.platform === "win32"
         ? spawn("kubectl", args, { env: this.env })
@@ -89,7 +92,8 @@ export class KubectlTunnel implements Endpoint {
     let errors = "";
     let output = "";
     child.on("error", (error) => url.reject(hasCode(error, "ENOENT") ? noKubectl() : error));
-    child.stderr.on("close", close).on("data", (data) => {
+    child.stderr.on("close", close);
+    child.stderr.on("data", (data) => {
       errors = (errors + data).slice(-MAX_ERROR_LENGTH);
     });
     child.stdout.on("data", (data) => {
@@ -114,15 +118,15 @@ export class KubectlTunnel implements Endpoint {
     });
   }
 
-  /** Only what the user must mend is final. A reconnect outlasts the rest. */
+  /** Explains kubectl's error output. All but what the user must fix is "unavailable", so a reconnect keeps trying. */
   private failure(errors: string): NetclodeError {
-    const said = printable(errors.trim().split("\n").at(-1) ?? "", 300).replace(/^error: |[.?]$/gi, "");
-    const explain = (advice: string): string => `Cannot reach ${this.label}: ${said}. ${advice}`;
-    if (/kubectl: (command )?not found/.test(said)) return noKubectl();
-    if (/context.*(does not exist|not found)/.test(said)) {
+    const lastLine = printable(errors.trim().split("\n").at(-1) ?? "", 300).replace(/^error: |[.?]$/gi, "");
+    const explain = (advice: string): string => `Cannot reach ${this.label}: ${lastLine}. ${advice}`;
+    if (/kubectl: (command )?not found/.test(lastLine)) return noKubectl();
+    if (/context.*(does not exist|not found)/.test(lastLine)) {
       return new NetclodeError("invalid", explain("See `kubectl config get-contexts`, then run `netclode login`."));
     }
-    if (/forbidden/i.test(said)) {
+    if (/forbidden/i.test(lastLine)) {
       return new NetclodeError(
         "forbidden",
         explain("Ask the operator for access, or for a token to put in NETCLODE_TOKEN."),
@@ -130,7 +134,7 @@ export class KubectlTunnel implements Endpoint {
     }
     return new NetclodeError(
       "unavailable",
-      explain(/NotFound/.test(said) ? `Is netclode installed there? ${this.advice}` : this.advice),
+      explain(/NotFound/.test(lastLine) ? `Is netclode installed there? ${this.advice}` : this.advice),
     );
   }
 }
@@ -138,7 +142,8 @@ export class KubectlTunnel implements Endpoint {
 function isReady(url: string): Promise<boolean> {
   return new Promise((resolve) => {
     get(`${url}/readyz`, { agent: false, signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) }, (response) => {
-      resolve(response.resume().statusCode === 200);
+      response.resume();
+      resolve(response.statusCode === 200);
     }).on("error", () => resolve(false));
   });
 }

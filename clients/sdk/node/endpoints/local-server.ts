@@ -2,25 +2,25 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { closeSync, existsSync, statfsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { messageOf, NetclodeError } from "../../../../lib/base/errors.js";
-import { printable } from "../../../../lib/base/printable.js";
-import { sleep } from "../../../../lib/base/waiting.js";
-import { diskFullError, isDiskFull } from "../../../../lib/host/disk-full.js";
-import { fileError } from "../../../../lib/host/file-error.js";
-import { type OpenLog, openLog, readLogEnd } from "../../../../lib/host/log-file.js";
-import { packagePath } from "../../../../lib/host/package-path.js";
-import { endsWithin, type ProcessIdentity, signalProcess } from "../../../../lib/host/process-identity.js";
-import { readLink, readLock } from "../../../../lib/host/server-lock.js";
-import { ALREADY_RUNNING_EXIT_CODE, LocalFiles, type ServerFile } from "../../../../lib/host/state-folder.js";
-import { MIB } from "../../../../proto/limits.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { sleep } from "#lib/base/waiting.js";
+import { diskFullError, isDiskFull } from "#lib/host/disk-full.js";
+import { fileError } from "#lib/host/file-error.js";
+import { type OpenLog, openLog, readLogEnd } from "#lib/host/log-file.js";
+import { packagePath } from "#lib/host/package-path.js";
+import { endsWithin, type ProcessIdentity, signalProcess } from "#lib/host/process-identity.js";
+import { readLock, readSymlink } from "#lib/host/server-lock.js";
+import { ALREADY_RUNNING_EXIT_CODE, type ServerFile, StateFolder } from "#lib/host/state-folder.js";
+import { MIB } from "#proto/limits.js";
 import { userFolders } from "../user-folders.js";
 import type { Endpoint } from "./endpoint.js";
 import { findRunningServer } from "./running-server.js";
 
 const CHECK_MS = 5;
 const START_TIMEOUT_MS = 60_000;
-/** How long to wait after losing the race to start it, before trying again. */
-const RIVAL_MS = 1_000;
+/** If another command's server took the lock first, this is how long to wait before starting one again. */
+const RESPAWN_DELAY_MS = 1_000;
 const STOP_TIMEOUT_MS = 15_000;
 const KILL_TIMEOUT_MS = 10_000;
 const MAX_LOG_BYTES = 8 * MIB;
@@ -33,24 +33,24 @@ export interface ServerWait {
 }
 
 /** A server that this process has started. */
-interface Attempt {
+interface SpawnedServer {
   child: ChildProcess;
   /** Where its part of the log begins. */
   logStart: number;
 }
 
 export class LocalServer {
-  readonly files: LocalFiles;
+  readonly files: StateFolder;
 
   constructor(private readonly env: NodeJS.ProcessEnv) {
-    this.files = new LocalFiles(userFolders(env).state);
+    this.files = new StateFolder(userFolders(env).state);
   }
 
   status(): ServerFile | undefined {
     return findRunningServer(this.files);
   }
 
-  /** Starts it on first use. A reconnect restarts one that has died, but not one that was stopped on purpose. */
+  /** The endpoint starts the server on first use. A reconnect restarts one that died, but not one that was stopped. */
   endpoint(token: string | undefined): Endpoint {
     const closed = new AbortController();
     let isFirstUse = true;
@@ -70,46 +70,42 @@ export class LocalServer {
     };
   }
 
-  /** Starts it in the background unless it is running. Of several commands that do so at once, one wins. */
+  /**
+   * Starts the server in the background unless it is running. If several commands do so at once, all get the same one.
+   */
   async start(listen?: string, wait: ServerWait = {}): Promise<ServerFile> {
     this.prepare();
     const running = this.status();
     if (running && existsSync(this.files.socket)) return running;
-    // A cleaner of /tmp can take the socket from under a running server.
-    if (running) await this.end(running, wait);
+    // A program that cleans /tmp can delete a running server's socket. That server has to be replaced.
+    if (running) await this.terminate(running, wait);
 
     const deadline = Date.now() + START_TIMEOUT_MS;
-    let attempt: Attempt | undefined;
+    let spawned: SpawnedServer | undefined;
     let spawnAt = 0;
     for (;;) {
       const server = this.status();
       if (server) {
-        // One that lost the race must not outlive it, and then start after a `stop`.
-        if (attempt?.child.pid !== server.pid) attempt?.child.kill("SIGKILL");
+        // If another command's server won, ours must not linger, or it could start after a `stop`.
+        if (spawned && spawned.child.pid !== server.pid) spawned.child.kill("SIGKILL");
         return server;
       }
-      if (attempt?.child.exitCode === ALREADY_RUNNING_EXIT_CODE) {
-        attempt = undefined;
-        spawnAt = Date.now() + RIVAL_MS;
+      if (spawned?.child.exitCode === ALREADY_RUNNING_EXIT_CODE) {
+        spawned = undefined;
+        spawnAt = Date.now() + RESPAWN_DELAY_MS;
       }
-      // Whatever killed it need not do so again, so a client that reconnects keeps trying.
-      if (attempt?.child.signalCode === "SIGKILL") {
-        throw new NetclodeError("unavailable", "The local control plane was killed as it started. Try again.");
-      }
-      if (attempt && hasEnded(attempt.child)) {
-        throw new NetclodeError("failed", `The local control plane did not start. ${this.whyNotStarted(attempt)}`);
-      }
+      if (spawned && hasEnded(spawned.child)) throw this.startError(spawned);
       const { holder } = readLock(this.files);
       if (Date.now() > deadline) {
-        attempt?.child.kill("SIGKILL");
+        spawned?.child.kill("SIGKILL");
         throw new NetclodeError(
           "failed",
           `The local control plane did not start within ${START_TIMEOUT_MS / 1000} seconds. See \`netclode server logs\`, or run \`netclode server stop\` and try again.`,
         );
       }
-      if (!holder && Date.now() >= spawnAt) attempt ??= this.spawnInBackground(listen);
+      if (!holder && Date.now() >= spawnAt) spawned ??= this.spawnInBackground(listen);
       wait.onProgress?.(
-        holder && !attempt
+        holder && !spawned
           ? `Waiting for the local control plane, process ${holder.pid}, which is starting or stopping`
           : "Starting the local control plane",
       );
@@ -117,26 +113,26 @@ export class LocalServer {
     }
   }
 
-  /** Runs it with its log on this process's stdout. */
+  /** Runs the server in the foreground, with its log on this process's stdout. */
   run(listen?: string): ChildProcess {
     this.prepare();
     return this.spawn(listen, "inherit", false);
   }
 
-  /** Returns whether it was running. Sessions keep running. */
+  /** Stops the server, and returns whether it was running. Sessions keep running. */
   async stop(wait: ServerWait = {}): Promise<boolean> {
-    // One that is stuck in starting or stopping holds the lock, and says nothing else.
+    // A server that is stuck while starting or stopping has no status, and is known only as the lock's holder.
     const server = this.status() ?? readLock(this.files).holder;
-    if (server) await this.end(server, wait);
-    // One that was killed has not done this, and a client that reconnects would start it again.
+    if (server) await this.terminate(server, wait);
+    // A server that was killed has not marked itself as stopped, so a client that reconnects would start it again.
     if (!this.status()) this.files.markStopped();
     return server !== undefined;
   }
 
-  private async end(server: ProcessIdentity, { signal, onProgress }: ServerWait): Promise<void> {
+  private async terminate(server: ProcessIdentity, { signal, onProgress }: ServerWait): Promise<void> {
     onProgress?.(`Waiting for the local control plane, process ${server.pid}, to stop`);
     signalProcess(server, "SIGTERM");
-    // After Ctrl+Z in `server run`, it could not act on the signal.
+    // A server that was suspended, as by Ctrl+Z in `server run`, cannot handle SIGTERM until it is continued.
     signalProcess(server, "SIGCONT");
     if (await endsWithin(server, STOP_TIMEOUT_MS, signal)) return;
     onProgress?.(`Killing the local control plane, process ${server.pid}, which has not stopped`);
@@ -149,9 +145,9 @@ export class LocalServer {
     );
   }
 
-  /** A server that is stopped on purpose takes back what says where it is. One that dies cannot. */
+  /** A server that is stopped on purpose removes server.json and its address symlink. One that dies leaves them. */
   private wasStopped(): boolean {
-    return !existsSync(this.files.serverFile) && readLink(this.files.addressLink) === "" && !this.status();
+    return !existsSync(this.files.serverFile) && readSymlink(this.files.addressSymlink) === "" && !this.status();
   }
 
   private async adminToken(): Promise<string> {
@@ -179,7 +175,7 @@ export class LocalServer {
     }
   }
 
-  private spawnInBackground(listen: string | undefined): Attempt {
+  private spawnInBackground(listen: string | undefined): SpawnedServer {
     let log: OpenLog | undefined;
     try {
       log = openLog(this.files.logFile, MAX_LOG_BYTES);
@@ -187,7 +183,8 @@ export class LocalServer {
       if (!isDiskFull(error)) throw fileError("write", this.files.logFile, error);
     }
     const output = log?.fd ?? "ignore";
-    const child = this.spawn(listen, ["ignore", output, output], true).on("error", () => {});
+    const child = this.spawn(listen, ["ignore", output, output], true);
+    child.on("error", () => {});
     if (log) closeSync(log.fd);
     child.unref();
     return { child, logStart: log?.start ?? 0 };
@@ -198,14 +195,22 @@ export class LocalServer {
       ...this.env,
       NETCLODE_TOKEN: undefined,
       NETCLODE_BACKEND: "local",
-      // Settings are trimmed, and a folder's name may end in a space.
+      // The server trims its settings, so the slash protects a folder whose name ends in a space.
       NETCLODE_STATE_DIR: `${this.files.stateDir}/`,
       NETCLODE_LISTEN: listen ?? this.env.NETCLODE_LISTEN,
     };
     return spawn(process.execPath, [packagePath("dist/control-plane/main.js")], { env, stdio, detached });
   }
 
-  private whyNotStarted({ child, logStart }: Attempt): string {
+  private startError(spawned: SpawnedServer): NetclodeError {
+    // Whatever killed the server may not do so again, so this is "unavailable" and a reconnect keeps trying.
+    if (spawned.child.signalCode === "SIGKILL") {
+      return new NetclodeError("unavailable", "The local control plane was killed as it started. Try again.");
+    }
+    return new NetclodeError("failed", `The local control plane did not start. ${this.whyNotStarted(spawned)}`);
+  }
+
+  private whyNotStarted({ child, logStart }: SpawnedServer): string {
     const { stateDir, logFile } = this.files;
     if (child.signalCode) return `It was ended by ${child.signalCode}. Try again.`;
     const disk = statfsSync(stateDir);
@@ -215,7 +220,7 @@ export class LocalServer {
   }
 }
 
-/** Empty if the server crashed without a word of its own, or the log had no room for one. */
+/** The fatal error that ends the log. It is empty if the server crashed without one, or the disk had no room for it. */
 function fatalMessage(logFile: string, from: number): string {
   try {
     const lastLine = readLogEnd(logFile, from).trim().split("\n").at(-1) ?? "";

@@ -1,9 +1,12 @@
 // Reads a URL and a token as people type them.
-import { NetclodeError } from "../../../../lib/base/errors.js";
-import { printable } from "../../../../lib/base/printable.js";
-import { isIpAddress, isLoopback } from "../../../../lib/urls/listen-address.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { isIpAddress, isLoopback } from "#lib/urls/listen-address.js";
 
-/** Without a scheme, a public name means https. An address or a name that no certificate could cover means http. */
+/**
+ * If the scheme is left out, the ports 443 and 8443 mean https, and the port 80 means http. Otherwise a public name
+ * means https, while an IP address or a private name, which no certificate could cover, means http.
+ */
 export function normalizeUrl(typed: string): string {
   const text = typed.trim();
   const hasScheme = text.includes("://");
@@ -20,7 +23,9 @@ export function normalizeUrl(typed: string): string {
   }
   const { hostname, port } = url;
   const isPrivate = isLoopback(hostname) || isIpAddress(hostname) || /^[^.]+$|\.svc$|\.local$/.test(hostname);
-  const isSecure = port === "443" || port === "8443" || !(isPrivate || /^[^/]*:80(\/|$)/.test(text));
+  // A parsed http URL leaves out the port 80, so that is looked for in the text.
+  const hasPort80 = /^[^/]*:80(\/|$)/.test(text);
+  const isSecure = port === "443" || port === "8443" || (!isPrivate && !hasPort80);
   const { origin, pathname } = !hasScheme && isSecure ? new URL(`https://${text}`) : url;
   return origin + pathname.replace(/\/+$/, "");
 }

@@ -3,14 +3,14 @@ import type { DescMethod } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
 import { WebSocket } from "ws";
-import { NetclodeError } from "../../../../lib/base/errors.js";
-import { abortable } from "../../../../lib/base/waiting.js";
-import type { Link } from "../../../../lib/rpc/channel.js";
-import { ENVELOPE_HEADER_BYTES } from "../../../../lib/rpc/envelope.js";
-import { keepWebSocketAlive } from "../../../../lib/rpc/node/websocket-liveness.js";
-import { methodPath } from "../../../../lib/rpc/stream.js";
-import { type Socket, WebSocketLink } from "../../../../lib/rpc/websocket-channel.js";
-import { DEAD_LINK_MS, MAX_MESSAGE_BYTES } from "../../../../proto/limits.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { abortable } from "#lib/base/waiting.js";
+import type { Channel } from "#lib/rpc/channel.js";
+import { ENVELOPE_HEADER_BYTES } from "#lib/rpc/envelope.js";
+import { keepWebSocketAlive } from "#lib/rpc/node/websocket-liveness.js";
+import { methodPath } from "#lib/rpc/stream.js";
+import { type Socket, WebSocketChannel } from "#lib/rpc/websocket-channel.js";
+import { DEAD_CONNECTION_MS, MAX_MESSAGE_BYTES } from "#proto/limits.js";
 import type { Location } from "../endpoints/endpoint.js";
 
 export function http1Transport({ url }: Location, readMaxBytes: number): Transport {
@@ -21,10 +21,10 @@ export async function openWebSocket(
   { url, token }: Location,
   method: DescMethod,
   signal: AbortSignal | undefined,
-): Promise<Link> {
+): Promise<Channel> {
   const socket = new WebSocket(url.replace(/^http/, "ws") + methodPath(method), {
     perMessageDeflate: false,
-    handshakeTimeout: DEAD_LINK_MS,
+    handshakeTimeout: DEAD_CONNECTION_MS,
     maxPayload: MAX_MESSAGE_BYTES + ENVELOPE_HEADER_BYTES,
   });
   const refused = new Promise<never>((_resolve, reject) => {
@@ -37,9 +37,9 @@ export async function openWebSocket(
     });
   });
   try {
-    const link = await abortable(Promise.race([WebSocketLink.connect(socket as Socket, token), refused]), signal);
+    const channel = await abortable(Promise.race([WebSocketChannel.connect(socket as Socket, token), refused]), signal);
     keepWebSocketAlive(socket);
-    return link;
+    return channel;
   } catch (error) {
     socket.terminate();
     throw error;

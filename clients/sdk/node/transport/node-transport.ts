@@ -1,15 +1,15 @@
-// The wire for Node: HTTP/2 where it reaches the control plane, and HTTP/1.1 with WebSockets where it does not.
+// The transport for Node: HTTP/2 where it reaches the control plane, and HTTP/1.1 with WebSockets where it does not.
 import type { DescMessage, DescMethod, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import type { Transport } from "@connectrpc/connect";
-import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
-import { abortable, onAbort } from "../../../../lib/base/waiting.js";
-import type { Link } from "../../../../lib/rpc/channel.js";
-import { Http2Connection } from "../../../../lib/rpc/node/http2-connection.js";
-import { isAnswer } from "../../../../lib/rpc/status.js";
-import { callUnary } from "../../../../lib/rpc/unary.js";
-import { DEAD_LINK_MS, MIB } from "../../../../proto/limits.js";
-import { TokenService } from "../../../../proto/netclode/v1/token_pb.js";
-import { ASK_OPERATOR_TO_UPGRADE, type Wire } from "../../transport/transport.js";
+import type { Transport as ConnectTransport } from "@connectrpc/connect";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { abortable, onAbort } from "#lib/base/waiting.js";
+import type { Channel } from "#lib/rpc/channel.js";
+import { Http2Connection } from "#lib/rpc/node/http2-connection.js";
+import { isRaisedByNetclode } from "#lib/rpc/status.js";
+import { callUnary } from "#lib/rpc/unary.js";
+import { DEAD_CONNECTION_MS, MIB } from "#proto/limits.js";
+import { TokenService } from "#proto/netclode/v1/token_pb.js";
+import { ASK_OPERATOR_TO_UPGRADE, type Transport } from "../../transport/transport.js";
 import type { Endpoint, Location } from "../endpoints/endpoint.js";
 
 /** Room for a list of some 100,000 sessions. */
@@ -21,14 +21,14 @@ interface Route {
   interactive: Http2Connection;
   bulk: Http2Connection;
   /** Set once the first hop has turned out not to speak HTTP/2. */
-  http1?: Transport;
+  http1?: ConnectTransport;
   /** Whether every hop speaks HTTP/2. Unknown until a call has been answered. */
   hasBidiStreams?: boolean;
 }
 
-export class NodeWire implements Wire {
+export class NodeTransport implements Transport {
   private route: Promise<Route> | undefined;
-  private readonly links = new Set<Link>();
+  private readonly channels = new Set<Channel>();
   private isClosed = false;
 
   constructor(private readonly endpoint: Endpoint) {}
@@ -46,35 +46,39 @@ export class NodeWire implements Wire {
     request: MessageInitShape<In>,
     signal: AbortSignal | undefined,
   ): Promise<MessageShape<Out>> {
-    return this.onRoute(signal, (route) => callOn(route, method, request, signal));
+    return this.withRoute(signal, (route) => callOn(route, method, request, signal));
   }
 
-  open(method: DescMethod, isBulk: boolean, signal: AbortSignal | undefined): Promise<Link> {
-    return this.onRoute(signal, async (route, drop) => {
+  open(method: DescMethod, isBulk: boolean, signal: AbortSignal | undefined): Promise<Channel> {
+    return this.withRoute(signal, async (route, drop) => {
       if (route.hasBidiStreams === undefined) await callOn(route, TokenService.method.getCaller, {}, signal);
-      const link = route.hasBidiStreams
-        ? route[isBulk ? "bulk" : "interactive"].openLink(method, route.location.token)
+      const channel = route.hasBidiStreams
+        ? route[isBulk ? "bulk" : "interactive"].openChannel(method, route.location.token)
         : await (await import("./http1-fallback.js")).openWebSocket(route.location, method, signal);
-      this.links.add(link);
-      onAbort(link.signal, (error) => {
-        this.links.delete(link);
+      this.channels.add(channel);
+      onAbort(channel.signal, (error) => {
+        this.channels.delete(channel);
         if (isBrokenRoute(error)) drop();
       });
-      return link;
+      return channel;
     });
   }
 
   close(): void {
     this.isClosed = true;
-    for (const link of this.links) link.abort(closedError());
+    for (const channel of this.channels) channel.abort(closedError());
     this.route?.then(
-      ({ interactive, bulk }) => [interactive.close(), bulk.close()],
+      ({ interactive, bulk }) => {
+        interactive.close();
+        bulk.close();
+      },
       () => {},
     );
     this.endpoint.close();
   }
 
-  private async onRoute<Result>(
+  /** Runs `use` on the route, which it finds first if need be. After `drop`, the next call finds a new route. */
+  private async withRoute<Result>(
     signal: AbortSignal | undefined,
     use: (route: Route, drop: () => void) => Promise<Result>,
   ): Promise<Result> {
@@ -84,14 +88,17 @@ export class NodeWire implements Wire {
     const drop = (): void => {
       if (this.route === finding) this.route = undefined;
       finding.then(
-        ({ interactive, bulk }) => [interactive.retire(), bulk.retire()],
+        ({ interactive, bulk }) => {
+          interactive.retire();
+          bulk.retire();
+        },
         () => {},
       );
     };
     finding.catch(drop);
-    const route = await abortable(finding, signal).catch((error: unknown) =>
-      Promise.reject(NetclodeError.from(error, "failed")),
-    );
+    const route = await abortable(finding, signal).catch((error: unknown) => {
+      throw NetclodeError.from(error, "failed");
+    });
     try {
       return await use(route, drop);
     } catch (error) {
@@ -112,7 +119,10 @@ function routeTo(location: Location): Route {
   const { url, socketPath } = location;
   const options = socketPath ? { path: socketPath } : {};
   const connection = (): Http2Connection => new Http2Connection(url, MAX_RESPONSE_BYTES, options);
-  return { location, interactive: connection(), bulk: connection(), ...(socketPath && { hasBidiStreams: true }) };
+  const route: Route = { location, interactive: connection(), bulk: connection() };
+  // A Unix socket has no proxy on the way.
+  if (socketPath) route.hasBidiStreams = true;
+  return route;
 }
 
 async function callOn<In extends DescMessage, Out extends DescMessage>(
@@ -130,16 +140,17 @@ async function callOn<In extends DescMessage, Out extends DescMessage>(
   try {
     return await (http1 ? callUnary(http1, method, request, options) : interactive.call(method, request, options));
   } catch (error) {
-    // A peer that never spoke HTTP/2 has not run the call, so it is safe to repeat. A silent one is just down.
-    const mayBeHttp1 = !http1 && !location.socketPath && !interactive.hasSpoken;
-    if (!mayBeHttp1 || signal?.aborted || Date.now() - startedAt >= DEAD_LINK_MS) throw error;
+    // A peer that never spoke HTTP/2 has not run the call, so it is safe to repeat over HTTP/1.1. If the peer stayed
+    // silent until the connection counted as dead, it is down, and a second try would not help.
+    const mayBeHttp1 = !http1 && !location.socketPath && !interactive.peerSpeaksHttp2;
+    if (!mayBeHttp1 || signal?.aborted || Date.now() - startedAt >= DEAD_CONNECTION_MS) throw error;
     route.http1 = (await import("./http1-fallback.js")).http1Transport(location, MAX_RESPONSE_BYTES);
     return callOn(route, method, request, signal);
   }
 }
 
 function isBrokenRoute(error: unknown): error is NetclodeError {
-  return hasReason(error, "unavailable", "unsupported") && !isAnswer(error);
+  return hasReason(error, "unavailable", "unsupported") && !isRaisedByNetclode(error);
 }
 
 function closedError(): NetclodeError {

@@ -29,12 +29,13 @@ export function Explorer({ sessionId, tree, onClose, onOpenTerminal }: ExplorerP
     router.change({ file: path });
   };
   const closeFile = (): void => router.change({ file: undefined });
+  const closeOnEscape = ({ key }: KeyboardEvent): void => {
+    if (key !== "Escape") return;
+    if (file === undefined) onClose();
+    else closeFile();
+  };
   return (
-    <aside
-      class={file === undefined ? "explorer" : "explorer with-file"}
-      aria-label="Files"
-      onKeyDown={({ key }) => key === "Escape" && (file === undefined ? onClose() : closeFile())}
-    >
+    <aside class={file === undefined ? "explorer" : "explorer with-file"} aria-label="Files" onKeyDown={closeOnEscape}>
       <div class="explorer-layer" inert={file !== undefined}>
         <header class="bar">
           <h2>~/workspace</h2>

@@ -1,10 +1,10 @@
-// The start of a file, as text, or else the offer to download it.
+// Shows the start of a text file, or offers to download a binary one.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { printable } from "../../../../lib/base/printable.js";
-import { formatBytes } from "../../../../lib/base/units.js";
-import { KIB } from "../../../../proto/limits.js";
-import type { FilePart } from "../../../sdk/index.js";
+import type { FilePart } from "#clients/sdk/index.js";
+import { printable } from "#lib/base/printable.js";
+import { formatBytes } from "#lib/base/units.js";
+import { KIB } from "#proto/limits.js";
 import { useApp } from "../../context.js";
 import { IconButton } from "../../ui/icons.js";
 import { Loading, Placeholder } from "../../ui/notices.js";
@@ -80,7 +80,10 @@ export function FileView({ sessionId, path, onBack, onClose }: FileViewProps): V
   );
 }
 
-/** Undefined for a binary: what has a NUL, or is not UTF-8. The cut may fall inside a character. */
+/**
+ * Returns undefined for a binary file, which is one that has a NUL or is not UTF-8. If `data` is only the file's start,
+ * it may end inside a character.
+ */
 function textOf({ data, sizeBytes }: FilePart): string | undefined {
   if (data.includes(0)) return undefined;
   try {

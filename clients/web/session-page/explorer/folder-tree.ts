@@ -1,7 +1,7 @@
 // The folders of a workspace that have been expanded, and the rows that show them.
 import { signal } from "@preact/signals";
-import type { Client, FolderEntry, FolderPage } from "../../../sdk/index.js";
-import { problemOf } from "../../ui/error-text.js";
+import type { Client, FolderEntry, FolderPage } from "#clients/sdk/index.js";
+import { errorText } from "../../ui/error-text.js";
 
 interface Folder extends FolderPage {
   isLoading: boolean;
@@ -19,7 +19,7 @@ export type Row = { lines: string; path: string } & (
 const UNLOADED: Folder = { entries: [], nextPageToken: null, remaining: 0, isLoading: true };
 
 export class FolderTree {
-  /** By path. The workspace itself is "". */
+  /** The expanded folders, by path. The workspace itself is "". */
   private readonly expanded = signal<ReadonlyMap<string, Folder>>(new Map());
   private readonly loads = new Map<string, AbortController>();
 
@@ -29,21 +29,18 @@ export class FolderTree {
   ) {}
 
   rows(path = "", indent = ""): Row[] {
-    const { entries, isLoading, problem, nextPageToken, remaining } = this.expanded.value.get(path) ?? UNLOADED;
-    const last = { lines: `${indent}└─`, path };
-    const notes: Row[] = [];
-    if (problem) notes.push({ ...last, kind: "failed", problem });
-    else if (nextPageToken) notes.push({ ...last, kind: "more", remaining });
-    else if (entries.length === 0) notes.push({ ...last, kind: isLoading ? "loading" : "empty" });
-    const listed = entries.flatMap((entry, index): Row[] => {
-      const isLast = index === entries.length - 1 && notes.length === 0;
-      // A name with a slash could make a folder its own child. No file system has one, but a sandbox can say anything.
-      const own = (path && `${path}/`) + (entry.name.replaceAll("/", "\ufffd") || "\ufffd");
-      const isExpanded = entry.kind === "folder" && this.expanded.value.has(own);
-      const row: Row = { kind: "entry", lines: indent + (isLast ? "└─" : "├─"), path: own, entry, isExpanded };
-      return isExpanded ? [row, ...this.rows(own, indent + (isLast ? "  " : "│ "))] : [row];
+    const folder = this.expanded.value.get(path) ?? UNLOADED;
+    const footer = footerRow(folder, path, indent);
+    const rows = folder.entries.flatMap((entry, index): Row[] => {
+      const isLast = index === folder.entries.length - 1 && !footer;
+      const entryPath = childPath(path, entry.name);
+      const isExpanded = entry.kind === "folder" && this.expanded.value.has(entryPath);
+      const row: Row = { kind: "entry", lines: indent + (isLast ? "└─" : "├─"), path: entryPath, entry, isExpanded };
+      if (!isExpanded) return [row];
+      return [row, ...this.rows(entryPath, indent + (isLast ? "  " : "│ "))];
     });
-    return [...listed, ...notes];
+    if (footer) rows.push(footer);
+    return rows;
   }
 
   toggle(path: string): void {
@@ -51,9 +48,11 @@ export class FolderTree {
       void this.load(path, "again");
       return;
     }
-    const isGoing = (other: string): boolean => other === path || other.startsWith(`${path}/`);
-    for (const [other, load] of this.loads) if (isGoing(other)) load.abort();
-    this.expanded.value = new Map([...this.expanded.value].filter(([other]) => !isGoing(other)));
+    const isCollapsing = (other: string): boolean => other === path || other.startsWith(`${path}/`);
+    for (const [other, load] of this.loads) {
+      if (isCollapsing(other)) load.abort();
+    }
+    this.expanded.value = new Map([...this.expanded.value].filter(([other]) => !isCollapsing(other)));
   }
 
   /** Loads the workspace and each expanded folder anew. What is shown stays until then. */
@@ -61,7 +60,7 @@ export class FolderTree {
     for (const path of new Set(["", ...this.expanded.peek().keys()])) void this.load(path, "again");
   }
 
-  /** "again" gets as many entries as there were, and "more" the next page. */
+  /** "again" reloads the folder, up to as many entries as it showed before. "more" adds the next page. */
   async load(path: string, what: "again" | "more"): Promise<void> {
     this.loads.get(path)?.abort();
     const load = new AbortController();
@@ -73,7 +72,8 @@ export class FolderTree {
     update({ ...before, isLoading: true, problem: undefined });
     try {
       let folder = what === "more" ? before : UNLOADED;
-      for (let wantsMore = true; wantsMore; ) {
+      let wantsMore = true;
+      while (wantsMore) {
         const options = { pageToken: folder.nextPageToken, keepPaused: true, signal: load.signal };
         const page = await this.client.workspace.list(this.sessionId, path, options);
         folder = { ...page, entries: [...folder.entries, ...page.entries], isLoading: false };
@@ -81,7 +81,7 @@ export class FolderTree {
       }
       update(folder);
     } catch (error) {
-      update({ ...before, isLoading: false, problem: problemOf(error) });
+      update({ ...before, isLoading: false, problem: errorText(error) });
     } finally {
       if (this.loads.get(path) === load) this.loads.delete(path);
     }
@@ -90,4 +90,21 @@ export class FolderTree {
   dispose(): void {
     for (const load of this.loads.values()) load.abort();
   }
+}
+
+/** The row after a folder's entries, if there is something to say about the folder. */
+function footerRow(folder: Folder, path: string, indent: string): Row | undefined {
+  const { entries, isLoading, problem, nextPageToken, remaining } = folder;
+  const lines = `${indent}└─`;
+  if (problem) return { kind: "failed", lines, path, problem };
+  if (nextPageToken) return { kind: "more", lines, path, remaining };
+  if (entries.length === 0) return { kind: isLoading ? "loading" : "empty", lines, path };
+  return undefined;
+}
+
+function childPath(folder: string, name: string): string {
+  // An empty name, or one with a slash, could make a folder its own child. No file system has such names, but a sandbox
+  // can send anything.
+  const safeName = name.replaceAll("/", "\ufffd") || "\ufffd";
+  return folder ? `${folder}/${safeName}` : safeName;
 }

@@ -1,7 +1,7 @@
 // One row of the explorer's tree.
 import type { VNode } from "preact";
-import { printable } from "../../../../lib/base/printable.js";
-import { formatBytes } from "../../../../lib/base/units.js";
+import { printable } from "#lib/base/printable.js";
+import { formatBytes } from "#lib/base/units.js";
 import { IconButton } from "../../ui/icons.js";
 import type { FolderTree, Row } from "./folder-tree.js";
 
@@ -39,13 +39,13 @@ export function TreeRow(props: TreeRowProps): VNode {
 function Entry({ row, tree, onOpenFile, onOpenTerminal }: TreeRowProps & { row: { kind: "entry" } }): VNode {
   const { path, isExpanded, entry } = row;
   const name = printable(entry.name);
-  const link = entry.linkTarget !== null && <span class="target"> → {printable(entry.linkTarget)}</span>;
+  const symlinkTarget = entry.linkTarget !== null && <span class="target"> → {printable(entry.linkTarget)}</span>;
   if (entry.kind !== "folder") {
     return (
       <button type="button" class={`entry ${entry.kind}`} title={name} onClick={() => onOpenFile(path)}>
         <span class="name">
           {name}
-          {link}
+          {symlinkTarget}
         </span>
         <span class="size">{entry.kind === "file" ? formatBytes(entry.sizeBytes) : entry.kind}</span>
       </button>
@@ -66,7 +66,7 @@ function Entry({ row, tree, onOpenFile, onOpenTerminal }: TreeRowProps & { row: 
       >
         <span class="name">
           <span aria-hidden="true">{isExpanded ? "▾ " : "▸ "}</span>
-          {name}/{link}
+          {name}/{symlinkTarget}
         </span>
       </button>
       <IconButton icon="terminal" label={`Open a terminal here: ${name}`} onClick={() => onOpenTerminal(path)} />

@@ -1,16 +1,16 @@
-// Saves a file of the workspace on this device. A plain link cannot, since it would carry no token.
+// Saves a file of the workspace on this device. A plain <a href> cannot, since its request would carry no token.
 import { useEffect, useRef, useState } from "preact/hooks";
-import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
-import { printable } from "../../../../lib/base/printable.js";
-import { formatBytes } from "../../../../lib/base/units.js";
-import { MIB } from "../../../../proto/limits.js";
-import type { Session } from "../../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { formatBytes } from "#lib/base/units.js";
+import { MIB } from "#proto/limits.js";
 import { useApp } from "../../context.js";
-import { problemOf } from "../../ui/error-text.js";
+import { errorText } from "../../ui/error-text.js";
 
 /** The browser holds the whole file before it saves it. */
 const MAX_BYTES = 512 * MIB;
-/** Time for the user to answer the browser's question about saving. */
+/** How long the downloaded data is kept, so that the user has time to answer the browser's question about saving. */
 const KEEP_MS = 60_000;
 
 export interface Download {
@@ -47,7 +47,7 @@ export function useDownload(sessionId: string, path: string): Download {
     } catch (error) {
       const session = sessions.all.peek()?.find(({ id }) => id === sessionId);
       const cause = causeOf(error, session);
-      if (cause) toasts.report(`${printable(name)} was not downloaded. ${cause}`);
+      if (cause) toasts.failUntilDismissed(`${printable(name)} was not downloaded. ${cause}`);
     } finally {
       running.current = undefined;
       setPercent(undefined);
@@ -57,8 +57,8 @@ export function useDownload(sessionId: string, path: string): Download {
 }
 
 /**
- * Undefined when the user cancelled. A session that stops takes its explorer away, which cancels too, and the page
- * may hear of that before the download does.
+ * Says why a download failed, or returns undefined if the user cancelled it. When a session stops, its explorer is
+ * removed, which also cancels the download. So the session's state is checked before the error is.
  */
 function causeOf(error: unknown, session: Session | undefined): string | undefined {
   if (!session || hasReason(error, "session-not-found")) return "The session was deleted.";
@@ -66,7 +66,7 @@ function causeOf(error: unknown, session: Session | undefined): string | undefin
     return "The session was paused. Resume it, and download the file again.";
   }
   if (session.status === "error") return "The session has failed.";
-  return hasReason(error, "canceled") ? undefined : problemOf(error);
+  return hasReason(error, "canceled") ? undefined : errorText(error);
 }
 
 function save(parts: Blob[], name: string): void {

@@ -1,4 +1,4 @@
-// Copy and paste with the system's own handles and menus, which work only on ordinary text.
+// Dialogs for copying and pasting with the system's own handles and menus, which do not work on the terminal itself.
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useApp } from "../../context.js";
@@ -22,7 +22,7 @@ export function SelectDialog({ view: { terminal, tool } }: { view: TerminalView 
   };
   const copy = (text: string | undefined): void => {
     if (text) void toasts.copy(text).then(close);
-    else toasts.tell("Hold a word to select it, and drag the handles.");
+    else toasts.info("Hold a word to select it, and drag the handles.");
   };
   return (
     <Dialog title="Select text" kind="full" onClose={close}>
@@ -54,6 +54,10 @@ export function PasteDialog({ view: { terminal, tool } }: { view: TerminalView }
   const close = (): void => {
     tool.value = undefined;
   };
+  const send = (): void => {
+    terminal.paste(text);
+    close();
+  };
   return (
     <Dialog title="Paste" onClose={close}>
       <Field label="This page may not read the clipboard, so paste here" value={text} onChange={setText} isMultiline />
@@ -61,7 +65,7 @@ export function PasteDialog({ view: { terminal, tool } }: { view: TerminalView }
         <button type="button" class="button" onClick={close}>
           Cancel
         </button>
-        <button type="button" class="button primary" onClick={() => [terminal.paste(text), close()]}>
+        <button type="button" class="button primary" onClick={send}>
           Send
         </button>
       </div>

@@ -1,8 +1,8 @@
 // The page's xterm.js, set up to match the agent's.
 import { WebLinksAddon } from "@xterm/addon-web-links";
 import { type ITheme, Terminal } from "@xterm/xterm";
-import { setUpXterm } from "../../../../lib/terminal/xterm-setup.js";
-import { MAX_SCROLLBACK_LINES } from "../../../../proto/limits.js";
+import { setUpXterm } from "#lib/terminal/xterm-setup.js";
+import { MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 
 const FONTS = 'ui-monospace, "SF Mono", Menlo, "Cascadia Mono", Consolas, "DejaVu Sans Mono", monospace';
 const BACKGROUND = "#0c0e12";
@@ -33,10 +33,10 @@ const THEME: ITheme = {
 };
 
 export interface EmulatorHandlers {
-  /** The user has clicked an address that is written out on the screen. */
-  openVisibleLink(url: string): void;
-  /** The user has clicked a link whose text may say something else than its address. */
-  openHiddenLink(url: string): void;
+  /** The user has clicked a URL that is written out on the screen. */
+  openVisibleUrl(url: string): void;
+  /** The user has clicked an OSC 8 hyperlink, whose text may differ from its URL. */
+  openHyperlink(url: string): void;
   /** A program has asked to put this on the clipboard. */
   offerCopy(text: string): void;
 }
@@ -50,13 +50,13 @@ export function createEmulator(handlers: EmulatorHandlers): Terminal {
     // It also sets the scrollbar's width, and a phone has no columns to spare.
     overviewRuler: { width: 8 },
     macOptionClickForcesSelection: true,
-    linkHandler: { activate: (_event, url) => handlers.openHiddenLink(url) },
+    linkHandler: { activate: (_event, url) => handlers.openHyperlink(url) },
     logLevel: "off",
   });
   setUpXterm(terminal);
   // xterm.js draws no cursor until it has had the focus or switched screens, and a phone may do neither.
   terminal.write("\x1b[?47l");
-  terminal.loadAddon(new WebLinksAddon((_event, url) => handlers.openVisibleLink(url)));
+  terminal.loadAddon(new WebLinksAddon((_event, url) => handlers.openVisibleUrl(url)));
   terminal.parser.registerOscHandler(52, (request) => {
     const encoded = request.slice(request.indexOf(";") + 1);
     // A program that asks for the clipboard is told that it is empty.

@@ -10,7 +10,7 @@ const REPEAT_EVERY_MS = 60;
 const ARROW_FACES: Readonly<Record<Arrow, string>> = { Left: "←", Down: "↓", Up: "↑", Right: "→" };
 
 export function KeyRow({ view }: { view: TerminalView | undefined }): VNode {
-  const sending = (face: string, label: string, data: string): VNode => (
+  const textKey = (face: string, label: string, data: string): VNode => (
     <Key label={label} onPress={() => view?.press(data)}>
       {face}
     </Key>
@@ -29,33 +29,36 @@ export function KeyRow({ view }: { view: TerminalView | undefined }): VNode {
     view.isCtrlHeld.value = !view.isCtrlHeld.value;
     if (view.isCtrlHeld.value) view.terminal.focus();
   };
-  const toggleKeyboard = (): void =>
-    document.activeElement === view?.terminal.textarea ? view.terminal.blur() : view?.terminal.focus();
+  const toggleKeyboard = (): void => {
+    if (!view) return;
+    if (document.activeElement === view.terminal.textarea) view.terminal.blur();
+    else view.terminal.focus();
+  };
   return (
     <div class="key-row" role="toolbar" aria-label="Terminal keys">
-      {sending("Esc", "Esc", "\x1b")}
-      {sending("Tab", "Tab", "\t")}
+      {textKey("Esc", "Esc", "\x1b")}
+      {textKey("Tab", "Tab", "\t")}
       <Key label="Ctrl" isHeld={view?.isCtrlHeld.value ?? false} onPress={toggleCtrl}>
         Ctrl
       </Key>
-      {sending("^C", "Ctrl+C", "\x03")}
-      {sending("^D", "Ctrl+D", "\x04")}
+      {textKey("^C", "Ctrl+C", "\x03")}
+      {textKey("^D", "Ctrl+D", "\x04")}
       {(["Left", "Down", "Up", "Right"] as const).map(arrow)}
       <Key label="Keyboard" onPress={toggleKeyboard}>
         <Icon name="keyboard" />
       </Key>
-      {sending("⇧Tab", "Shift+Tab", "\x1b[Z")}
-      {sending("/", "Slash", "/")}
-      {sending("-", "Dash", "-")}
-      {sending("|", "Pipe", "|")}
-      {sending("~", "Tilde", "~")}
+      {textKey("⇧Tab", "Shift+Tab", "\x1b[Z")}
+      {textKey("/", "Slash", "/")}
+      {textKey("-", "Dash", "-")}
+      {textKey("|", "Pipe", "|")}
+      {textKey("~", "Tilde", "~")}
       <Key label="Copy" onPress={() => view?.copy()}>
         Copy
       </Key>
       <Key label="Paste" onPress={() => view?.paste()}>
         Paste
       </Key>
-      {sending("Enter", "Enter", "\r")}
+      {textKey("Enter", "Enter", "\r")}
     </div>
   );
 }
@@ -83,6 +86,11 @@ function Key({ label, onPress, repeats, isHeld, children }: KeyProps): VNode {
     hasRepeated.current = false;
     if (repeats) timer.current = setTimeout(repeat, REPEAT_AFTER_MS);
   };
+  const onClick = ({ detail }: MouseEvent): void => {
+    // A click from a real keyboard has a count of zero, and no pointerdown before it that would reset `hasRepeated`.
+    const isFromKeyboard = detail === 0;
+    if (isFromKeyboard || !hasRepeated.current) onPress();
+  };
   useEffect(() => stop, []);
   return (
     <button
@@ -97,8 +105,7 @@ function Key({ label, onPress, repeats, isHeld, children }: KeyProps): VNode {
       // Taking the focus would put the soft keyboard away.
       onMouseDown={(event) => event.preventDefault()}
       onContextMenu={(event) => event.preventDefault()}
-      // A click from a real keyboard has no count, and no press before it.
-      onClick={({ detail }) => (detail === 0 || !hasRepeated.current) && onPress()}
+      onClick={onClick}
     >
       {children}
     </button>

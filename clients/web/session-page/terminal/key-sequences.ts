@@ -1,8 +1,11 @@
-// What the keys that a phone lacks send.
+// The bytes that the key row sends for an arrow, and for a key with Ctrl held.
 
 export const ARROWS = { Left: "D", Down: "B", Up: "A", Right: "C" } as const;
 
 export type Arrow = keyof typeof ARROWS;
+
+/** The keys whose code with Ctrl is not simply their lowest five bits. */
+const IRREGULAR_CTRL_CODES: Readonly<Record<string, string>> = { "/": "\x1f", "-": "\x1f", "?": "\x7f", "\x7f": "\b" };
 
 export function arrowSequence(arrow: Arrow, isApplicationMode: boolean): string {
   return `\x1b${isApplicationMode ? "O" : "["}${ARROWS[arrow]}`;
@@ -14,5 +17,5 @@ export function withCtrl(key: string): string | undefined {
   if (arrow) return `\x1b[1;5${arrow}`;
   if (key.length !== 1) return undefined;
   if (/[a-z@[\\\]^_ ]/i.test(key)) return String.fromCharCode(key.charCodeAt(0) & 0x1f);
-  return { "/": "\x1f", "-": "\x1f", "?": "\x7f", "\x7f": "\b" }[key] ?? key;
+  return IRREGULAR_CTRL_CODES[key] ?? key;
 }

@@ -43,9 +43,9 @@ export function SearchBar({ view: { search, terminal, tool } }: { view: Terminal
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.isComposing) return;
     if (event.key === "Escape") close();
-    else if (event.key === "Enter") (event.shiftKey ? newer : older)();
+    else if (event.key === "Enter" && event.shiftKey) newer();
+    else if (event.key === "Enter") older();
   };
-  const total = resultCount >= MAX_MATCHES ? `${MAX_MATCHES}+` : resultCount;
   return (
     <search class="search-bar">
       <input
@@ -59,10 +59,17 @@ export function SearchBar({ view: { search, terminal, tool } }: { view: Terminal
         onKeyDown={onKeyDown}
         {...VERBATIM}
       />
-      <output>{text && (resultCount === 0 ? "none" : resultIndex < 0 ? total : `${resultIndex + 1}/${total}`)}</output>
+      <output>{text && describeMatches(resultIndex, resultCount)}</output>
       <IconButton icon="up" label="Older match" onClick={older} />
       <IconButton icon="down" label="Newer match" onClick={newer} />
       <IconButton icon="close" label="Close search" onClick={close} />
     </search>
   );
+}
+
+/** Such as "3/12". `index` is negative when no match is selected. */
+function describeMatches(index: number, count: number): string {
+  if (count === 0) return "none";
+  const total = count >= MAX_MATCHES ? `${MAX_MATCHES}+` : String(count);
+  return index < 0 ? total : `${index + 1}/${total}`;
 }

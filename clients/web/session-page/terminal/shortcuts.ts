@@ -1,27 +1,40 @@
 // The few keys that belong to the page and not to the shell.
-import type { TerminalView } from "./terminal-view.js";
 
-/** Returns whether the key was one of them. */
-export function takeShortcut(view: TerminalView, event: KeyboardEvent): boolean {
-  const action = event.type === "keydown" && !event.altKey ? actionOf(view, event) : undefined;
+/** What the shortcuts do to a terminal. */
+export interface ShortcutActions {
+  search(): void;
+  clear(): void;
+  copy(): void;
+}
+
+/** Runs the key's shortcut, if it has one, and returns whether it had. */
+export function handleShortcut(event: KeyboardEvent, actions: ShortcutActions): boolean {
+  if (event.type !== "keydown" || event.altKey) return false;
+  const action = actionFor(event, actions);
   if (!action) return false;
   event.preventDefault();
   action();
   return true;
 }
 
-function actionOf(view: TerminalView, { key, ctrlKey, shiftKey, metaKey }: KeyboardEvent): (() => void) | undefined {
-  // Tab belongs to the shell, so the keyboard needs another way out. It is the CLI's detach key.
-  if (ctrlKey && key === "]")
-    return () => document.querySelector<HTMLElement>("[role=tab][aria-selected=true]")?.focus();
+function actionFor(event: KeyboardEvent, actions: ShortcutActions): (() => void) | undefined {
+  const { key, ctrlKey, shiftKey, metaKey } = event;
+  // Tab belongs to the shell, so the keyboard needs another way out. Ctrl+] is also the CLI's detach key.
+  if (ctrlKey && key === "]") return focusSelectedTab;
   if (!(metaKey || (ctrlKey && shiftKey))) return undefined;
-  const actions: Record<string, (() => void) | undefined> = {
-    f: () => {
-      view.tool.value = "search";
-    },
-    k: () => view.terminal.clear(),
-    // The browser handles Cmd+C by itself.
-    c: metaKey ? undefined : () => view.copy(),
-  };
-  return actions[key.toLowerCase()];
+  switch (key.toLowerCase()) {
+    case "f":
+      return actions.search;
+    case "k":
+      return actions.clear;
+    case "c":
+      // The browser handles Cmd+C by itself.
+      return metaKey ? undefined : actions.copy;
+    default:
+      return undefined;
+  }
+}
+
+function focusSelectedTab(): void {
+  document.querySelector<HTMLElement>("[role=tab][aria-selected=true]")?.focus();
 }

@@ -2,14 +2,16 @@
 import { signal } from "@preact/signals";
 import { FitAddon } from "@xterm/addon-fit";
 import type { Terminal } from "@xterm/xterm";
-import { coreOf } from "../../../../lib/terminal/xterm-internals.js";
-import { rememberLayout } from "../../../../lib/terminal/xterm-resize.js";
-import { MAX_COLS, MAX_ROWS } from "../../../../proto/limits.js";
-import type { TerminalSize } from "../../../sdk/index.js";
+import type { TerminalSize } from "#clients/sdk/index.js";
+import { coreOf } from "#lib/terminal/xterm-internals.js";
+import { rememberLayout } from "#lib/terminal/xterm-resize.js";
+import { MAX_COLS, MAX_ROWS } from "#proto/limits.js";
 
-/** A larger terminal shrinks to this, and past it is panned. */
+/**
+ * To fit another viewer's larger terminal, the font shrinks down to this size. If that is not enough, the user pans.
+ */
 const MIN_SHRUNK_FONT_PX = 6;
-/** A drag, a pinch or a sliding keyboard makes programs redraw once, and not at every step. */
+/** A resize waits this long, so that a drag, a pinch or a sliding keyboard makes programs redraw only once. */
 const SETTLE_MS = 80;
 
 export class Sizing {
@@ -19,10 +21,13 @@ export class Sizing {
   own: TerminalSize = { cols: 80, rows: 24 };
   private readonly fit = new FitAddon();
   private readonly observer = new ResizeObserver(() => this.refit());
-  /** Sizes that this page has asked for since the agent last caught up. Their echoes are not foreign. */
+  /** The sizes that this page has asked for since the agent last caught up. A report of one is not another viewer's. */
   private asked: TerminalSize[] = [];
   private timer: ReturnType<typeof setTimeout> | undefined;
-  /** Set once the page has resized the emulator on its own. The output that it has missed needs the layout before. */
+  /**
+   * Set once the page has resized the emulator without the agent, as while offline. The output that it missed meanwhile
+   * was printed for the earlier layout, so this restores that layout before the output is drawn.
+   */
   private undoOwnResizes: (() => void) | undefined;
 
   /** `ask` returns false when the agent cannot be asked now. */
@@ -50,15 +55,15 @@ export class Sizing {
     this.own = this.measure();
     this.asked = [...this.asked.slice(-16), this.own];
     if (this.ask(this.own)) return;
-    this.inTurn(() => {
+    this.afterPendingOutput(() => {
       this.undoOwnResizes ??= rememberLayout(coreOf(this.terminal));
       this.resize(this.own);
     });
   }
 
-  /** Takes the size that the agent reports, between the output before and the output after. */
+  /** Takes the size that the agent reports, after the output that came before the report has been drawn. */
   follow(reported: TerminalSize): void {
-    this.inTurn(() => {
+    this.afterPendingOutput(() => {
       this.undoOwnResizes?.();
       this.undoOwnResizes = undefined;
       this.resize(clamp(reported));
@@ -67,7 +72,7 @@ export class Sizing {
 
   /** Call it when the emulator is reset for another shell. */
   forgetLayout(): void {
-    this.inTurn(() => {
+    this.afterPendingOutput(() => {
       this.undoOwnResizes = undefined;
     });
   }
@@ -77,8 +82,8 @@ export class Sizing {
     clearTimeout(this.timer);
   }
 
-  /** xterm.js parses later what is written to it, and a new size must not overtake that. */
-  private inTurn(action: () => void): void {
+  /** xterm.js parses what is written to it asynchronously, and a new size must not overtake that output. */
+  private afterPendingOutput(action: () => void): void {
     this.terminal.write("", action);
   }
 
@@ -101,7 +106,7 @@ export class Sizing {
     }, SETTLE_MS);
   }
 
-  /** Leaves the font at the user's size. */
+  /** Returns the size that fits the page at the user's font size. As a side effect, the font is left at that size. */
   private measure(): TerminalSize {
     this.terminal.options.fontSize = this.fontSize;
     const size = this.fit.proposeDimensions();
@@ -122,7 +127,9 @@ export class Sizing {
   }
 }
 
-/** As the agent does. Asking for more would look like another viewer's size. */
+/**
+ * Limits a size as the agent does. Otherwise the smaller size that the agent reports would look like another viewer's.
+ */
 function clamp({ cols, rows }: TerminalSize): TerminalSize {
   return { cols: Math.min(cols, MAX_COLS), rows: Math.min(rows, MAX_ROWS) };
 }

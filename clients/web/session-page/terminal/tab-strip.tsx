@@ -1,21 +1,25 @@
 // The tabs of a session's named terminals.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type SignedIn, useApp } from "../../context.js";
+import { type SignedInContext, useApp } from "../../context.js";
 import { Dialog } from "../../ui/dialog.js";
 import { Field } from "../../ui/field.js";
 import { IconButton } from "../../ui/icons.js";
 import { moveFocus } from "../../ui/move-focus.js";
 import type { TerminalTabs } from "./terminal-tabs.js";
 
-export async function askToClose({ questions, toasts }: SignedIn, tabs: TerminalTabs, name: string): Promise<void> {
+export async function askToClose(
+  { questions, toasts }: SignedInContext,
+  tabs: TerminalTabs,
+  name: string,
+): Promise<void> {
   const text = "Its shell and everything that it started will end. To leave them running, just leave the page.";
   if (await questions.ask({ title: `Close ${name}?`, text, action: "Close terminal", isDangerous: true })) {
     await tabs.close(name).catch((error: unknown) => toasts.fail(error));
   }
 }
 
-/** `onReturn` hears of a press on the tab that is already shown. */
+/** `onReturn` is called when the user presses the tab that is already shown. */
 export function TabStrip({ tabs, onReturn }: { tabs: TerminalTabs; onReturn(): void }): VNode {
   const app = useApp();
   const [isNaming, setNaming] = useState(false);
@@ -24,17 +28,16 @@ export function TabStrip({ tabs, onReturn }: { tabs: TerminalTabs; onReturn(): v
   useEffect(() => {
     list.current?.querySelector(".active")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [active]);
+  const select = (name: string): void => {
+    if (name === active) onReturn();
+    else tabs.show(name);
+  };
   return (
     <nav class="tab-strip" aria-label="Terminals">
       <div ref={list} role="tablist" onKeyDown={(event) => moveFocus(event, "[role=tab]", "horizontal")}>
         {tabs.all.value.map(({ name }) => (
           <div key={name} class={name === active ? "tab active" : "tab"} role="presentation">
-            <button
-              type="button"
-              role="tab"
-              aria-selected={name === active}
-              onClick={() => (name === active ? onReturn() : tabs.show(name))}
-            >
+            <button type="button" role="tab" aria-selected={name === active} onClick={() => select(name)}>
               {name}
             </button>
             {name === active && (

@@ -1,4 +1,4 @@
-// The menu of a running session: what can be done with the terminal, and then `more`.
+// The menu of a running session: first the actions on its terminal, and then those on the session.
 import type { VNode } from "preact";
 import { useApp } from "../../context.js";
 import { Menu, type MenuItem } from "../../ui/menu.js";
@@ -8,33 +8,36 @@ import type { TerminalView } from "./terminal-view.js";
 export interface TerminalMenuProps {
   view: TerminalView | undefined;
   onCloseTerminal(): void;
-  more: (MenuItem | false)[];
+  sessionItems: MenuItem[];
 }
 
-export function TerminalMenu({ view, onCloseTerminal, more }: TerminalMenuProps): VNode {
+export function TerminalMenu({ view, onCloseTerminal, sessionItems }: TerminalMenuProps): VNode {
   const { preferences } = useApp();
   const fontSize = preferences.fontSize.value;
   const find = (shown: TerminalView): void => {
     shown.tool.value = "search";
   };
-  const returning = (action: () => unknown) => (): void => {
+  const focusAndRun = (action: () => unknown): void => {
     if (!isTouchScreen()) view?.terminal.focus();
     action();
   };
-  const items = view && [
-    { label: "Find", run: () => find(view) },
-    { label: "Copy", run: returning(() => view.copy()) },
-    { label: "Paste", run: returning(() => view.paste()) },
-    { label: "Clear", run: returning(() => view.terminal.clear()) },
-    {
-      label: `Turn screen reader mode ${preferences.usesScreenReader.value ? "off" : "on"}`,
-      run: () => preferences.toggleScreenReader(),
-    },
-    { label: "Close terminal", run: onCloseTerminal },
-  ];
-  const forSession = more.map((item) => item && { ...item, label: `${item.label} session` });
+  const items: MenuItem[] = [];
+  if (view) {
+    items.push(
+      { label: "Find", run: () => find(view) },
+      { label: "Copy", run: () => focusAndRun(() => view.copy()) },
+      { label: "Paste", run: () => focusAndRun(() => view.paste()) },
+      { label: "Clear", run: () => focusAndRun(() => view.terminal.clear()) },
+      {
+        label: `Turn screen reader mode ${preferences.usesScreenReader.value ? "off" : "on"}`,
+        run: () => preferences.toggleScreenReader(),
+      },
+      { label: "Close terminal", run: onCloseTerminal },
+    );
+  }
+  for (const item of sessionItems) items.push({ ...item, label: `${item.label} session` });
   return (
-    <Menu label="Session menu" items={[...(items ?? []), ...forSession]}>
+    <Menu label="Session menu" items={items}>
       <div class="stepper">
         <span>Text size</span>
         <button

@@ -1,7 +1,7 @@
-// Puts a terminal on the page, with whatever has to be said over it.
+// The component that holds a TerminalView, with its search bar, its dialogs and its status messages.
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Session } from "../../../sdk/index.js";
+import type { Session } from "#clients/sdk/index.js";
 import { useApp } from "../../context.js";
 import { Icon } from "../../ui/icons.js";
 import { Prose } from "../../ui/notices.js";
@@ -45,12 +45,15 @@ export function TerminalPane({ session, tab: { name, cwd }, isShown, onShown, on
       </div>
       {view && tool === "select" && <SelectDialog view={view} />}
       {view && tool === "paste" && <PasteDialog view={view} />}
-      {view && <Ending view={view} onDrop={onDrop} />}
+      {view && <ExitNotice view={view} onDrop={onDrop} />}
     </section>
   );
 }
 
-/** They float, since taking room would resize the shell, and so take its size from whoever is typing. */
+/**
+ * Small notices that float over the terminal. If they took up room they would resize it, and so take its size away from
+ * the viewer who is typing.
+ */
 function Chips({ view }: { view: TerminalView }): VNode {
   const { kind } = view.state.value;
   const foreign = view.sizing.foreign.value;
@@ -77,16 +80,20 @@ function Chips({ view }: { view: TerminalView }): VNode {
   );
 }
 
-function Ending({ view, onDrop }: { view: TerminalView; onDrop(): void }): VNode | null {
+function ExitNotice({ view, onDrop }: { view: TerminalView; onDrop(): void }): VNode | null {
   const state = view.state.value;
   if (state.kind !== "exited" && state.kind !== "failed") return null;
   const text = state.kind === "exited" ? `The shell exited with code ${state.code}.` : state.message;
+  const restart = (): void => {
+    view.restart();
+    view.terminal.focus();
+  };
   return (
     <div class={state.kind === "exited" && state.code === 0 ? "ending" : "ending bad"} role="alert">
       <p>
         <Prose text={text} />
       </p>
-      <button type="button" class="button primary" onClick={() => [view.restart(), view.terminal.focus()]}>
+      <button type="button" class="button primary" onClick={restart}>
         Restart
       </button>
       <button type="button" class="button" onClick={onDrop}>

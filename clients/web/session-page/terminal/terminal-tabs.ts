@@ -1,8 +1,8 @@
 // Which terminals a session's page has tabs for, and which one it shows.
 import { batch, signal } from "@preact/signals";
-import { hasReason } from "../../../../lib/base/errors.js";
-import { DEAD_LINK_MS, DEFAULT_TERMINAL } from "../../../../proto/limits.js";
-import type { Client } from "../../../sdk/index.js";
+import type { Client } from "#clients/sdk/index.js";
+import { hasReason } from "#lib/base/errors.js";
+import { DEAD_CONNECTION_MS, DEFAULT_TERMINAL } from "#proto/limits.js";
 
 export interface Tab {
   name: string;
@@ -25,9 +25,10 @@ export class TerminalTabs {
 
   /** Picks up the terminals that others have started or ended. The first time, it also chooses one to show. */
   async refresh(abort: AbortSignal): Promise<void> {
-    // The page goes on without the list: attaching says what is wrong, and outlasts a link that has stalled.
-    const patience = { signal: AbortSignal.timeout(DEAD_LINK_MS) };
-    const listed = await this.client.terminals.list(this.sessionId, patience).catch(() => undefined);
+    // If the list cannot be had, the page goes on without it. The attachment will say what is wrong, and it recovers
+    // from a stalled connection.
+    const options = { signal: AbortSignal.timeout(DEAD_CONNECTION_MS) };
+    const listed = await this.client.terminals.list(this.sessionId, options).catch(() => undefined);
     if (abort.aborted) return;
     const running = (listed ?? this.all.value).map(({ name }) => name);
     const kept = this.all.value.filter(({ name, isOpened }) => isOpened || running.includes(name));
@@ -51,16 +52,23 @@ export class TerminalTabs {
     });
   }
 
-  /** A name that no tab has, as close to `wish` as a terminal's name may be. */
-  freeName(wish: string): string {
-    const words = wish.replace(/[^\p{L}\p{M}\p{N}._ -]+/gu, "-").replace(/^[^\p{L}\p{N}]+/u, "");
-    const base = [...words].slice(0, 40).join("") || "shell";
+  /** Returns a valid terminal name that no tab has, as close to `preferred` as possible. */
+  freeName(preferred: string): string {
+    const valid = preferred.replace(/[^\p{L}\p{M}\p{N}._ -]+/gu, "-").replace(/^[^\p{L}\p{N}]+/u, "");
+    const base = [...valid].slice(0, 40).join("") || "shell";
     let name = base;
-    for (let count = 2; this.all.value.some((tab) => tab.name === name); count++) name = `${base}-${count}`;
+    let count = 1;
+    while (this.all.value.some((tab) => tab.name === name)) {
+      count++;
+      name = `${base}-${count}`;
+    }
     return name;
   }
 
-  /** Starts a new shell in a folder of the workspace, even if someone has just taken the folder's name. */
+  /**
+   * Starts a new shell in a folder of the workspace, named after the folder. The tabs are refreshed first, in case
+   * someone else has just opened a terminal of that name.
+   */
   async openIn(folder: string, abort: AbortSignal): Promise<void> {
     await this.refresh(abort);
     // The prefix keeps a folder named "~" from meaning the home.

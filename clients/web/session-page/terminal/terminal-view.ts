@@ -2,15 +2,15 @@
 import { effect, signal } from "@preact/signals";
 import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
-import { MAX_SCROLLBACK_LINES } from "../../../../proto/limits.js";
-import type { Attachment, AttachOptions, Session, TerminalSize } from "../../../sdk/index.js";
-import type { SignedIn } from "../../context.js";
+import type { Attachment, AttachOptions, Session, TerminalSize } from "#clients/sdk/index.js";
+import { MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import type { SignedInContext } from "../../context.js";
 import { readClipboard } from "../../ui/clipboard.js";
-import { problemOf } from "../../ui/error-text.js";
+import { errorText } from "../../ui/error-text.js";
 import { createEmulator } from "./emulator.js";
 import { withCtrl } from "./key-sequences.js";
-import { askToOpen, openLink } from "./open-url.js";
-import { takeShortcut } from "./shortcuts.js";
+import { askToOpen, openUrl } from "./open-url.js";
+import { handleShortcut, type ShortcutActions } from "./shortcuts.js";
 import { Sizing } from "./sizing.js";
 import { TouchGestures } from "./touch.js";
 
@@ -27,9 +27,9 @@ export class TerminalView {
   readonly state = signal<TerminalState>({ kind: "connecting" });
   /** False while the reader has scrolled away from the output's end. */
   readonly isFollowing = signal(true);
-  /** Applies to the next key. */
+  /** Whether the key row's Ctrl is on. It applies to the next key. */
   readonly isCtrlHeld = signal(false);
-  /** What lies over the terminal. */
+  /** The search bar or dialog that is open over the terminal, if any. */
   readonly tool = signal<"search" | "select" | "paste" | undefined>(undefined);
   readonly terminal: Terminal;
   readonly search = new SearchAddon();
@@ -39,18 +39,18 @@ export class TerminalView {
   private readonly isShown = signal(true);
   private readonly stopEffects: (() => void)[];
   private attachment: Attachment | undefined;
-  /** Typed before the first connection was made. */
+  /** What was typed before the first connection was made. */
   private earlyInput = "";
 
   constructor(
-    private readonly app: SignedIn,
+    private readonly app: SignedInContext,
     host: HTMLElement,
     private readonly target: { session: Session; name: string; cwd: string | undefined },
   ) {
     const { preferences, toasts } = app;
     const terminal = createEmulator({
-      openVisibleLink: (url) => openLink(app, url),
-      openHiddenLink: (url) => void askToOpen(app, url, "Open this link?"),
+      openVisibleUrl: (url) => openUrl(app, url),
+      openHyperlink: (url) => void askToOpen(app, url, "Open this link?"),
       offerCopy: (text) => toasts.offerCopy(`A program offers ${text.length} characters for the clipboard.`, text),
     });
     this.terminal = terminal;
@@ -84,7 +84,7 @@ export class TerminalView {
     this.isShown.value = isShown;
   }
 
-  /** After the shell has ended or gone: attaches to the terminal's present shell, or starts one. */
+  /** Call it after the shell has ended or gone. It attaches to the terminal's present shell, or starts one. */
   restart(): void {
     this.terminal.write(RESET);
     this.sizing.forgetLayout();
@@ -105,7 +105,7 @@ export class TerminalView {
     this.touch.stop();
   }
 
-  /** Copies the selection, or with none lets the user make one. */
+  /** Copies the selection. If there is none, it opens the dialog for selecting text. */
   copy(): void {
     if (this.terminal.hasSelection()) void this.app.toasts.copy(this.terminal.getSelection());
     else this.tool.value = "select";
@@ -121,14 +121,23 @@ export class TerminalView {
     for (const stop of this.stopEffects) stop();
     this.sizing.dispose();
     this.touch.stop();
-    void (this.attachment?.detach() ?? Promise.resolve()).finally(() => this.disposed.abort());
+    // The abort waits for the detach, so that the last input can still arrive.
+    const detached = this.attachment?.detach() ?? Promise.resolve();
+    void detached.finally(() => this.disposed.abort());
     this.attachment = undefined;
     this.terminal.dispose();
   }
 
   private listenToEmulator(): void {
     const { terminal } = this;
-    terminal.attachCustomKeyEventHandler((event) => !takeShortcut(this, event));
+    const shortcuts: ShortcutActions = {
+      search: () => {
+        this.tool.value = "search";
+      },
+      clear: () => terminal.clear(),
+      copy: () => this.copy(),
+    };
+    terminal.attachCustomKeyEventHandler((event) => !handleShortcut(event, shortcuts));
     terminal.onData((data) => {
       const controlled = this.isCtrlHeld.value ? withCtrl(data) : undefined;
       if (controlled !== undefined) this.isCtrlHeld.value = false;
@@ -142,7 +151,10 @@ export class TerminalView {
       if (!this.isCtrlHeld.value || !data) return;
       this.press(data.slice(-1));
       // Losing the focus empties the field, which drops the composition.
-      setTimeout(() => [terminal.blur(), terminal.focus()]);
+      setTimeout(() => {
+        terminal.blur();
+        terminal.focus();
+      });
     });
     const notePosition = (): void => {
       const { viewportY, baseY } = terminal.buffer.active;
@@ -155,12 +167,15 @@ export class TerminalView {
   private send(data: string): void {
     try {
       if (this.attachment) this.attachment.write(data);
-      else if (this.state.value.kind !== "connecting") return;
-      else if (this.earlyInput.length + data.length <= MAX_EARLY_INPUT) this.earlyInput += data;
-      else this.app.toasts.fail("That is too much to send before the terminal has connected. Paste it again.");
+      else if (this.state.value.kind === "connecting") this.keepEarlyInput(data);
     } catch (error) {
       this.app.toasts.fail(error);
     }
+  }
+
+  private keepEarlyInput(data: string): void {
+    if (this.earlyInput.length + data.length <= MAX_EARLY_INPUT) this.earlyInput += data;
+    else this.app.toasts.fail("That is too much to send before the terminal has connected. Paste it again.");
   }
 
   private askForSize(size: TerminalSize): boolean {
@@ -197,7 +212,7 @@ export class TerminalView {
       const end = await attachment.done;
       if (end.kind === "exited") this.state.value = { kind: "exited", code: end.code };
     } catch (error) {
-      this.state.value = { kind: "failed", message: problemOf(error) };
+      this.state.value = { kind: "failed", message: errorText(error) };
     } finally {
       this.attachment = undefined;
       this.earlyInput = "";
@@ -215,7 +230,7 @@ export class TerminalView {
       onReset({ missedOutput }) {
         decoder = new TextDecoder("utf-8", { ignoreBOM: true });
         terminal.write(RESET);
-        if (missedOutput) toasts.tell("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
+        if (missedOutput) toasts.info("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
       },
       onConnect({ size }) {
         state.value = { kind: "live" };
@@ -225,7 +240,7 @@ export class TerminalView {
         state.value = { kind: "reconnecting" };
       },
       onResize,
-      onNotice: (text) => toasts.tell(text),
+      onNotice: (text) => toasts.info(text),
       onOpenLink: (url, { signal }) => askToOpen(this.app, url, "A program asks to open a link", signal),
     };
   }

@@ -11,7 +11,7 @@ const MIN_FLING_PX_PER_MS = 0.05;
 const REST_MS = 80;
 
 export interface TouchHandlers {
-  /** Starts a pinch, and returns what hears of its scale. */
+  /** Called when a pinch starts. It returns a function, which is then called with the scale at each move. */
   pinch(): (scale: number) => void;
   longPress(): void;
 }
@@ -24,7 +24,7 @@ type Gesture =
 
 export class TouchGestures {
   private gesture: Gesture = { kind: "none" };
-  /** Scrolled, but less than a row. */
+  /** The distance that has been dragged but not yet scrolled, because it is less than a row. */
   private leftoverPx = 0;
   private pressTimer: ReturnType<typeof setTimeout> | undefined;
   private flingFrame = 0;
@@ -76,13 +76,19 @@ export class TouchGestures {
     if (gesture.kind === "pinch" && second) gesture.zoom(distance(first, second) / gesture.distance);
     if (gesture.kind !== "undecided" && gesture.kind !== "drag") return;
     const { clientX: x, clientY: y } = first;
-    const [dx, dy] = [gesture.x - x, gesture.y - y];
+    const dx = gesture.x - x;
+    const dy = gesture.y - y;
     if (gesture.kind === "undecided" && Math.hypot(dx, dy) < SLOP_PX) return;
     clearTimeout(this.pressTimer);
     const isSideways = gesture.kind === "drag" ? gesture.isSideways : Math.abs(dx) > Math.abs(dy);
-    const speed = gesture.kind === "drag" ? 0.3 * gesture.speed + (0.7 * dy) / (event.timeStamp - gesture.at || 1) : 0;
+    let speed = 0;
+    if (gesture.kind === "drag") {
+      // The speed is a moving average, in pixels per millisecond.
+      const elapsedMs = event.timeStamp - gesture.at || 1;
+      speed = 0.3 * gesture.speed + (0.7 * dy) / elapsedMs;
+    }
     this.gesture = { kind: "drag", x, y, at: event.timeStamp, speed, isSideways };
-    // Only a terminal with a wider viewer's size has anywhere to go sideways.
+    // Scrolling sideways has an effect only while the terminal has the size of a wider viewer.
     if (isSideways) this.host.scrollLeft += dx;
     else this.scroll(dy, x, y);
   }
@@ -95,6 +101,11 @@ export class TouchGestures {
     if (event.touches.length > 0) return;
     this.gesture = { kind: "none" };
     if (gesture.kind !== "drag" || gesture.isSideways || event.timeStamp - gesture.at > REST_MS) return;
+    this.fling(gesture);
+  }
+
+  /** Keeps scrolling after the finger has lifted, more and more slowly. */
+  private fling(gesture: { x: number; y: number; speed: number }): void {
     let { speed } = gesture;
     let before = performance.now();
     const step = (): void => {

@@ -6,12 +6,13 @@ import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { ServerReflectionRequestSchema, ServerReflectionResponseSchema } from "../v1/reflection_pb.js";
 import { file_grpc_reflection_v1_reflection } from "../v1/reflection_pb.js";
+import { file_netclode_v1_access } from "../../../netclode/v1/access_pb.js";
 
 /**
  * Describes the file grpc/reflection/v1alpha/reflection.proto.
  */
 export const file_grpc_reflection_v1alpha_reflection: GenFile = /*@__PURE__*/
-  fileDesc("CihncnBjL3JlZmxlY3Rpb24vdjFhbHBoYS9yZWZsZWN0aW9uLnByb3RvEhdncnBjLnJlZmxlY3Rpb24udjFhbHBoYTKJAQoQU2VydmVyUmVmbGVjdGlvbhJ1ChRTZXJ2ZXJSZWZsZWN0aW9uSW5mbxIrLmdycGMucmVmbGVjdGlvbi52MS5TZXJ2ZXJSZWZsZWN0aW9uUmVxdWVzdBosLmdycGMucmVmbGVjdGlvbi52MS5TZXJ2ZXJSZWZsZWN0aW9uUmVzcG9uc2UoATABYgZwcm90bzM", [file_grpc_reflection_v1_reflection]);
+  fileDesc("CihncnBjL3JlZmxlY3Rpb24vdjFhbHBoYS9yZWZsZWN0aW9uLnByb3RvEhdncnBjLnJlZmxlY3Rpb24udjFhbHBoYTKPAQoQU2VydmVyUmVmbGVjdGlvbhJ7ChRTZXJ2ZXJSZWZsZWN0aW9uSW5mbxIrLmdycGMucmVmbGVjdGlvbi52MS5TZXJ2ZXJSZWZsZWN0aW9uUmVxdWVzdBosLmdycGMucmVmbGVjdGlvbi52MS5TZXJ2ZXJSZWZsZWN0aW9uUmVzcG9uc2UiBMDzGAEoATABYgZwcm90bzM", [file_grpc_reflection_v1_reflection, file_netclode_v1_access]);
 
 /**
  * The name under which older tools look for reflection. Its messages are the same on the wire.

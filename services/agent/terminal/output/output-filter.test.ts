@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splitAt, terminalOutput } from "../../../../tests/support/arbitraries.js";
+import { splitAt, terminalOutput } from "#tests/support/arbitraries.js";
 import { OutputFilter } from "./output-filter.js";
 import { OutputLog } from "./output-log.js";
 

@@ -1,14 +1,18 @@
-// Takes what a program prints into the log, less the queries and any imitation of the exit sequence.
-import { EscapeScanner, type Sequence } from "../../../../lib/terminal/escape-scanner.js";
-import { TerminalModes } from "../../../../lib/terminal/modes.js";
-import { replyKindOf } from "../queries/built-in-answers.js";
+// Appends a program's output to the log, without its queries.
+//
+// When the shell ends, the log gets an escape sequence that holds its exit code. A program that prints that sequence
+// could pass for the shell's end, so it is taken out too.
+import { EscapeScanner, type Sequence } from "#lib/terminal/escape-scanner.js";
+import { TerminalModes } from "#lib/terminal/modes.js";
+import { replyKindOf } from "../queries/sequences.js";
 import type { OutputLog } from "./output-log.js";
 
+/** The log ends with this sequence, followed by the shell's exit code. */
 const EXIT_PREFIX = "\x1b]9999;pty-exit;";
 const ST = Buffer.from("\x1b\\");
 
 export class OutputFilter {
-  /** As of the log's end. */
+  /** The modes that are in force at the end of the log. */
   readonly modes: TerminalModes;
   private readonly scanner = new EscapeScanner();
   private isDroppingPieces = false;
@@ -22,7 +26,7 @@ export class OutputFilter {
     this.modes = new TerminalModes(onModeSet);
   }
 
-  /** Returns whether what was added is plain, as the scanner means it. */
+  /** Returns whether the chunk was plain: only text, colours and erasing within a line. */
   push(chunk: Uint8Array): boolean {
     const { bytes, sequences, isPlain } = this.scanner.scan(chunk);
     let done = 0;
@@ -36,16 +40,20 @@ export class OutputFilter {
       }
       this.log.append(bytes.subarray(done, start));
       done = end;
-      if (!isDropped) this.log.appendPiece(bytes.subarray(start, end), piece === "last");
-      // Without it, the sequence before would run on into the bytes after, and could spell what was dropped.
-      else if (sequence.interrupts) this.log.append(ST);
+      if (!isDropped) {
+        this.log.appendPiece(bytes.subarray(start, end), piece === "last");
+      } else if (sequence.interrupts) {
+        // The dropped sequence cut an unfinished one short. Without a terminator in its place, that one would run on
+        // into the bytes that follow, and together they could spell what was dropped.
+        this.log.append(ST);
+      }
       if (replyKind) this.onQuery(text, replyKind);
     }
     this.log.append(done === 0 ? bytes : bytes.subarray(done));
     return isPlain;
   }
 
-  /** Completes the log with the one true exit sequence. */
+  /** Completes the log with the real exit sequence. */
   finish(code: number): void {
     const rest = this.scanner.flush();
     if (this.scanner.isInsideSequence && !this.isDroppingPieces) this.log.appendPiece(ST, true);

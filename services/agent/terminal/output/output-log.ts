@@ -1,5 +1,5 @@
 // The latest output of a terminal, addressed by how many bytes came before.
-import { MIB } from "../../../../proto/limits.js";
+import { MIB } from "#proto/limits.js";
 
 /** How far back a reconnect can be replayed exactly. */
 const LOG_BYTES = 4 * MIB;
@@ -12,9 +12,12 @@ export interface Span {
 
 export class OutputLog {
   end = 0;
-  /** A ring. The system gives it memory only as it fills. */
+  /** A ring buffer. The system commits memory to it only as it fills. */
   private readonly ring: Buffer;
-  /** Sequences too long to hold back, in order. A reader that starts inside one must skip the rest of it. */
+  /**
+   * The escape sequences that were too long for the scanner to buffer whole, such as images, in order. A reader that
+   * starts inside one must skip the rest of it.
+   */
   private readonly longSequences: Span[] = [];
 
   constructor(private readonly capacity = LOG_BYTES) {
@@ -26,7 +29,8 @@ export class OutputLog {
   }
 
   append(data: Uint8Array): void {
-    for (let done = 0; done < data.length; ) {
+    let done = 0;
+    while (done < data.length) {
       const at = this.end % this.capacity;
       const part = data.subarray(done, done + this.capacity - at);
       this.ring.set(part, at);
@@ -52,7 +56,7 @@ export class OutputLog {
     return this.longSequences.find(({ to }) => to > offset);
   }
 
-  /** The bytes from `from` towards `to`, as far as they lie in one piece. The next append may overwrite them. */
+  /** The bytes from `from` up to `to`, or fewer if the ring wraps first. The next append may overwrite them. */
   read(from: number, to: number): Buffer {
     const at = from % this.capacity;
     return this.ring.subarray(at, Math.min(this.capacity, at + Math.min(to, this.end) - from));

@@ -1,7 +1,7 @@
 // The sizes that a terminal has had, each with its place in the output.
 import type { Size } from "../size.js";
 
-/** Dragging a window makes some dozens a second. A viewer that has missed more gets a snapshot. */
+/** Dragging a window makes some dozens of changes a second. A viewer that has missed more gets a snapshot. */
 const MAX_CHANGES = 4096;
 
 export interface SizeChange {
@@ -34,8 +34,8 @@ export class SizeLog {
   }
 
   /**
-   * The size of a viewer that has the output up to `offset`, or undefined if that has been forgotten. Of the changes
-   * at that very offset, it has those up to the serial `lastSent`.
+   * The size that a viewer has if it has the output up to `offset`, or undefined if that has been forgotten. Several
+   * changes can lie at exactly that offset. Of those, the viewer has the ones up to the serial `lastSent`.
    */
   at(offset: number, lastSent: number): SizeChange | undefined {
     return this.changes.findLast(

@@ -1,19 +1,19 @@
-// A shell on a pseudo-terminal, with node-pty's traps covered.
+// A shell on a pseudo-terminal. It wraps node-pty, and works around the ways in which that loses output or wastes time.
 import { readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { type IPty, spawn } from "node-pty";
-import { hasCode } from "../../../../lib/base/errors.js";
-import { KIB, MIB } from "../../../../proto/limits.js";
+import { hasCode } from "#lib/base/errors.js";
+import { KIB, MIB } from "#proto/limits.js";
 import { shellCommand } from "../../processes/launcher.js";
 import { hasPixels, type WindowSize } from "../size.js";
 import { TtyDevice } from "./tty-device.js";
 
 const MAX_QUEUED_BYTES = 8 * MIB;
-/** What a queued write counts for besides its bytes. */
+/** Each queued write counts for this much besides its bytes, so that the limit also bounds many tiny writes. */
 const WRITE_OVERHEAD_BYTES = 32;
 const MAX_RETRY_MS = 100;
-/** More than the kernel buffers for a terminal, so only a background process that prints on is cut off. */
-const MAX_WAITING_BYTES = 256 * KIB;
+/** This is more than the kernel buffers for a terminal, so only a background process that keeps printing is cut off. */
+const MAX_PENDING_OUTPUT_BYTES = 256 * KIB;
 
 export interface PtyOptions {
   size: WindowSize;
@@ -27,16 +27,18 @@ export interface PtyOptions {
 export class Pty {
   readonly pid: number;
   readonly device: TtyDevice;
-  /** Once closed, the descriptor's number may belong to another terminal. */
+  /**
+   * Once the terminal is closed, its descriptor must not be used: the number may belong to another terminal by then.
+   */
   isOpen = true;
   private readonly onOutput: (data: Buffer) => void;
   private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
   private isReading = true;
   private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
   private queuedBytes = 0;
-  private retry: NodeJS.Timeout | undefined;
+  private retryTimer: NodeJS.Timeout | undefined;
   private retryMs = 1;
-  /** Input waits meanwhile, so that a command never runs at the size from before it was typed. */
+  /** Input waits during a resize, so that a command never runs at the size from before it was typed. */
   private isResizing = false;
   private nextSize: WindowSize | undefined;
 
@@ -82,7 +84,7 @@ export class Pty {
     this.writes.push(write);
     this.queuedBytes += data.length + WRITE_OVERHEAD_BYTES;
     if (this.writes.length === 1) this.flush();
-    // What waits must not keep alive the larger buffer that it is a view into.
+    // Data that has to wait is copied, since it may be a view that would keep a much larger buffer alive.
     if (this.writes.at(-1) === write) write.data = new Uint8Array(write.data);
   }
 
@@ -92,7 +94,7 @@ export class Pty {
   }
 
   /** Delivers what the program has printed so far, also while reading is paused. */
-  readWaiting(): void {
+  readPendingOutput(): void {
     if (this.isOpen) this.readAll();
   }
 
@@ -103,28 +105,33 @@ export class Pty {
     else this.process.pause();
   }
 
-  /** node-pty can set only the cells. Of the sizes that arrive while one is being set, the last is set next. */
+  /**
+   * node-pty can set only columns and rows, so a size with pixels is set through the device, which takes a moment. Of
+   * the sizes that arrive meanwhile, only the last is set.
+   */
   private async applySizes(): Promise<void> {
     this.isResizing = true;
-    for (let size = this.nextSize; size; size = this.nextSize) {
+    while (this.nextSize) {
+      const size = this.nextSize;
       this.nextSize = undefined;
       const isSet = hasPixels(size) && (await this.device.setSize(size));
       if (!isSet && this.isOpen) this.process.resize(size.cols, size.rows);
     }
     this.isResizing = false;
-    clearTimeout(this.retry);
+    clearTimeout(this.retryTimer);
     this.flush();
   }
 
   private flush(): void {
     if (this.isResizing) return;
-    for (let write = this.writes[0]; write; write = this.writes[0]) {
+    while (this.writes[0]) {
+      const write = this.writes[0];
       const written = this.tryWrite(write.data);
       this.queuedBytes -= written;
       if (written > 0) this.retryMs = 1;
       if (written < write.data.length) {
         write.data = write.data.subarray(written);
-        this.retry = setTimeout(() => this.flush(), this.retryMs);
+        this.retryTimer = setTimeout(() => this.flush(), this.retryMs);
         this.retryMs = Math.min(MAX_RETRY_MS, this.retryMs * 2);
         return;
       }
@@ -145,7 +152,7 @@ export class Pty {
 
   private close(): void {
     this.isOpen = false;
-    clearTimeout(this.retry);
+    clearTimeout(this.retryTimer);
     this.writes.length = 0;
     this.process._socket.pause();
     this.readAll();
@@ -153,14 +160,16 @@ export class Pty {
 
   private readAll(): void {
     const socket = this.process._socket;
-    while (socket.read() !== null) {
-      // Each read emits what it returns as "data".
-    }
-    const buffer = Buffer.allocUnsafe(MAX_WAITING_BYTES);
+    // First comes what the socket has buffered. Each read emits its chunk as "data", so nothing more is done with it.
+    let chunk = socket.read();
+    while (chunk !== null) chunk = socket.read();
+    const buffer = Buffer.allocUnsafe(MAX_PENDING_OUTPUT_BYTES);
     let length = 0;
     try {
-      for (let read = 1; read > 0 && length < buffer.length; length += read) {
-        read = readSync(this.process.fd, buffer, length, buffer.length - length, null);
+      while (length < buffer.length) {
+        const read = readSync(this.process.fd, buffer, length, buffer.length - length, null);
+        if (read === 0) break;
+        length += read;
       }
     } catch {
       // EAGAIN or EIO: the terminal is empty.

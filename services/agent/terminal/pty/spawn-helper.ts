@@ -1,3 +1,5 @@
+// Makes sure that node-pty can run its spawn-helper.
+//
 // On macOS node-pty starts every shell through a small program, spawn-helper, which its package ships without the
 // execute bit. The installation may be read-only or root's, and its scripts may not have run, so a copy is used.
 import { accessSync, chmodSync, constants, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
@@ -22,22 +24,23 @@ export function loadNativePty(): NativePty {
 /** From now on, a helper that cannot be run is replaced by a copy in `folder`. */
 export function useExecutableSpawnHelper(folder: string, native: NativePty = loadNativePty()): void {
   const { fork } = native;
-  // It looks each time, since the user may have removed the copy.
-  native.fork = (...args) => fork(...args.with(HELPER_ARGUMENT, executable(String(args[HELPER_ARGUMENT]), folder)));
+  // The helper is checked at each fork, since the user may have removed the copy.
+  native.fork = (...args) =>
+    fork(...args.with(HELPER_ARGUMENT, executableHelper(String(args[HELPER_ARGUMENT]), folder)));
 }
 
-function executable(helper: string, folder: string): string {
+function executableHelper(helper: string, folder: string): string {
   if (isExecutable(helper)) return helper;
   const copy = join(folder, "spawn-helper");
   const program = readFileSync(helper);
   // A copy that is up to date is kept, so that a shell still opens on a full disk.
   if (isExecutable(copy) && readFileSync(copy).equals(program)) return copy;
   // macOS kills a signed program whose file was changed in place.
-  const draft = `${copy}.new`;
+  const tempPath = `${copy}.new`;
   mkdirSync(folder, { recursive: true });
-  writeFileSync(draft, program);
-  chmodSync(draft, 0o755);
-  renameSync(draft, copy);
+  writeFileSync(tempPath, program);
+  chmodSync(tempPath, 0o755);
+  renameSync(tempPath, copy);
   return copy;
 }
 

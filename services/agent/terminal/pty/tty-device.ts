@@ -1,18 +1,18 @@
-// What Node cannot ask of a terminal device, and node-pty does not. Small programs do it instead.
+// Sets a terminal's size in pixels and reads its input state. Node and node-pty cannot, so this runs perl and stty.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, constants, openSync, readvSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { hasCode } from "../../../../lib/base/errors.js";
+import { hasCode } from "#lib/base/errors.js";
 import { SHELL } from "../../processes/launcher.js";
 import type { WindowSize } from "../size.js";
 
 const TIOCSWINSZ = process.platform === "linux" ? 0x5414 : 0x80087467;
 const SET_SIZE = `my $size = pack "S4", @ARGV; ioctl STDIN, ${TIOCSWINSZ}, $size or exit 1`;
-/** `read -t 0` reads nothing, and succeeds if it could. */
+/** `read -t 0` reads nothing, and succeeds if there is input to read. */
 const READ_STATE = "read -t 0 && echo unread; command -p stty -a";
-/** They take a few milliseconds. */
+/** The programs normally take a few milliseconds. */
 const TIMEOUT_MS = 5_000;
 
 export interface InputState {
@@ -57,8 +57,9 @@ export class TtyDevice {
 
   /** Linux lets one process read at a time. So a read of no bytes is turned away exactly when another is waiting. */
   private hasWaitingReader(): boolean {
+    if (this.fd === undefined || process.platform !== "linux") return false;
     // `this.fd` will not do, since handing it to a child has made it blocking.
-    const fd = this.fd === undefined || process.platform !== "linux" ? undefined : openDevice(this.path);
+    const fd = openDevice(this.path);
     if (fd === undefined) return false;
     try {
       // `readSync` would return without asking the kernel.

@@ -1,8 +1,8 @@
-// The questions that programs ask a terminal, the replies to them, and the agent's own answers.
+// The agent's own answers to the queries that it does not leave to its emulator.
 // All strings here hold one character for each byte.
 
-import { VERSION } from "../../../../lib/base/version.js";
-import { SIZE_REPORTS, type TerminalModes } from "../../../../lib/terminal/modes.js";
+import { VERSION } from "#lib/base/version.js";
+import { SIZE_REPORTS, type TerminalModes } from "#lib/terminal/modes.js";
 import { hasPixels, type WindowSize } from "../size.js";
 
 const CSI = "\x1b[";
@@ -11,49 +11,8 @@ const ST = "\x1b\\";
 const CELL_WIDTH = 8;
 const CELL_HEIGHT = 16;
 
-/** Each query, with the kind of its reply: a CSI's final character, or the character that opens a string. */
-const QUERIES: readonly (readonly [RegExp, string])[] = [
-  [/^\x1b\[\??6n$/, "R"],
-  [/^\x1b\[(5|\?996)n$/, "n"],
-  [/^\x1b(\[>?0?c|Z)$/, "c"],
-  [/^\x1b\[\??\d+\$p$/, "y"],
-  [/^\x1b\[\?u$/, "u"],
-  [/^\x1b\[\?4m$/, "m"],
-  [/^\x1b\[\?\d+;[14](;\d*)*S$/, "S"],
-  [/^\x1b\[(1[1345689])(;\d+)?t$/, "t"],
-  [/^\x1b(\[>0?q$|\[=0?c$|P[$+]q)/, "P"],
-  [/^\x1b\](4;\d+|1\d|52;\w*);\?/, "]"],
-  [/^\x1b_G([^;]*,)?a=q/, "_"],
-];
-
-const REPLY =
-  /\x1b(?:\[(?:\??\d+;\d+(?:;\d+)?R|\??[\d;]+n|[?>][\d;]*c|\??[\d;]+\$y|\?\d+u|>[\d;]+m|\?[\d;]+S|[\d;:]+t|[IO])|[P\]_][^\x07\x1b]+(?:\x07|\x1b\\))/g;
-
-export function replyKindOf(sequence: string): string | undefined {
-  return QUERIES.find(([pattern]) => pattern.test(sequence))?.[1];
-}
-
-/**
- * Goes through what a terminal sent by itself in `input`, which is replies and reports, and puts what `replace`
- * returns in the place of each. `isTyped` tells whether there was anything else.
- */
-export function siftReplies(
-  input: Uint8Array,
-  replace: (reply: string, kind: string, isTyped: boolean) => string,
-): { input: Uint8Array; isTyped: boolean } {
-  if (!input.includes(0x1b)) return { input, isTyped: input.length > 0 };
-  const text = Buffer.from(input.buffer, input.byteOffset, input.length).toString("latin1");
-  const keys = text.replace(REPLY, "");
-  const isTyped = keys !== "";
-  if (keys.length === text.length) return { input, isTyped };
-  const sifted = text.replace(REPLY, (reply) =>
-    replace(reply, reply.charAt(reply[1] === "[" ? reply.length - 1 : 1), isTyped),
-  );
-  return { input: Buffer.from(sifted, "latin1"), isTyped };
-}
-
-/** The agent's answer to a query that xterm has none for. Undefined leaves it to xterm. */
-export function ownAnswer(query: string, modes: TerminalModes, size: WindowSize): string | undefined {
+/** Returns undefined for a query that the emulator is to answer. */
+export function builtInAnswer(query: string, modes: TerminalModes, size: WindowSize): string | undefined {
   if (query.startsWith("\x1b]")) return answerOsc(query, modes);
   if (query.startsWith("\x1bP+q")) return `\x1bP0+r${ST}`;
   if (query === "\x1bZ") return `${CSI}?1;2c`;
@@ -78,10 +37,13 @@ export function ownAnswer(query: string, modes: TerminalModes, size: WindowSize)
     "19t": `9;${rows};${cols}t`,
   };
   const answer = answers[body.replace(/;\d+t$/, "t")];
-  return answer && CSI + answer;
+  return answer === undefined ? undefined : CSI + answer;
 }
 
-/** Claims light text on black, and an empty clipboard. */
+/**
+ * Answers for colours and the clipboard. It claims an empty clipboard, and light text on black unless the program has
+ * set other colours.
+ */
 function answerOsc(query: string, modes: TerminalModes): string {
   const terminator = query.endsWith("\x07") ? "\x07" : ST;
   const [command = "", ...values] = query
@@ -93,17 +55,26 @@ function answerOsc(query: string, modes: TerminalModes): string {
     if (value !== "?") return "";
     const index = Number(values[at - 1]) & 0xff;
     const key = command === "4" ? `4;${index}` : `${Number(command) + at}`;
-    const channels = command === "4" ? paletteColour(index) : key === "11" ? [0, 0, 0] : [229, 229, 229];
+    const channels = command === "4" ? paletteColour(index) : defaultColour(key);
     const standard = `rgb:${channels.map((channel) => channel.toString(16).padStart(2, "0").repeat(2)).join("/")}`;
     return `\x1b]${key};${modes.colour(key) ?? standard}${terminator}`;
   });
   return answers.join("");
 }
 
+/** OSC 11 is the background. The others, such as the text and the cursor, are light. */
+function defaultColour(oscNumber: string): number[] {
+  return oscNumber === "11" ? [0, 0, 0] : [229, 229, 229];
+}
+
+/** Red, green and blue in the 256-colour palette: 16 basic colours, a cube of 6 by 6 by 6, and 24 greys. */
 function paletteColour(index: number): number[] {
   if (index >= 232) return Array(3).fill(8 + (index - 232) * 10);
-  if (index >= 16)
-    return [36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6).map((level) => level && 55 + level * 40);
+  if (index >= 16) {
+    const levels = [36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6);
+    return levels.map((level) => (level === 0 ? 0 : 55 + level * 40));
+  }
   if (index === 8) return [127, 127, 127];
-  return [1, 2, 4].map((bit) => (index & bit ? (index < 8 ? 205 : 255) : 0));
+  const brightness = index < 8 ? 205 : 255;
+  return [1, 2, 4].map((bit) => (index & bit ? brightness : 0));
 }

@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
-import { OpenQueries } from "./pending-queries.js";
+import { PendingQueries } from "./pending-queries.js";
 
 function asked(...kinds: string[]) {
-  const queries = new OpenQueries();
+  const queries = new PendingQueries();
   const answers = kinds.map((replyKind, index) => {
     const answerInstead = vi.fn();
     queries.add({ offset: 10 * (index + 1), bytes: Buffer.alloc(0), replyKind, answerInstead });

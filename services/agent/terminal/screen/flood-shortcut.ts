@@ -1,12 +1,18 @@
 // Finds plain output that need not be emulated, because later lines will push it out of the scrollback.
 
-const [LF, CR, ESC, SGR] = [0x0a, 0x0d, 0x1b, 0x6d];
+const LF = 0x0a;
+const CR = 0x0d;
+const ESC = 0x1b;
+/** "m", the final byte of a sequence that sets colours and styles. */
+const SGR = 0x6d;
+/** The bytes of a sequence's parameters are all below this. */
+const FIRST_FINAL_BYTE = 0x40;
 const RESETS = /^\x1b\[0*[;m]/;
 
 export interface Shortcut {
   /** Emulate the bytes before this as they are: the first line may finish a sequence or a character. */
   from: number;
-  /** Then emulate these, which leave the same pen as the skipped bytes would. */
+  /** Then emulate these, which leave the same colours and styles as the skipped bytes would. */
   colours: string;
   /** Then carry on from here. */
   to: number;
@@ -28,13 +34,12 @@ export function findShortcut(plain: Buffer, keptLines: number): Shortcut | undef
 /** Only the last use of each colour sequence counts, and nothing before the last reset does. */
 function lastingColours(skipped: Buffer): string {
   const newestFirst = new Set<string>();
-  for (
-    let start = skipped.lastIndexOf(ESC);
-    start >= 0;
-    start = start === 0 ? -1 : skipped.lastIndexOf(ESC, start - 1)
-  ) {
+  let start = skipped.length;
+  while (start > 0) {
+    start = skipped.lastIndexOf(ESC, start - 1);
+    if (start < 0) break;
     let final = start + 2;
-    while ((skipped[final] ?? SGR) < 0x40) final++;
+    while ((skipped[final] ?? SGR) < FIRST_FINAL_BYTE) final++;
     if (skipped[final] !== SGR) continue;
     const sequence = skipped.toString("latin1", start, final + 1);
     newestFirst.add(sequence);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { drawingOf } from "../../../../tests/support/arbitraries.js";
-import { TestEmulator } from "../../../../tests/support/emulator.js";
+import { drawingOf } from "#tests/support/arbitraries.js";
+import { TestEmulator } from "#tests/support/emulator.js";
 import { OutputFilter } from "../output/output-filter.js";
 import { OutputLog } from "../output/output-log.js";
 import { Screen } from "./screen.js";

@@ -1,8 +1,11 @@
-// A headless xterm that shadows a terminal. It is one more reader of the log, and never delays live output.
+// A headless xterm that follows a terminal's log, for snapshots, peeks and the answers to some queries.
+//
+// Live output goes to the viewers without passing through it: it reads the log later, in short turns of the event
+// loop. But if it falls too far behind (see `isBehind`), the terminal pauses the program until it has caught up enough.
 import xterm, { type Terminal as Emulator } from "@xterm/headless";
-import { coreOf } from "../../../../lib/terminal/xterm-internals.js";
-import { setUpXterm } from "../../../../lib/terminal/xterm-setup.js";
-import { KIB, MAX_SCROLLBACK_LINES, MIB } from "../../../../proto/limits.js";
+import { coreOf } from "#lib/terminal/xterm-internals.js";
+import { setUpXterm } from "#lib/terminal/xterm-setup.js";
+import { KIB, MAX_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
 import type { Size } from "../size.js";
 import { findShortcut } from "./flood-shortcut.js";
@@ -10,19 +13,20 @@ import { findShortcut } from "./flood-shortcut.js";
 export type { Emulator };
 
 /** In a flood, emulation is put off until this much waits, since by then most of it may have scrolled out. */
-const DEFERRED_BYTES = 2.5 * MIB;
-/** How much is left waiting then. */
-const RELIEVED_BYTES = 2 * MIB;
+const CATCH_UP_AT_BYTES = 2.5 * MIB;
+/** The emulator then catches up until only this much waits. */
+const CATCH_UP_TO_BYTES = 2 * MIB;
 /** Past this the program is held back, so that the log never overwrites what has not been emulated. */
 const MAX_WAITING_BYTES = 3 * MIB;
 const MAX_WAITING_TASKS = 256;
 /** The emulator works in turns of about this long, so that keys are not held up. */
 const TURN_MS = 2;
 const SLICE_BYTES = 8 * KIB;
-/** Output is emulated this long after it arrives, unless it comes faster than `FLOOD_BYTES` in that time. */
+/** Output is emulated this long after it arrives. If more than `FLOOD_BYTES` came meanwhile, the wait starts again. */
 const SETTLE_MS = 100;
 const FLOOD_BYTES = 128 * KIB;
 
+/** Something to do with the emulator when it has had the log up to `offset`. */
 interface Task {
   offset: number;
   run(emulator: Emulator): void;
@@ -30,19 +34,19 @@ interface Task {
 
 export class Screen {
   private emulator: Emulator | undefined;
-  /** Given bytes, xterm drops some characters that are split between writes. */
+  /** xterm is given text, since with bytes it drops some characters that are split between writes. */
   private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   /** The log before this has been given to the emulator. */
   private offset = 0;
-  /** The log before this is due to be. */
-  private due = 0;
+  /** The emulator works until it has had the log up to here. */
+  private targetOffset = 0;
   private readonly tasks: Task[] = [];
   /** Stretches of the log that the scanner called plain. Only the last one may be short. */
   private readonly plainSpans: Span[] = [];
-  /** No shortcut is looked for again until the stretch to emulate ends beyond this. */
+  /** Where the last search for a shortcut ended. The next waits for `FLOOD_BYTES` of plain output beyond this. */
   private searchedTo = 0;
   private isWorking = false;
-  private settling: NodeJS.Timeout | undefined;
+  private settleTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly log: OutputLog,
@@ -59,13 +63,14 @@ export class Screen {
   noteOutput(from: number, isPlain: boolean): void {
     const { plainSpans, log } = this;
     const last = plainSpans.at(-1);
-    if (isPlain && last?.to === from) last.to = log.end;
-    else if (isPlain) {
+    if (isPlain && last?.to === from) {
+      last.to = log.end;
+    } else if (isPlain) {
       if (last && last.to - last.from < FLOOD_BYTES) plainSpans.pop();
       plainSpans.push({ from, to: log.end });
     }
-    this.settling ??= this.settleLater();
-    if (log.end - this.offset > DEFERRED_BYTES) this.workUpTo(log.end - RELIEVED_BYTES);
+    this.settleTimer ??= this.emulateWhenSettled();
+    if (log.end - this.offset > CATCH_UP_AT_BYTES) this.emulateUpTo(log.end - CATCH_UP_TO_BYTES);
   }
 
   /** Calls `read` when the emulator has had exactly the output so far. */
@@ -79,7 +84,7 @@ export class Screen {
         }
       };
       this.tasks.push({ offset: this.log.end, run });
-      this.workUpTo(this.log.end);
+      this.emulateUpTo(this.log.end);
     });
   }
 
@@ -100,16 +105,21 @@ export class Screen {
     });
   }
 
-  private settleLater(): NodeJS.Timeout {
+  private emulateWhenSettled(): NodeJS.Timeout {
     const from = this.log.end;
     return setTimeout(() => {
-      this.settling = this.log.end - from > FLOOD_BYTES ? this.settleLater() : undefined;
-      if (!this.settling) this.workUpTo(this.log.end);
+      const isFlooding = this.log.end - from > FLOOD_BYTES;
+      if (isFlooding) {
+        this.settleTimer = this.emulateWhenSettled();
+      } else {
+        this.settleTimer = undefined;
+        this.emulateUpTo(this.log.end);
+      }
     }, SETTLE_MS).unref();
   }
 
-  private workUpTo(offset: number): void {
-    this.due = Math.max(this.due, offset);
+  private emulateUpTo(offset: number): void {
+    this.targetOffset = Math.max(this.targetOffset, offset);
     if (this.isWorking) return;
     this.isWorking = true;
     setImmediate(() => this.work());
@@ -117,16 +127,21 @@ export class Screen {
 
   private work(): void {
     this.emulator ??= createEmulator(this.firstSize);
-    const hasWork = (): boolean => this.offset < this.due || this.tasks.length > 0;
+    const hasWork = (): boolean => this.offset < this.targetOffset || this.tasks.length > 0;
     try {
-      for (const until = performance.now() + TURN_MS; hasWork() && performance.now() < until; ) {
+      const deadline = performance.now() + TURN_MS;
+      while (hasWork() && performance.now() < deadline) {
         const [task] = this.tasks;
-        if (task && task.offset <= this.offset) this.tasks.shift()?.run(this.emulator);
-        else write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+        if (task && task.offset <= this.offset) {
+          this.tasks.shift();
+          task.run(this.emulator);
+        } else {
+          write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+        }
       }
     } finally {
       this.isWorking = false;
-      if (hasWork()) this.workUpTo(this.due);
+      if (hasWork()) this.emulateUpTo(this.targetOffset);
       this.onProgress();
     }
   }
@@ -135,7 +150,8 @@ export class Screen {
   private nextText(emulator: Emulator, limit: number): string {
     const long = this.log.longSequenceAfter(this.offset);
     if (long && long.from <= this.offset) {
-      // Images and the like leave nothing that a snapshot could restore. ST ends whatever the sequence cut short.
+      // A long sequence, such as an image, is skipped, since it leaves nothing that a snapshot could restore. The
+      // string terminator ends any unfinished sequence that it cut short.
       this.offset = Math.min(long.to, limit);
       return "\x1b\\";
     }
@@ -146,16 +162,20 @@ export class Screen {
     return this.decoder.decode(bytes, { stream: true });
   }
 
+  /** Skips plain output that would scroll out anyway. Returns the text to emulate in its place, if it skipped any. */
   private takeShortcut(emulator: Emulator, limit: number): string | undefined {
-    while ((this.plainSpans[0]?.to ?? Number.POSITIVE_INFINITY) <= this.offset) this.plainSpans.shift();
+    while (this.plainSpans[0] && this.plainSpans[0].to <= this.offset) this.plainSpans.shift();
     const [span] = this.plainSpans;
-    const to = Math.min(span?.to ?? 0, limit);
-    if (!span || span.from > this.offset || to - Math.max(this.offset, this.searchedTo) < FLOOD_BYTES) return undefined;
+    if (!span || span.from > this.offset) return undefined;
+    const to = Math.min(span.to, limit);
+    if (to - Math.max(this.offset, this.searchedTo) < FLOOD_BYTES) return undefined;
     this.searchedTo = to;
     const { scrollTop, scrollBottom } = coreOf(emulator).buffers.active;
-    if (scrollTop !== 0 || scrollBottom !== emulator.rows - 1) return undefined;
+    const hasScrollRegion = scrollTop !== 0 || scrollBottom !== emulator.rows - 1;
+    if (hasScrollRegion) return undefined;
     const plain = this.log.readAll(this.offset, to);
-    // One screenful takes the cursor to the bottom, and another scrolls away what was written over on the way.
+    // Two screenfuls are kept besides the scrollback. The first takes the cursor to the bottom, and the second scrolls
+    // away the rows that the first wrote over.
     const shortcut = findShortcut(plain, MAX_SCROLLBACK_LINES + 2 * emulator.rows);
     if (!shortcut) return undefined;
     this.offset += shortcut.to;

@@ -1,9 +1,9 @@
 // Redraws what an emulator holds, for a terminal that is blank and in its default modes.
 
-import { Painter } from "../../../../lib/terminal/painter.js";
-import { wrapsInto } from "../../../../lib/terminal/rewrap.js";
-import { type BufferState, coreOf, type Pen } from "../../../../lib/terminal/xterm-internals.js";
-import { KIB, MIB } from "../../../../proto/limits.js";
+import { Painter } from "#lib/terminal/painter.js";
+import { wrapsInto } from "#lib/terminal/rewrap.js";
+import { type BufferState, coreOf, type Pen } from "#lib/terminal/xterm-internals.js";
+import { MIB } from "#proto/limits.js";
 import type { Emulator } from "./screen.js";
 
 type Lines = Emulator["buffer"]["active"];
@@ -11,11 +11,13 @@ type Cell = ReturnType<Lines["getNullCell"]> & Pen;
 
 /** In UTF-16 units. Scrollback that would make a snapshot longer is left out, oldest first. */
 const MAX_SCROLLBACK_LENGTH = 4 * MIB;
-const MAX_PEEK_BYTES = 512 * KIB;
 const WIDE_SPACE = "\u3000";
 const CSI = "\x1b[";
 
-/** The scrollback, both screens, the cursors, the scroll region and the pen. `TerminalModes` has the rest. */
+/**
+ * Draws the scrollback, both screens, the cursors, the scroll region and the pen (the current colours and styles).
+ * `TerminalModes` restores the rest.
+ */
 export function drawScreens(emulator: Emulator, scrollback: number): string {
   const { buffers } = coreOf(emulator);
   const { normal, active } = emulator.buffer;
@@ -49,37 +51,12 @@ export function drawScreens(emulator: Emulator, scrollback: number): string {
     out += moveTo(y);
   }
   // In origin mode some terminals add the region's top to the row again at each absolute move within a line.
-  const isSimpleMove = originMode && x < emulator.cols;
-  out += isSimpleMove ? (x > 0 ? `${CSI}${x}C` : "") : painter.column(active.getLine(ybase + y), x);
+  if (originMode && x < emulator.cols) {
+    if (x > 0) out += `${CSI}${x}C`;
+  } else {
+    out += painter.column(active.getLine(ybase + y), x);
+  }
   return out + painter.currentPen();
-}
-
-/** The screen and some scrollback as plain text. */
-export function readText(emulator: Emulator, scrollback: number): string {
-  const { normal, active } = emulator.buffer;
-  const rows = (lines: Lines, from: number, to: number): string[] =>
-    Array.from(
-      { length: to - from },
-      (_, index) =>
-        lines
-          .getLine(from + index)
-          ?.translateToString(true)
-          .trimEnd() ?? "",
-    );
-  const all = [
-    ...rows(normal, Math.max(0, normal.baseY - scrollback), normal.baseY),
-    ...rows(active, active.baseY, active.baseY + emulator.rows),
-  ];
-  while (all.at(-1) === "") all.pop();
-  let bytes = 0;
-  const overflow = all.findLastIndex((line) => {
-    bytes += Buffer.byteLength(line) + 1;
-    return bytes > MAX_PEEK_BYTES;
-  });
-  return all
-    .slice(overflow + 1)
-    .map((line) => `${line}\n`)
-    .join("");
 }
 
 /** Draws from the top of the screen, and leaves the cursor on the last row, with the default pen. */
@@ -87,16 +64,17 @@ function drawLines(emulator: Emulator, lines: Lines, scrollback: number): string
   const painter = new Painter(emulator);
   const last = lines.baseY + emulator.rows - 1;
   const rows = coreOf(emulator).buffers[lines.type === "normal" ? "normal" : "alt"].lines;
-  // Such a row is left to the terminal's own wrapping, so that it still reflows and copies as one line.
+  // A row that continues the one above is left to the terminal's own wrapping, so that the two still reflow and copy as
+  // one line.
   const isContinuation = (y: number): boolean => y > 0 && wrapsInto(rows.get(y - 1), rows.get(y));
   const newestFirst: string[] = [];
   let length = 0;
   for (let y = last; y >= Math.max(0, lines.baseY - scrollback); y--) {
     if (y < lines.baseY && length > MAX_SCROLLBACK_LENGTH) break;
     const line = lines.getLine(y);
-    // Each row ends in the default pen, so that rows can be drawn in any order and scrolling tints nothing.
+    // Each row ends in the default pen, so that rows can be drawn in any order and scrolling colours no new row.
     const cells = line ? painter.cells(line) + painter.pen() : "";
-    const start = isContinuation(y) ? wrapUntinted(emulator, lines, y) : "";
+    const start = isContinuation(y) ? wrapWithoutBackground(emulator, lines, y) : "";
     const text = start + cells + (y === last || isContinuation(y + 1) ? "" : "\r\n");
     newestFirst.push(text);
     length += text.length;
@@ -106,9 +84,9 @@ function drawLines(emulator: Emulator, lines: Lines, scrollback: number): string
 
 /**
  * A row that the terminal wraps onto by itself gets the background of its first character, and so does a last column
- * that a wide character did not fit in. Where that would be wrong, a blank makes the wrap, and is then erased.
+ * that a wide character did not fit in. Where that would be wrong, this causes the wrap with a blank, and erases it.
  */
-function wrapUntinted(emulator: Emulator, lines: Lines, y: number): string {
+function wrapWithoutBackground(emulator: Emulator, lines: Lines, y: number): string {
   const above = lines.getLine(y - 1)?.getCell(emulator.cols - 1) as Cell;
   const isLeftEmpty = above.getChars() === "" && above.getWidth() === 1;
   if (lines.getLine(y)?.getCell(0)?.isBgDefault() && (!isLeftEmpty || above.isBgDefault())) return "";

@@ -1,9 +1,9 @@
 // Whether the program in a terminal's foreground is computing, or is waiting for a processor to do so.
 import { readdirSync } from "node:fs";
-import { statFields } from "../../../../lib/host/process-identity.js";
-import { procIds, readProc } from "../../../../lib/host/processes.js";
+import { statFields } from "#lib/host/process-identity.js";
+import { procIds, readProc } from "#lib/host/processes.js";
 
-/** Places in `statFields`. */
+/** Indexes into the result of `statFields`. */
 const STATE = 0;
 const GROUP = 2;
 const FOREGROUND_GROUP = 5;

@@ -1,23 +1,23 @@
-// Types for someone who is not attached, with the care of someone who is: it waits for the shell, presses Return
-// apart from the text, and lets no line be cut short.
-import { NetclodeError } from "../../../../lib/base/errors.js";
-import { Deferred, finishesWithin, sleep } from "../../../../lib/base/waiting.js";
-import { BRACKETED_PASTE, type TerminalModes } from "../../../../lib/terminal/modes.js";
+// Types the text of `terminals send`, whose caller cannot see the screen.
+//
+// It waits for the shell to start, presses Return apart from the text, and keeps the kernel from cutting a long line.
+import { NetclodeError } from "#lib/base/errors.js";
+import { Deferred, finishesWithin, sleep } from "#lib/base/waiting.js";
+import { BRACKETED_PASTE, type TerminalModes } from "#lib/terminal/modes.js";
 import type { Pty } from "../pty/pty.js";
 import type { InputState } from "../pty/tty-device.js";
 import { watchForeground } from "./foreground.js";
+import { findLongLines, lineBytesAfter, MAX_LINE_BYTES } from "./line-limit.js";
 
-/** In canonical mode the kernel drops what a line has beyond this. */
-const MAX_LINE_BYTES = process.platform === "linux" ? 4095 : 1023;
-/** How long after its start a shell is waited for. Then input is typed ahead. */
-const START_MS = 20_000;
+/** A send waits for the shell until this long after the shell was started. After that, the text is typed anyway. */
+const SHELL_START_MS = 20_000;
 /** How long a line that canonical mode would cut waits for a program that can take it. */
 const LONG_LINE_MS = 10_000;
 /** A program that stays in raw mode for this long is not just about to leave it. */
 const STEADY_MS = 500;
 /** How long Return waits for the text before it to be read. */
-const READ_MS = 60_000;
-/** Programs take a Return that comes right after a burst of text for part of a paste. Codex does for 120 ms. */
+const READ_WAIT_MS = 60_000;
+/** Programs treat a Return that comes right after a burst of text as part of a paste. Codex does so for 120 ms. */
 const RETURN_GAP_MS = 200;
 /**
  * A program may read a text at once, and then take seconds to work through it. So the gap starts when it has stopped
@@ -26,22 +26,21 @@ const RETURN_GAP_MS = 200;
 const WORKING_MS = 1_000;
 const WORKING_MS_PER_BYTE = 10;
 /** How long a caller waits for a program that is slow to read. The rest of its input stays queued. */
-const CALLER_MS = 1_500;
+const CALLER_WAIT_MS = 1_500;
 const BUSY_POLL_MS = 25;
 const FIRST_POLL_MS = 10;
 const MAX_POLL_MS = 500;
-/** What a queued send counts for besides its bytes. */
+/** Each queued send counts for this much besides its bytes, so that the limit also bounds many tiny sends. */
 const SEND_OVERHEAD_BYTES = 1024;
 
-/** Return, a line feed, Ctrl+C, Ctrl+D, Ctrl+U, Ctrl+Z and Ctrl+\ each leave the kernel's line empty. */
-const LINES = /[^\r\n\x03\x04\x15\x1a\x1c]+/g;
+/** Ctrl+C, Ctrl+Z or Ctrl+\. */
 const SIGNAL_KEY = /[\x03\x1a\x1c]/;
-/** After ESC it is Alt+Return, which is one key. */
+/** A Return at the end of the text. After ESC it does not count, since the two are one key, Alt+Return. */
 const FINAL_RETURN = /(?<!\x1b)\r$/;
 const END_OF_FILE = "\x04";
 
 /** All strings here hold one character for each byte. */
-export class Typist {
+export class SendQueue {
   /** What has been sent and not yet typed. */
   queuedBytes = 0;
   private queue: Promise<unknown> = Promise.resolve();
@@ -49,9 +48,12 @@ export class Typist {
   private hasShellStarted = false;
   /** How much of an unfinished line the kernel may be holding from earlier sends. */
   private lineBytes = 0;
-  /** The most that this can be once the queue has been typed. */
+  /** The most that `lineBytes` can be once the whole queue has been typed. */
   private queuedLineBytes = 0;
-  /** Queued sends that hold Ctrl+C or the like. They are for a program that hangs, so nothing waits for that. */
+  /**
+   * How many queued sends hold Ctrl+C or the like. Those are meant for a program that hangs, so while there is one, no
+   * send waits for the program.
+   */
   private interrupts = 0;
 
   constructor(
@@ -60,7 +62,10 @@ export class Typist {
     private readonly lastOutputAt: () => number,
   ) {}
 
-  /** Sends are typed one after the other. Resolves once `data` has been typed, or only waits to be read. */
+  /**
+   * Sends are typed one after the other. Resolves once `data` has been typed, or when all that remains is to wait for
+   * the program to read.
+   */
   async send(data: Uint8Array): Promise<void> {
     if (data.length === 0) return;
     const keys = Buffer.from(data).toString("latin1");
@@ -81,11 +86,15 @@ export class Typist {
       }
     });
     this.queue = done.catch(() => {});
+    // A send that may still fail keeps its caller until the text is typed, so that the caller gets the error.
     if (mayFail) await Promise.race([textTyped.promise, done]);
-    await finishesWithin(done, CALLER_MS);
+    await finishesWithin(done, CALLER_WAIT_MS);
   }
 
-  /** A line editor has shown itself, or a viewer has typed. Either way what is known of the line is out of date. */
+  /**
+   * Called when a line editor has turned bracketed paste on, or a viewer has typed. Either way the shell counts as
+   * started, and what is known of the unfinished line is out of date.
+   */
   noteReader(): void {
     this.hasShellStarted = true;
     this.lineBytes = 0;
@@ -95,8 +104,8 @@ export class Typist {
   private async waitForShell(): Promise<void> {
     if (this.hasShellStarted) return;
     const canStop = (): boolean => this.hasShellStarted || this.interrupts > 0;
-    const state = await this.waitForReader(this.startedAt + START_MS, canStop);
-    // What reads a line in canonical mode may be a question in the profile, with the shell still to come.
+    const state = await this.waitForReader(this.startedAt + SHELL_START_MS, canStop);
+    // A program that reads a line in canonical mode may be the profile asking a question, with the shell still to come.
     if (!state?.isReadingLine) this.hasShellStarted = true;
   }
 
@@ -104,7 +113,7 @@ export class Typist {
     if (!this.pty.isOpen) throw shellExited();
     const hasReturn = FINAL_RETURN.test(keys);
     let typed = 0;
-    for (const { 0: line, index } of findLongLines(keys, this.lineBytes)) {
+    for (const { line, index } of findLongLines(keys, this.lineBytes)) {
       this.write(keys.slice(typed, index));
       await this.typeLongLine(line);
       typed = index + line.length;
@@ -133,7 +142,7 @@ export class Typist {
       );
     }
     let rest = line;
-    // On a line that is not empty, Ctrl+D hands over what there is, and is not itself read.
+    // On a line that is not empty, Ctrl+D hands the program what there is so far, and the program does not see the key.
     while (state.isCanonical && this.lineBytes + rest.length > MAX_LINE_BYTES) {
       const room = Math.max(0, MAX_LINE_BYTES - this.lineBytes);
       this.write(rest.slice(0, room) + END_OF_FILE);
@@ -144,15 +153,17 @@ export class Typist {
   }
 
   /**
-   * Waits for a program that takes a line of any length, and returns the terminal's state then. It must show twice,
-   * since a shell that has just read a command is in raw mode for a moment longer.
+   * Waits for a program that can take a line of any length, and returns the terminal's state then, or undefined if none
+   * came. The program must be ready at two polls in a row, since a shell that has just read a command stays in raw mode
+   * for a moment longer. It also does if it stays in raw mode for `STEADY_MS`, or is in raw mode with input queued.
    */
   private async waitForReader(deadline: number, canStop: () => boolean): Promise<InputState | undefined> {
     let rawSince: number | undefined;
     let wasReady = false;
     for (let poll = 0; this.pty.isOpen && !canStop() && Date.now() < deadline; poll++) {
       const state = await this.pty.device.inputState();
-      rawSince = state && !state.isCanonical ? (rawSince ?? Date.now()) : undefined;
+      if (state && !state.isCanonical) rawSince ??= Date.now();
+      else rawSince = undefined;
       const isReady = state !== undefined && !state.hasUnread && (!state.isCanonical || state.isReadingLine);
       const isSteady = rawSince !== undefined && (this.pty.hasQueuedInput || Date.now() - rawSince > STEADY_MS);
       if ((isReady && wasReady) || isSteady) return state;
@@ -163,9 +174,12 @@ export class Typist {
   }
 
   private async waitUntilRead(): Promise<void> {
-    const deadline = Date.now() + READ_MS;
-    for (let poll = 0; this.mayHoldReturn && Date.now() < deadline; poll++) {
-      if (!this.pty.hasQueuedInput && !(await this.pty.device.inputState())?.hasUnread) return;
+    const deadline = Date.now() + READ_WAIT_MS;
+    for (let poll = 0; this.mayDelayReturn && Date.now() < deadline; poll++) {
+      if (!this.pty.hasQueuedInput) {
+        const state = await this.pty.device.inputState();
+        if (!state?.hasUnread) return;
+      }
       await sleep(pollMs(poll));
     }
   }
@@ -173,14 +187,14 @@ export class Typist {
   private async waitUntilIdle(bytes: number): Promise<void> {
     const isBusy = watchForeground(this.pty.pid);
     let busyAt = Date.now();
-    const deadline = busyAt + Math.min(READ_MS, WORKING_MS + bytes * WORKING_MS_PER_BYTE);
-    while (this.mayHoldReturn && Date.now() < Math.min(deadline, busyAt + RETURN_GAP_MS)) {
+    const deadline = busyAt + Math.min(READ_WAIT_MS, WORKING_MS + bytes * WORKING_MS_PER_BYTE);
+    while (this.mayDelayReturn && Date.now() < Math.min(deadline, busyAt + RETURN_GAP_MS)) {
       await sleep(BUSY_POLL_MS);
       busyAt = isBusy() ? Date.now() : Math.max(busyAt, this.lastOutputAt());
     }
   }
 
-  private get mayHoldReturn(): boolean {
+  private get mayDelayReturn(): boolean {
     return this.pty.isOpen && this.modes.isOn(BRACKETED_PASTE) && this.interrupts === 0;
   }
 
@@ -189,19 +203,6 @@ export class Typist {
     this.pty.write(Buffer.from(keys, "latin1"));
     this.lineBytes = lineBytesAfter(keys, this.lineBytes);
   }
-}
-
-/** The lines that canonical mode would cut, if the first goes on from `lineBytes` earlier bytes. */
-function findLongLines(keys: string, lineBytes: number): RegExpExecArray[] {
-  return [...keys.matchAll(LINES)].filter(
-    ({ 0: line, index }) => (index === 0 ? lineBytes : 0) + line.length > MAX_LINE_BYTES,
-  );
-}
-
-function lineBytesAfter(keys: string, lineBytes: number): number {
-  const lastLine = keys.match(LINES)?.at(-1) ?? "";
-  if (lastLine === keys) return lineBytes + keys.length;
-  return keys.endsWith(lastLine) ? lastLine.length : 0;
 }
 
 function pollMs(poll: number): number {

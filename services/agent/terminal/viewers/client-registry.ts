@@ -1,17 +1,16 @@
 // Who is attached to a terminal, and what is remembered of each client between its streams.
-import { NetclodeError } from "../../../../lib/base/errors.js";
-import { OpenQueries } from "../queries/pending-queries.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { PendingQueries } from "../queries/pending-queries.js";
 import type { WindowSize } from "../size.js";
-import type { Viewer } from "./viewer.js";
+import type { Viewer, ViewerClient } from "./viewer.js";
 
 const MAX_VIEWERS = 32;
 /** Past this, the clients that have been away longest are forgotten. */
 const MAX_CLIENTS = 1024;
 
-export interface Client {
+export interface Client extends ViewerClient {
   readonly id: string;
-  readonly queries: OpenQueries;
-  /** Input bytes taken from it, of which `inputWritten` have reached the PTY. */
+  /** How many bytes of input it has sent. Of those, `inputWritten` have reached the PTY. */
   inputReceived: number;
   inputWritten: number;
   size: WindowSize;
@@ -19,26 +18,26 @@ export interface Client {
   answersQueries: boolean;
   /** True unless its terminal has reported otherwise. */
   hasFocus: boolean;
-  /** The serial of the last size that it was sent. */
-  lastSizeSent: number;
-  /** Orders clients by when they last attached, typed or resized. Zero for never. */
-  turn: number;
+  /** The client that attached, typed or resized last has the highest number. It is zero if it never has. */
+  activeOrder: number;
   /** Unset while it is away. */
   viewer: Viewer | undefined;
 }
 
 export type AttachedClient = Client & { viewer: Viewer };
 
-export class Clients {
+export class ClientRegistry {
   /** Oldest first. */
   attached: readonly AttachedClient[] = [];
   private readonly byId = new Map<string, Client>();
-  private turns = 0;
+  private lastActiveOrder = 0;
 
-  /** The one whose window sizes the terminal, and whose terminal answers queries. */
+  /** The client whose window sizes the terminal, and whose terminal answers queries. It is never a read-only one. */
   get active(): AttachedClient | undefined {
     let active: AttachedClient | undefined;
-    for (const client of this.attached) if (!client.isReadOnly && client.turn >= (active?.turn ?? 0)) active = client;
+    for (const client of this.attached) {
+      if (!client.isReadOnly && client.activeOrder >= (active?.activeOrder ?? 0)) active = client;
+    }
     return active;
   }
 
@@ -51,17 +50,8 @@ export class Clients {
         `This terminal has ${MAX_VIEWERS} viewers, which is the limit. Detach one first.`,
       );
     }
-    const fresh = {
-      inputReceived: 0,
-      inputWritten: 0,
-      isReadOnly: true,
-      answersQueries: false,
-      hasFocus: true,
-      lastSizeSent: 0,
-      turn: 0,
-      viewer: undefined,
-    };
-    const client = known ?? { id, size, queries: new OpenQueries(), ...fresh };
+    const client = known ?? newClient(id, size);
+    // A Map keeps the order of insertion, so this moves the client to the end, where it is forgotten last.
     this.byId.delete(id);
     this.byId.set(id, client);
     for (const old of this.byId.values()) {
@@ -73,14 +63,32 @@ export class Clients {
 
   setViewer(client: Client, viewer: Viewer | undefined): void {
     client.viewer = viewer;
-    this.attached = this.attached.filter((other) => other !== client).concat(viewer ? [client as AttachedClient] : []);
+    const others = this.attached.filter((other) => other !== client);
+    this.attached = viewer ? [...others, client as AttachedClient] : others;
   }
 
   activate(client: Client): void {
-    client.turn = ++this.turns;
+    this.lastActiveOrder++;
+    client.activeOrder = this.lastActiveOrder;
   }
 
   forget(client: Client): void {
     this.byId.delete(client.id);
   }
+}
+
+function newClient(id: string, size: WindowSize): Client {
+  return {
+    id,
+    size,
+    queries: new PendingQueries(),
+    inputReceived: 0,
+    inputWritten: 0,
+    isReadOnly: true,
+    answersQueries: false,
+    hasFocus: true,
+    lastSizeSent: 0,
+    activeOrder: 0,
+    viewer: undefined,
+  };
 }

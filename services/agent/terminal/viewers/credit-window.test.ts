@@ -1,24 +1,24 @@
 import { expect, test } from "vitest";
 import { CreditWindow } from "./credit-window.js";
 
-/** Floods a simulated link for 20 seconds, and reports on the last 10. */
+/** Floods a simulated connection for 20 seconds, and reports on the last 10. */
 function flood(bytesPerMs: number, roundTripMs: number, firstRoundTripMs = roundTripMs) {
   let now = 0;
   const window = new CreditWindow(() => now);
   const inFlight = [];
-  let linkFreeAt = 0;
+  let networkFreeAt = 0;
   let delivered = 0;
   let worstWaitMs = 0;
   while (now < 20_000) {
     for (let bytes = window.frameRoom; bytes > 0; bytes = window.frameRoom) {
       window.sent(bytes);
-      linkFreeAt = Math.max(linkFreeAt, now) + bytes / bytesPerMs;
-      inFlight.push({ bytes, creditAt: linkFreeAt + (now < 2_000 ? firstRoundTripMs : roundTripMs) });
+      networkFreeAt = Math.max(networkFreeAt, now) + bytes / bytesPerMs;
+      inFlight.push({ bytes, creditAt: networkFreeAt + (now < 2_000 ? firstRoundTripMs : roundTripMs) });
     }
     const { bytes, creditAt } = inFlight.shift();
     if (now > 10_000) {
       delivered += bytes;
-      worstWaitMs = Math.max(worstWaitMs, linkFreeAt - now);
+      worstWaitMs = Math.max(worstWaitMs, networkFreeAt - now);
     }
     now = creditAt;
     window.drawn(bytes);
@@ -32,11 +32,14 @@ test.each([
   [1000, 1],
   [1000, 300],
   [20_000, 50],
-])("a link of %d KB/s with a round trip of %d ms stays full, with little queued on it", (bytesPerMs, roundTripMs) => {
-  const { use, worstWaitMs } = flood(bytesPerMs, roundTripMs);
-  expect(use).toBeGreaterThan(0.85);
-  expect(worstWaitMs).toBeLessThan(500);
-});
+])(
+  "a connection of %d KB/s with a round trip of %d ms stays full, with little queued on it",
+  (bytesPerMs, roundTripMs) => {
+    const { use, worstWaitMs } = flood(bytesPerMs, roundTripMs);
+    expect(use).toBeGreaterThan(0.85);
+    expect(worstWaitMs).toBeLessThan(500);
+  },
+);
 
 test("a path that becomes slower is filled again", () => {
   expect(flood(2000, 200, 10).use).toBeGreaterThan(0.85);

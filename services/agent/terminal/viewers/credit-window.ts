@@ -1,23 +1,24 @@
 // How much output may be on its way to one viewer.
 //
-// Too little leaves a long link idle, and too much puts Ctrl+C seconds behind a flood. So the window is what the
-// viewer draws in a little more than its fastest round trip.
-import { ACKNOWLEDGE_BYTES, KIB, MIB } from "../../../../proto/limits.js";
+// A client gives credit for the bytes that it has drawn. Too small a window leaves a connection with a long round trip
+// idle, and too large a one puts Ctrl+C seconds behind a flood. So the window is as much as the viewer draws in a
+// little more than its fastest round trip.
+import { ACKNOWLEDGE_BYTES, KIB, MIB } from "#proto/limits.js";
 
 const FIRST_WINDOW_BYTES = 128 * KIB;
 /** More than a client may owe without sending credit, or the two would wait for each other. */
 const MIN_WINDOW_BYTES = 2 * ACKNOWLEDGE_BYTES;
-/** Half the log, so that what was in flight when a link broke can be replayed. */
+/** Half the log, so that what was in flight when a connection broke can be replayed. */
 const MAX_WINDOW_BYTES = 2 * MIB;
 const MAX_FRAME_BYTES = 128 * KIB;
 /** How long output may queue on the way. It covers a terminal that draws in bursts, and lets the window grow. */
 const MIN_SLACK_MS = 50;
 
 interface Frame {
-  /** The count of bytes sent up to its end. */
+  /** How many bytes had been sent in all, with this frame. */
   end: number;
   sentAt: number;
-  /** How much was owed once it had been sent. */
+  /** How many bytes were waiting for credit just after it was sent. */
   owed: number;
 }
 
@@ -25,7 +26,7 @@ export class CreditWindow {
   private size = FIRST_WINDOW_BYTES;
   private sentBytes = 0;
   private drawnBytes = 0;
-  /** Those that are still owed. */
+  /** The frames that have not been credited in full, oldest first. */
   private readonly frames: Frame[] = [];
   private fastestMs = Number.POSITIVE_INFINITY;
 
@@ -54,16 +55,20 @@ export class CreditWindow {
     this.drawnBytes = Math.min(this.sentBytes, this.drawnBytes + credit);
     let frame: Frame | undefined;
     while (this.frames[0] && this.frames[0].end <= this.drawnBytes) frame = this.frames.shift();
-    if (!frame) return;
+    if (frame) this.adjustSize(frame);
+  }
 
+  /** Fits the window to the round trip of a frame whose credit has just arrived. */
+  private adjustSize(frame: Frame): void {
     const roundTripMs = Math.max(1, this.now() - frame.sentAt);
-    // With so little of ours on the way, a longer trip means that the path itself has become slower.
-    const wasAlone = this.size === MIN_WINDOW_BYTES && frame.owed <= MIN_WINDOW_BYTES;
-    this.fastestMs = wasAlone ? roundTripMs : Math.min(this.fastestMs, roundTripMs);
+    // With so little output in flight, nothing was queued. A longer trip then means that the network has become slower.
+    const wasUnqueued = this.size === MIN_WINDOW_BYTES && frame.owed <= MIN_WINDOW_BYTES;
+    this.fastestMs = wasUnqueued ? roundTripMs : Math.min(this.fastestMs, roundTripMs);
     const goalMs = this.fastestMs + Math.max(MIN_SLACK_MS, this.fastestMs / 2);
-    const fitting = Math.round(frame.owed * Math.min(4, goalMs / roundTripMs));
-    // A quick trip with little on the way shows only that the program had little to say.
-    const size = roundTripMs > goalMs ? Math.min(this.size, fitting) : Math.max(this.size, fitting);
+    const idealSize = Math.round(frame.owed * Math.min(4, goalMs / roundTripMs));
+    // Only a slow trip shrinks the window. A quick one with little in flight shows only that the program printed
+    // little.
+    const size = roundTripMs > goalMs ? Math.min(this.size, idealSize) : Math.max(this.size, idealSize);
     this.size = Math.max(MIN_WINDOW_BYTES, Math.min(MAX_WINDOW_BYTES, size));
   }
 }

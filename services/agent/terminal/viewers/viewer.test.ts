@@ -1,12 +1,12 @@
 // Output with resizes in it, as seen by a viewer that stays, one that comes and goes, and one that arrives last.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { drawingOf, smallSize } from "../../../../tests/support/arbitraries.js";
-import { TestEmulator } from "../../../../tests/support/emulator.js";
+import { drawingOf, smallSize } from "#tests/support/arbitraries.js";
+import { TestEmulator } from "#tests/support/emulator.js";
 import { OutputFilter } from "../output/output-filter.js";
 import { OutputLog } from "../output/output-log.js";
 import { SizeLog } from "../output/size-log.js";
-import { OpenQueries } from "../queries/pending-queries.js";
+import { PendingQueries } from "../queries/pending-queries.js";
 import { Screen } from "../screen/screen.js";
 import { drawScreens } from "../screen/snapshot.js";
 import { Viewer } from "./viewer.js";
@@ -23,7 +23,7 @@ function source(logBytes = 65_536) {
     log,
     sizes,
     exitCode: undefined,
-    pace() {},
+    updateFlowControl() {},
     snapshot: async () => Buffer.from(await screen.inspect((emulator) => drawScreens(emulator, 10_000))),
     print: (text: string) => screen.noteOutput(log.end, filter.push(Buffer.from(text))),
     resize(size) {
@@ -38,7 +38,7 @@ class Page {
   emulator = new TestEmulator(FIRST_SIZE);
   viewer: Viewer | undefined;
   snapshots = 0;
-  private readonly client = { queries: new OpenQueries(), lastSizeSent: 0 };
+  private readonly client = { queries: new PendingQueries(), lastSizeSent: 0 };
 
   constructor(
     private readonly terminal,

@@ -1,10 +1,10 @@
-// One attached stream: a cursor into a terminal's log, moving as fast as its credit allows.
-import type { NetclodeError } from "../../../../lib/base/errors.js";
-import { KIB } from "../../../../proto/limits.js";
+// Sends a terminal's output to one attached client. It is a cursor into the log, and moves as fast as credit allows.
+import type { NetclodeError } from "#lib/base/errors.js";
+import { KIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
 import type { SizeChange, SizeLog } from "../output/size-log.js";
+import type { PendingQueries } from "../queries/pending-queries.js";
 import type { Size } from "../size.js";
-import type { Client } from "./client-registry.js";
 import { CreditWindow } from "./credit-window.js";
 
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
@@ -28,7 +28,7 @@ export interface ViewerSink {
   resized(size: Size): void;
   inputWritten(offset: number): void;
   exit(code: number): void;
-  /** The terminal has let go of the viewer. */
+  /** The terminal has dropped the viewer, for the reason that `error` gives. */
   dismissed(error: NetclodeError): void;
 }
 
@@ -40,15 +40,22 @@ export interface ViewerSource {
   exitCode: number | undefined;
   /** Redraws the terminal as of the log's end at the time of the call. */
   snapshot(scrollback: number): Promise<Uint8Array>;
-  /** The viewer may want more or less output than before. */
-  pace(): void;
+  /** Called when the viewer may want more or less output than before. */
+  updateFlowControl(): void;
+}
+
+/** What a viewer needs of its client. This state outlives the viewer, so that a reconnect can carry on from it. */
+export interface ViewerClient {
+  readonly queries: PendingQueries;
+  /** The serial of the last size that the client was sent. */
+  lastSizeSent: number;
 }
 
 type Phase =
   | { kind: "live" }
   | { kind: "awaiting-snapshot" }
   | { kind: "snapshot"; data: Uint8Array; sent: number; missedOutput: boolean }
-  | { kind: "over" };
+  | { kind: "stopped" };
 
 export class Viewer {
   isStalled = false;
@@ -59,17 +66,20 @@ export class Viewer {
   private sizeChange: SizeChange;
   /** Set if it cannot start with a replay. */
   private readonly firstSnapshot: { missedOutput: boolean } | undefined;
-  /** If a snapshot was taken in the middle of a long sequence, the rest is skipped. Otherwise it would print as text. */
+  /** If a snapshot was taken inside a long sequence, the rest of that is skipped. Otherwise it would print as text. */
   private skipped: Span | undefined;
   private readonly window = new CreditWindow();
-  private batching: NodeJS.Timeout | undefined;
-  private stalling: NodeJS.Timeout | undefined;
+  private batchTimer: NodeJS.Timeout | undefined;
+  private stallTimer: NodeJS.Timeout | undefined;
 
-  /** It replays from `offset`, or without one starts with a snapshot. */
+  /**
+   * The viewer replays from `offset`. Without one, or if the logs no longer reach back to it, it starts with a
+   * snapshot.
+   */
   constructor(
     private readonly source: ViewerSource,
     readonly sink: ViewerSink,
-    private readonly client: Pick<Client, "queries" | "lastSizeSent">,
+    private readonly client: ViewerClient,
     private readonly scrollback: number,
     offset: number | undefined,
   ) {
@@ -100,10 +110,10 @@ export class Viewer {
     if (bytes === 0) return;
     this.window.drawn(bytes);
     this.isStalled = false;
-    clearTimeout(this.stalling);
-    this.stalling = undefined;
+    clearTimeout(this.stallTimer);
+    this.stallTimer = undefined;
     this.pump();
-    this.source.pace();
+    this.source.updateFlowControl();
   }
 
   /** Sends what it can. Call it whenever there is something new. */
@@ -111,24 +121,27 @@ export class Viewer {
     while (this.window.room > 0) {
       if (!this.sendNext()) break;
     }
-    if (this.window.room > 0 || this.isStalled || this.phase.kind === "over") return;
-    this.stalling ??= setTimeout(() => {
+    if (this.window.room > 0 || this.isStalled || this.phase.kind === "stopped") return;
+    this.stallTimer ??= setTimeout(() => {
       this.isStalled = true;
       this.client.queries.answerAll(0);
-      this.source.pace();
+      this.source.updateFlowControl();
     }, STALL_MS);
   }
 
   stop(): void {
-    this.phase = { kind: "over" };
-    clearTimeout(this.batching);
-    clearTimeout(this.stalling);
+    this.phase = { kind: "stopped" };
+    clearTimeout(this.batchTimer);
+    clearTimeout(this.stallTimer);
   }
 
-  /** Returns whether there may be more to send. */
+  /** Sends at most one frame, and returns whether there may be more to send. */
   private sendNext(): boolean {
     const { phase } = this;
-    if (phase.kind === "snapshot") return this.sendSnapshotPart(phase);
+    if (phase.kind === "snapshot") {
+      this.sendSnapshotPart(phase);
+      return true;
+    }
     if (phase.kind !== "live") return false;
     const { log, sizes, exitCode } = this.source;
     if (this.skipped) {
@@ -137,15 +150,20 @@ export class Viewer {
     }
     const isResized = this.sizeChange !== sizes.latest;
     const resize = isResized ? sizes.after(this.sizeChange) : undefined;
-    if (this.offset < log.start || (isResized && !resize)) {
+    const hasFallenOutOfLogs = this.offset < log.start || (isResized && !resize);
+    if (hasFallenOutOfLogs) {
       this.takeSnapshot(true);
       return false;
     }
-    if (resize && resize.offset <= this.offset) return this.sendSize(resize);
+    if (resize && resize.offset <= this.offset) {
+      this.sendSize(resize);
+      return true;
+    }
     const query = this.client.queries.next;
     if (query && query.offset <= this.offset) {
       this.client.queries.markNextSent();
-      return this.sendOutput(query.bytes);
+      this.sendOutput(query.bytes);
+      return true;
     }
     if (this.offset === log.end) {
       if (exitCode === undefined) return false;
@@ -153,35 +171,34 @@ export class Viewer {
       this.sink.exit(exitCode);
       return false;
     }
-    const most = this.window.frameRoom;
-    if (this.batching && !query && log.end - this.offset < most) return false;
-    const until = Math.min(this.offset + most, query?.offset ?? log.end, resize?.offset ?? log.end);
+    const maxBytes = this.window.frameRoom;
+    if (this.batchTimer && !query && log.end - this.offset < maxBytes) return false;
+    const until = Math.min(this.offset + maxBytes, query?.offset ?? log.end, resize?.offset ?? log.end);
     const data = log.read(this.offset, until);
     this.offset += data.length;
-    return this.sendOutput(data);
+    this.sendOutput(data);
+    return true;
   }
 
-  private sendSize(change: SizeChange): true {
+  private sendSize(change: SizeChange): void {
     this.sizeChange = change;
     this.client.lastSizeSent = change.serial;
     this.sink.resized(change.size);
-    return true;
   }
 
-  private sendOutput(data: Uint8Array): true {
+  private sendOutput(data: Uint8Array): void {
     this.window.sent(data.length);
     this.sink.output(data, this.offset);
     if (data.length >= LARGE_FRAME_BYTES) {
-      this.batching ??= setTimeout(() => {
-        this.batching = undefined;
+      this.batchTimer ??= setTimeout(() => {
+        this.batchTimer = undefined;
         this.pump();
-        this.source.pace();
+        this.source.updateFlowControl();
       }, BATCH_MS);
     }
-    return true;
   }
 
-  private sendSnapshotPart(snapshot: Extract<Phase, { kind: "snapshot" }>): true {
+  private sendSnapshotPart(snapshot: Extract<Phase, { kind: "snapshot" }>): void {
     const { sent, missedOutput } = snapshot;
     const data = snapshot.data.subarray(sent, sent + this.window.frameRoom);
     snapshot.sent += data.length;
@@ -189,7 +206,6 @@ export class Viewer {
     if (isLast) this.phase = { kind: "live" };
     this.window.sent(data.length);
     this.sink.snapshot({ data, first: sent === 0, endOffset: isLast ? this.offset : undefined, missedOutput });
-    return true;
   }
 
   private takeSnapshot(missedOutput: boolean): void {
@@ -201,10 +217,10 @@ export class Viewer {
     this.client.queries.answerUnsent();
     if (this.sizeChange !== sizes.latest) this.sendSize(sizes.latest);
     void this.source.snapshot(this.scrollback).then((data) => {
-      if (this.phase.kind === "over") return;
+      if (this.phase.kind === "stopped") return;
       this.phase = { kind: "snapshot", data, sent: 0, missedOutput };
       this.pump();
-      this.source.pace();
+      this.source.updateFlowControl();
     });
   }
 }

@@ -16,11 +16,12 @@ import type {
   V1Status,
 } from "@kubernetes/client-node";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { type ErrorReason, hasReason, messageOf, NetclodeError } from "../../../../lib/base/errors.js";
-import { backoffMs, sleep } from "../../../../lib/base/waiting.js";
+import { type ErrorReason, hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { backoffMs, sleep } from "#lib/base/waiting.js";
 
 const CALL_TIMEOUT_MS = 10_000;
 const ATTEMPTS = 4;
+const MAX_CONFLICTS = 12;
 const MAX_CONNECTIONS = 64;
 
 interface Kinds {
@@ -69,10 +70,8 @@ export class Api {
       );
     }
     this.server = server.replace(/\/$/, "");
-    this.agent = new (server.startsWith("https") ? HttpsAgent : HttpAgent)({
-      keepAlive: true,
-      maxSockets: MAX_CONNECTIONS,
-    });
+    const pooling = { keepAlive: true, maxSockets: MAX_CONNECTIONS };
+    this.agent = server.startsWith("https") ? new HttpsAgent(pooling) : new HttpAgent(pooling);
   }
 
   /** Aborts when the backend closes. */
@@ -132,7 +131,7 @@ export class Api {
     return `/${GROUPS[kind] ?? "api/v1"}/namespaces/${this.namespace}/${kind}${name ? `/${encodeURIComponent(name)}` : ""}`;
   }
 
-  /** Every write is guarded or names its object, so repeating one whose answer was lost does no harm. */
+  /** It retries writes too. Each has a precondition or a fixed name, so repeating one that did arrive does no harm. */
   private async call<Result>(method: string, path: string, body?: object): Promise<Result> {
     for (let attempt = 0; ; attempt++) {
       try {
@@ -167,7 +166,9 @@ export class Api {
     const code = response.statusCode ?? 0;
     if (code < 300) return response;
     const answer = await text(response);
-    throw errorOf({ code, message: response.statusMessage, ...(answer.startsWith("{") ? JSON.parse(answer) : {}) });
+    // The API server answers with a Status object. A proxy in front of it may not.
+    const status: V1Status = answer.startsWith("{") ? JSON.parse(answer) : {};
+    throw errorOf({ code, message: response.statusMessage, ...status });
   }
 }
 
@@ -187,7 +188,7 @@ export async function retryConflicts<Result>(work: (attempt: number) => Promise<
     try {
       return await work(attempt);
     } catch (error) {
-      if (!hasReason(error, "conflict") || attempt === 12) throw error;
+      if (!hasReason(error, "conflict") || attempt === MAX_CONFLICTS) throw error;
       if (attempt > 1) await sleep(backoffMs(attempt, 5, 500));
     }
   }

@@ -4,16 +4,24 @@
 //   3. reserve the session's name, and check that its owner has room
 //   4. mark the set "session"
 // Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
-import { hasReason, NetclodeError } from "../../../../lib/base/errors.js";
-import { formatBytes } from "../../../../lib/base/units.js";
-import { MIB } from "../../../../proto/limits.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { formatBytes } from "#lib/base/units.js";
+import { MIB } from "#proto/limits.js";
 import type { NewSandbox, Sandbox, Size } from "../sandboxes.js";
 import { type Api, retryConflicts, type Stored, unless } from "./api.js";
 import type { Inventory } from "./inventory.js";
-import { isNewerFormat, labelOf, type Notes, newerFormatError, noteOf, reservationName, setupName } from "./labels.js";
+import {
+  type Annotations,
+  annotationOf,
+  isNewerFormat,
+  labelOf,
+  newerFormatError,
+  reservationName,
+  setupName,
+} from "./labels.js";
 import { ownedBy, secretOf } from "./manifests.js";
-import { awaitRoom } from "./owner-limit.js";
-import type { SandboxSet, Sets } from "./stateful-sets.js";
+import { checkOwnerLimit } from "./owner-limit.js";
+import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 import { sandboxOf } from "./status.js";
 
 /** With less, the agent itself cannot start. */
@@ -27,19 +35,19 @@ export class Creation {
   constructor(
     private readonly api: Api,
     private readonly inventory: Inventory,
-    private readonly sets: Sets,
+    private readonly sets: StatefulSets,
     private readonly defaults: Size,
   ) {}
 
   async create(request: NewSandbox): Promise<Sandbox> {
     const size = this.sizeFor(request.size);
     const set = await retryConflicts(async () => {
-      const chosen = (await this.findEarlier(request)) ?? (await this.take(request, size));
+      const chosen = (await this.findEarlier(request)) ?? (await this.takeSet(request, size));
       try {
         return await this.complete(chosen, request);
       } catch (error) {
         if (hasReason(error, "not-found")) throw startAgain();
-        // After a lost link the set stays, for the retry. If none comes, the leader deletes it.
+        // After a lost connection the set stays, for the retry. If none comes, the leader deletes it.
         if (!hasReason(error, "conflict", "unavailable")) await this.abandon(chosen).catch(() => {});
         throw error;
       }
@@ -62,44 +70,44 @@ export class Creation {
 
   private async findEarlier({ owner, requestId }: NewSandbox): Promise<SandboxSet | undefined> {
     const isSame = (set: SandboxSet): boolean =>
-      noteOf(set, "requestId") === requestId && noteOf(set, "owner") === owner;
+      annotationOf(set, "requestId") === requestId && annotationOf(set, "owner") === owner;
     const known = this.sets.inPhase("session").find(isSame) ?? this.sets.inPhase("creating").find(isSame);
-    return known && this.live(known.metadata.name);
+    return known && this.fetchLive(known.metadata.name);
   }
 
-  private async take({ owner, name, requestId }: NewSandbox, size: Size): Promise<SandboxSet> {
-    const notes: Notes = { owner, name, requestId, createdAt: new Date().toISOString() };
-    // The reservation decides. This only saves a pool member from being spent on a request that must fail.
-    const namesake = this.inventory
+  private async takeSet({ owner, name, requestId }: NewSandbox, size: Size): Promise<SandboxSet> {
+    const annotations: Annotations = { owner, name, requestId, createdAt: new Date().toISOString() };
+    // The name is really checked when it is reserved. This early check only avoids wasting a member of the pool.
+    const sameName = this.inventory
       .list()
       .find((other) => other.owner === owner && other.name.toLowerCase() === name.toLowerCase());
-    if (namesake && namesake.requestId !== requestId && (await this.live(namesake.id))) throw nameTaken(name);
+    if (sameName && sameName.requestId !== requestId && (await this.fetchLive(sameName.id))) throw nameTaken(name);
 
     for (const id of this.poolFor(size)) {
       if (this.claiming.has(id)) continue;
       this.claiming.add(id);
       try {
-        const claimed = await unless("not-found", this.claim(id, notes));
+        const claimed = await unless("not-found", this.claim(id, annotations));
         if (claimed) return claimed;
       } finally {
         this.claiming.delete(id);
       }
     }
-    return this.sets.add("creating", size, notes);
+    return this.sets.add("creating", size, annotations);
   }
 
-  /** Those that run come first. One that is still starting is ahead of a new one all the same. */
+  /** The ids of the pool's members that fit, running ones first. One that is still starting also beats a new set. */
   private poolFor(size: Size): string[] {
     const members = this.sets.inPhase("pool").filter((set) => this.sets.isCurrent(set, size));
     const inState = (kind: string): SandboxSet[] => members.filter((set) => this.inventory.stateOf(set).kind === kind);
     return [...inState("running"), ...inState("starting")].map((set) => set.metadata.name);
   }
 
-  private claim(id: string, notes: Notes): Promise<SandboxSet | undefined> {
+  private claim(id: string, annotations: Annotations): Promise<SandboxSet | undefined> {
     return retryConflicts(async (attempt) => {
-      const member = attempt === 0 ? this.inventory.sets.get(id) : await this.live(id);
+      const member = attempt === 0 ? this.inventory.sets.get(id) : await this.fetchLive(id);
       return member && labelOf(member, "phase") === "pool"
-        ? this.sets.change(member, { phase: "creating", notes })
+        ? this.sets.change(member, { phase: "creating", annotations })
         : undefined;
     });
   }
@@ -107,60 +115,65 @@ export class Creation {
   private async complete(set: SandboxSet, request: NewSandbox): Promise<SandboxSet> {
     if (labelOf(set, "phase") === "session") return set;
     const { owner, requestId, setup } = request;
-    const name = noteOf(set, "name");
+    const name = annotationOf(set, "name");
 
     const secret = secretOf(ownedBy(set, setupName(owner, requestId)), "setup", JSON.stringify(setup));
     const stored = await this.api.ensure("secrets", secret);
-    const winner = await this.rivalHolding("secrets", stored, set);
+    const winner = await this.otherHolder("secrets", stored, set);
     if (winner) {
       await this.abandon(set);
       if (isNewerFormat(winner)) throw newerFormatError("The session", winner);
       return this.complete(winner, request);
     }
 
+    const isNew = set.spec?.replicas === 0;
     const reserving = this.api.ensure("configmaps", { metadata: ownedBy(set, reservationName(owner, name)) });
     const [reservation] = await Promise.all([
       reserving,
-      awaitRoom(this.api, set, request.maxPerOwner),
-      set.spec?.replicas === 0 ? this.sets.equip(set) : this.requireVolume(set),
+      checkOwnerLimit(this.api, set, request.maxPerOwner),
+      isNew ? this.sets.ensureKeyAndVolume(set) : this.requireVolume(set),
     ]);
-    if (await this.rivalHolding("configmaps", reservation, set)) throw nameTaken(name);
+    if (await this.otherHolder("configmaps", reservation, set)) throw nameTaken(name);
 
     const isEmpty =
       stored.data?.setup === secret.data?.setup && setup.repos.length + Object.keys(setup.env).length === 0;
-    const notes = { emptySetup: isEmpty ? "true" : undefined, neverReady: "true" };
-    return this.sets.change(set, { phase: "session", run: true, notes });
+    const annotations = { emptySetup: isEmpty ? "true" : undefined, neverReady: "true" };
+    return this.sets.change(set, { phase: "session", run: true, annotations });
   }
 
-  /** A member of the pool whose claim has been deleted would run well, and lose its home at the first pause. */
+  /** A member of the pool whose volume has been deleted would run well, and lose its home at the first pause. */
   private async requireVolume(member: SandboxSet): Promise<void> {
-    if ((await this.sets.volumeOf(member)) === "present") return;
+    if ((await this.sets.volumeState(member)) === "present") return;
     await this.abandon(member);
     throw startAgain();
   }
 
-  /** The other set that `lock` belongs to. A lock that has outlived its set is cleared, and the attempt starts again. */
-  private async rivalHolding<K extends "secrets" | "configmaps">(
+  /**
+   * `lock` is the setup's Secret or the name's ConfigMap. Returns the set that it belongs to, unless that is `own`.
+   * If its set has gone, this deletes the lock and throws "conflict", so that the create starts again.
+   */
+  private async otherHolder<K extends "secrets" | "configmaps">(
     kind: K,
     lock: Stored<K>,
     own: SandboxSet,
   ): Promise<SandboxSet | undefined> {
     const holder = labelOf(lock, "session");
     if (holder === own.metadata.name) return undefined;
-    const rival = holder ? await this.live(holder) : undefined;
-    if (rival) return rival;
+    const other = holder ? await this.fetchLive(holder) : undefined;
+    if (other) return other;
     await this.api.delete(kind, lock.metadata.name, { uid: lock.metadata.uid });
     throw startAgain();
   }
 
   private abandon({ metadata }: SandboxSet): Promise<void> {
     return retryConflicts(async () => {
-      const set = await this.live(metadata.name);
+      const set = await this.fetchLive(metadata.name);
       if (set && labelOf(set, "phase") === "creating") await this.sets.discard(set);
     });
   }
 
-  private async live(id: string): Promise<SandboxSet | undefined> {
+  /** Reads the set from the API server. One that is being deleted counts as gone. */
+  private async fetchLive(id: string): Promise<SandboxSet | undefined> {
     const set = await this.inventory.sets.fetch(id);
     return set?.metadata.deletionTimestamp ? undefined : set;
   }

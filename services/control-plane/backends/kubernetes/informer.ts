@@ -3,15 +3,15 @@
 // The official informer stops for good at most errors, cannot notice silence, and cannot be told of this
 // replica's own writes.
 import { createInterface } from "node:readline";
-import { hasReason, messageOf } from "../../../../lib/base/errors.js";
-import { backoffMs, sleep } from "../../../../lib/base/waiting.js";
-import type { Logger } from "../../../../lib/host/logger.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
+import { backoffMs, sleep } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
 import { type Api, errorOf, type Identity, type Kind, type Stored } from "./api.js";
 
 const PAGE_SIZE = "500";
 /**
  * The server is asked to end each watch after this long, so one that lasts much longer has gone silent. Shorter
- * would wake an idle replica more often, which only Secrets are worth: they carry the revoking of tokens.
+ * would wake an idle replica more often. Only Secrets are worth that, because their watch brings revocations.
  */
 const WATCH_SECONDS = { secrets: 20, others: 60 };
 const SILENCE_MS = 5_000;
@@ -83,13 +83,17 @@ export class Informer<K extends Kind> {
         await this.watch();
       } catch (error) {
         this.api.signal.throwIfAborted();
-        // A list mends every cause, among them an expired position and a restored etcd.
+        // Listing afresh recovers from every cause, even an expired position or an etcd restored from a backup.
         mustRelist = true;
         const level = hasReason(error, "conflict") ? "debug" : "warn";
         this.log[level]({ kind: this.kind, reason: messageOf(error) }, "watch failed");
       }
-      if (performance.now() - startedAt > SHORT_WATCH_MS) failures = 0;
-      else await sleep(backoffMs(failures++, 250, MAX_RETRY_MS), this.api.signal);
+      if (performance.now() - startedAt > SHORT_WATCH_MS) {
+        failures = 0;
+      } else {
+        await sleep(backoffMs(failures, 250, MAX_RETRY_MS), this.api.signal);
+        failures++;
+      }
     }
   }
 
@@ -145,23 +149,24 @@ export class Informer<K extends Kind> {
     }
   }
 
+  /** Ignores an object that is older than the one in memory, unless that one is among the `stale`. */
   private put(object: Stored<K>, stale?: Set<Stored<K>>): void {
     const { name, uid, resourceVersion } = object.metadata;
     const known = this.objects.get(name);
     if (this.deleted.has(uid) || known?.metadata.resourceVersion === resourceVersion) return;
     if (known && !stale?.has(known) && isNewer(known.metadata.resourceVersion, resourceVersion)) return;
-    // It is most of an object's bulk, and a write that leaves it out keeps it.
+    // This field is most of an object's size. Dropping it is safe: the API server keeps it if a write leaves it out.
     object.metadata.managedFields = undefined;
     this.objects.set(name, object);
-    this.announce(object, false);
+    this.notify(object, false);
   }
 
   private drop(object: Stored<K>): void {
     this.objects.delete(object.metadata.name);
-    this.announce(object, true);
+    this.notify(object, true);
   }
 
-  private announce(object: Stored<K>, isGone: boolean): void {
+  private notify(object: Stored<K>, isGone: boolean): void {
     try {
       this.onChange(object, isGone);
     } catch (error) {

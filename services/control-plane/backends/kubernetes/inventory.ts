@@ -1,5 +1,5 @@
 // What this replica knows of the sandboxes: the watched objects, and the state derived from them.
-import type { Logger } from "../../../../lib/host/logger.js";
+import type { Logger } from "#lib/host/logger.js";
 import type { Sandbox, SandboxState } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
 import { Informer } from "./informer.js";
@@ -13,30 +13,31 @@ export class Inventory {
   readonly pods: Informer<"pods">;
   private readonly events: Informer<"events">;
   /** By session id, then by the Event's name. The API server expires them. */
-  private readonly eventsOf = new Map<string, Map<string, Stored<"events">>>();
+  private readonly eventsById = new Map<string, Map<string, Stored<"events">>>();
   /** Derived when something changes, so that a read costs nothing. It lacks sets that are not yet sessions. */
   private readonly sandboxes = new Map<string, Sandbox>();
   private readonly podWentAt = new Map<string, number>();
+  /** For each sandbox whose state will change when a wait has lasted too long. */
   private readonly deadlines = new Map<string, NodeJS.Timeout>();
   private readonly listeners = new Set<Listener>();
   private readonly setListeners = new Set<() => void>();
 
   constructor(
     api: Api,
-    private readonly patienceMs: number,
+    private readonly stuckMs: number,
     log: Logger,
   ) {
     const ours = { labelSelector: LABEL.session };
     this.sets = new Informer(api, "statefulsets", ours, log, (set) => {
-      this.derive(set.metadata.name);
+      this.update(set.metadata.name);
       for (const listener of this.setListeners) listener();
     });
     this.pods = new Informer(api, "pods", ours, log, (pod, isGone) => {
       const id = labelOf(pod, "session");
       if (isGone) this.podWentAt.set(id, Date.now());
-      this.derive(id);
+      this.update(id);
     });
-    this.events = new Informer(api, "events", {}, log, (event, isGone) => this.fileEvent(event, isGone));
+    this.events = new Informer(api, "events", {}, log, (event, isGone) => this.storeEvent(event, isGone));
   }
 
   async start(): Promise<void> {
@@ -54,7 +55,7 @@ export class Inventory {
   }
 
   stateOf(set: Stored<"statefulsets">): SandboxState {
-    return this.observe(set).state;
+    return this.deriveStateOf(set).state;
   }
 
   watch(listener: Listener): () => void {
@@ -78,39 +79,42 @@ export class Inventory {
     this.listeners.clear();
   }
 
-  private fileEvent(event: Stored<"events">, isGone: boolean): void {
+  private storeEvent(event: Stored<"events">, isGone: boolean): void {
     const id = event.involvedObject.name?.replace(/-0$/, "") ?? "";
-    const events = this.eventsOf.get(id) ?? new Map();
+    const events = this.eventsById.get(id) ?? new Map();
     if (isGone) events.delete(event.metadata.name);
     else events.set(event.metadata.name, event);
-    if (events.size > 0) this.eventsOf.set(id, events);
-    else this.eventsOf.delete(id);
-    if (!isGone) this.derive(id);
+    if (events.size > 0) this.eventsById.set(id, events);
+    else this.eventsById.delete(id);
+    if (!isGone) this.update(id);
   }
 
-  private observe(set: Stored<"statefulsets">): ReturnType<typeof deriveState> {
+  private deriveStateOf(set: Stored<"statefulsets">): ReturnType<typeof deriveState> {
     const id = set.metadata.name;
-    const events = [...(this.eventsOf.get(id)?.values() ?? [])];
+    const events = [...(this.eventsById.get(id)?.values() ?? [])];
     return deriveState(
       { set, pod: this.pods.get(podName(id)), podWentAt: this.podWentAt.get(id), events },
-      this.patienceMs,
+      this.stuckMs,
       Date.now(),
     );
   }
 
-  private derive(id: string): void {
+  private update(id: string): void {
     const before = this.sandboxes.get(id);
     const set = this.sets.get(id);
     clearTimeout(this.deadlines.get(id));
     this.deadlines.delete(id);
     if (!set) this.podWentAt.delete(id);
     if (set && labelOf(set, "phase") === "session" && !set.metadata.deletionTimestamp) {
-      const { state, expiresAt } = this.observe(set);
-      if (expiresAt) this.deadlines.set(id, setTimeout(() => this.derive(id), expiresAt - Date.now()).unref());
+      const { state, expiresAt } = this.deriveStateOf(set);
+      if (expiresAt) this.deadlines.set(id, setTimeout(() => this.update(id), expiresAt - Date.now()).unref());
       const after = sandboxOf(set, state);
       if (JSON.stringify(after) === JSON.stringify(before)) return;
       this.sandboxes.set(id, after);
-    } else if (!this.sandboxes.delete(id)) return;
+    } else {
+      if (!before) return;
+      this.sandboxes.delete(id);
+    }
     for (const listener of this.listeners) listener(id);
   }
 }

@@ -1,7 +1,7 @@
 // The names, labels and annotations under which everything is stored. They outlive releases.
 import { createHash } from "node:crypto";
 import type { V1ObjectMeta } from "@kubernetes/client-node";
-import { NetclodeError } from "../../../../lib/base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
 
 const FORMAT = 1;
 
@@ -13,9 +13,16 @@ export const LABEL = {
   phase: "netclode.dev/phase",
   /** On a set that has an owner: a digest of the owner's name. */
   owner: "netclode.dev/owner-digest",
-  /** On a token's Secret: its id. */
-  token: "netclode.dev/token",
 } as const;
+
+/** The label on the Secret of each record of this type, such as "token". Its value is the record's id. */
+export function recordLabel(typeName: string): string {
+  return `netclode.dev/${typeName}`;
+}
+
+export const MASTER_KEY_SECRET = "master-key";
+/** `netclode login --context` reads this Secret. */
+export const FIRST_TOKEN_SECRET = "admin-token";
 
 /**
  * A "creating" set has been chosen for a request, but nobody has been told of it, so deleting it loses nothing.
@@ -24,7 +31,7 @@ export const LABEL = {
 export type Phase = "pool" | "creating" | "session";
 
 /** On a set. Owners and names are annotations because they may hold characters that labels cannot. */
-export const NOTE = {
+export const ANNOTATION = {
   owner: "netclode.dev/owner",
   name: "netclode.dev/name",
   requestId: "netclode.dev/request-id",
@@ -46,24 +53,27 @@ export const NOTE = {
   reason: "netclode.dev/reason",
   /** "true" from a session's creation until its first boot has its setup. */
   neverReady: "netclode.dev/never-ready",
-  /** When a call was last known to be on its way to the agent. */
+  /** When a call was last relayed to the agent, roughly. See idle/last-used.ts. */
   usedAt: "netclode.dev/used-at",
   keepAwakeUntil: "netclode.dev/keep-awake-until",
 } as const;
 
-export type Notes = Partial<Record<keyof typeof NOTE, string | undefined>>;
+export type Annotations = Partial<Record<keyof typeof ANNOTATION, string | undefined>>;
 
 interface Labelled {
   metadata?: V1ObjectMeta;
 }
 
-export function noteOf(set: Labelled, note: keyof typeof NOTE): string {
-  return set.metadata?.annotations?.[NOTE[note]] ?? "";
+export function annotationOf(set: Labelled, annotation: keyof typeof ANNOTATION): string {
+  return set.metadata?.annotations?.[ANNOTATION[annotation]] ?? "";
 }
 
-/** An undefined value removes its annotation when the object is written. */
-export function annotationsFor(notes: Notes): Record<string, string> {
-  const entries = Object.entries(notes).map(([note, value]) => [NOTE[note as keyof typeof NOTE], value]);
+/** Gives each annotation its full name. An undefined value removes the annotation when the object is written. */
+export function storedAnnotations(annotations: Annotations): Record<string, string> {
+  const entries = Object.entries(annotations).map(([annotation, value]) => [
+    ANNOTATION[annotation as keyof typeof ANNOTATION],
+    value,
+  ]);
   return Object.fromEntries(entries);
 }
 
@@ -75,13 +85,13 @@ export function labelsFor(more: Record<string, string> = {}): Record<string, str
   return { "app.kubernetes.io/managed-by": "netclode", [LABEL.format]: String(FORMAT), ...more };
 }
 
-/** The labels that repeat a note, so that sets can be selected by it. */
-export function labelsOfNotes({ owner }: Notes = {}): Record<string, string> {
+/** Repeats the owner as a label, because sets cannot be selected by an annotation. */
+export function ownerLabel({ owner }: Annotations = {}): Record<string, string> {
   return owner ? { [LABEL.owner]: digest(owner) } : {};
 }
 
-export function isNewerFormat(object: Labelled): boolean {
-  return Number(labelOf(object, "format")) > FORMAT;
+export function isNewerFormat(object: Labelled, knownFormat: number = FORMAT): boolean {
+  return Number(labelOf(object, "format")) > knownFormat;
 }
 
 export function newerFormatError(what: string, object: Labelled): NetclodeError {

@@ -2,9 +2,10 @@
 // Two leaders at once would waste effort but do no harm, since each automatic write has a precondition.
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { hasReason, messageOf } from "../../../../lib/base/errors.js";
-import { finishesWithin, sleep } from "../../../../lib/base/waiting.js";
-import type { Logger } from "../../../../lib/host/logger.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
+import { finishesWithin, sleep } from "#lib/base/waiting.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { Leadership, LeaderTask } from "../backend.js";
 import type { Api, Stored } from "./api.js";
 import { Informer } from "./informer.js";
 import { labelsFor } from "./labels.js";
@@ -12,22 +13,21 @@ import { labelsFor } from "./labels.js";
 const LEASE_NAME = "netclode-leader";
 const LEASE_MS = 30_000;
 const RENEW_MS = 10_000;
-/** Short of the lease, so that a leader that is cut off stops before another starts. */
+/** Shorter than the lease, so that a leader that is cut off stops before another starts. */
 const STEP_DOWN_MS = 25_000;
 const RELEASE_MS = 2_000;
 
-type Duty = (signal: AbortSignal) => void;
-
-export class Leadership {
+export class LeaseElection implements Leadership {
   private readonly identity = `${hostname()}_${randomUUID().slice(0, 8)}`;
-  private readonly duties: Duty[] = [];
+  private readonly tasks: LeaderTask[] = [];
   private readonly leases: Informer<"leases">;
   private readonly stopping = new AbortController();
+  /** Set while this replica leads. */
   private term: AbortController | undefined;
   private stepDown: NodeJS.Timeout | undefined;
   /** When the lease last changed, by this replica's own clock, as clocks differ between nodes. */
   private changedAt = performance.now();
-  private turn = Promise.resolve();
+  private lastCampaign = Promise.resolve();
 
   constructor(
     private readonly api: Api,
@@ -49,22 +49,19 @@ export class Leadership {
   async start(): Promise<void> {
     await this.leases.start();
     await this.campaign();
-    const repeat = async (): Promise<void> => {
-      for (;;) await sleep(RENEW_MS, this.stopping.signal).then(() => this.campaign());
-    };
-    repeat().catch(() => {});
+    this.campaignUntilStopped().catch(() => {});
   }
 
-  add(duty: Duty): void {
-    this.duties.push(duty);
-    if (this.term) duty(this.term.signal);
+  lead(task: LeaderTask): void {
+    this.tasks.push(task);
+    if (this.term) task(this.term.signal);
   }
 
   /** Hands the lease back, so that another replica takes over at once. */
   async stop(): Promise<void> {
     this.stopping.abort();
     const release = async (): Promise<void> => {
-      await this.turn;
+      await this.lastCampaign;
       const lease = this.leases.get(LEASE_NAME);
       if (lease?.spec?.holderIdentity === this.identity) await this.api.replace("leases", { ...lease, spec: {} });
     };
@@ -72,8 +69,16 @@ export class Leadership {
     await finishesWithin(release(), RELEASE_MS).catch(() => {});
   }
 
+  private async campaignUntilStopped(): Promise<void> {
+    for (;;) {
+      await sleep(RENEW_MS, this.stopping.signal);
+      await this.campaign();
+    }
+  }
+
+  /** Tries once to take or renew the lease, after any earlier try has finished. It never rejects. */
   private campaign(): Promise<void> {
-    this.turn = this.turn.then(async () => {
+    this.lastCampaign = this.lastCampaign.then(async () => {
       try {
         if (!this.stopping.signal.aborted) await this.takeOrRenew();
       } catch (error) {
@@ -81,7 +86,7 @@ export class Leadership {
         else this.log.warn({ reason: messageOf(error) }, "lease not renewed");
       }
     });
-    return this.turn;
+    return this.lastCampaign;
   }
 
   private async takeOrRenew(): Promise<void> {
@@ -101,7 +106,7 @@ export class Leadership {
     if (this.term) return;
     this.term = new AbortController();
     this.log.info("leading");
-    for (const duty of this.duties) duty(this.term.signal);
+    for (const task of this.tasks) task(this.term.signal);
   }
 
   private endTerm(): void {

@@ -7,10 +7,19 @@ import type {
   V1Secret,
   V1StatefulSet,
 } from "@kubernetes/client-node";
-import { MIB } from "../../../../proto/limits.js";
+import { MIB } from "#proto/limits.js";
 import type { Size } from "../sandboxes.js";
 import type { Stored } from "./api.js";
-import { annotationsFor, digest, LABEL, labelsFor, labelsOfNotes, type Notes, noteOf, type Phase } from "./labels.js";
+import {
+  type Annotations,
+  annotationOf,
+  digest,
+  LABEL,
+  labelsFor,
+  ownerLabel,
+  type Phase,
+  storedAnnotations,
+} from "./labels.js";
 import type { KubernetesSettings } from "./settings.js";
 
 export const AGENT_PORT = 7070;
@@ -27,28 +36,28 @@ export function defaultSize(settings: KubernetesSettings): Size {
 }
 
 export function sizeOf(set: V1StatefulSet): Size {
-  const read = (note: keyof Size): number => Number(noteOf(set, note)) || 0;
+  const read = (annotation: keyof Size): number => Number(annotationOf(set, annotation)) || 0;
   return { cpus: read("cpus"), memoryBytes: read("memoryBytes"), diskBytes: read("diskBytes") };
 }
 
-/** It starts with no replica, since a pod that is ahead of its volume or key must sit out a back-off. */
+/** It starts with no replica. A pod that is made before its volume or its key exists would wait out a back-off. */
 export function newSet(
   settings: KubernetesSettings,
   id: string,
   phase: Phase,
   size: Size,
-  notes: Notes = {},
+  annotations: Annotations = {},
 ): V1StatefulSet {
   return {
     metadata: {
       name: id,
-      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase, ...labelsOfNotes(notes) }),
-      annotations: annotationsFor({
+      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase, ...ownerLabel(annotations) }),
+      annotations: storedAnnotations({
         cpus: String(size.cpus),
         memoryBytes: String(size.memoryBytes),
         diskBytes: String(size.diskBytes),
         template: templateDigest(settings, size),
-        ...notes,
+        ...annotations,
       }),
     },
     spec: {

@@ -1,7 +1,7 @@
 // The Kubernetes backend's settings, from NETCLODE_* variables. docs/settings.md describes each.
 import * as v from "valibot";
-import { NetclodeError } from "../../../../lib/base/errors.js";
-import { parseBytes, parseDurationMs } from "../../../../lib/base/units.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { parseBytes, parseDurationMs } from "#lib/base/units.js";
 import { numberLike, oneOf, parsedWith, readSettings } from "../../settings.js";
 
 const text = v.optional(v.string());

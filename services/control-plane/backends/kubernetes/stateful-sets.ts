@@ -1,19 +1,19 @@
 // Writes to sandboxes' StatefulSets, and to the objects that each needs in order to run.
 
-import { randomId } from "../../../../lib/host/random-id.js";
+import { randomId } from "#lib/host/random-id.js";
 import { sessionKey } from "../../agents/session-key.js";
 import type { Size } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
 import type { Informer } from "./informer.js";
 import {
-  annotationsFor,
+  type Annotations,
+  annotationOf,
   isNewerFormat,
   LABEL,
   labelOf,
-  labelsOfNotes,
-  type Notes,
-  noteOf,
+  ownerLabel,
   type Phase,
+  storedAnnotations,
 } from "./labels.js";
 import {
   defaultSize,
@@ -32,42 +32,42 @@ export type SandboxSet = Stored<"statefulsets">;
 
 export interface Change {
   phase?: Phase;
-  notes?: Notes;
+  annotations?: Annotations;
   /** Starting also moves the set to the current image and settings. */
   run?: boolean;
 }
 
-export class Sets {
+export class StatefulSets {
   constructor(
     private readonly api: Api,
-    private readonly memory: Informer<"statefulsets">,
+    private readonly informer: Informer<"statefulsets">,
     private readonly settings: KubernetesSettings,
     private readonly masterKey: Uint8Array,
   ) {}
 
   inPhase(phase: Phase): SandboxSet[] {
-    return this.memory
+    return this.informer
       .list()
       .filter((set) => labelOf(set, "phase") === phase && !isNewerFormat(set) && !set.metadata.deletionTimestamp);
   }
 
   /** Whether the set is what would be made now for a sandbox of this size. */
   isCurrent(set: SandboxSet, size: Size = defaultSize(this.settings)): boolean {
-    return noteOf(set, "template") === templateDigest(this.settings, size);
+    return annotationOf(set, "template") === templateDigest(this.settings, size);
   }
 
-  async add(phase: Phase, size: Size = defaultSize(this.settings), notes?: Notes): Promise<SandboxSet> {
-    return this.memory.observe(
-      await this.api.ensure("statefulsets", newSet(this.settings, randomId(), phase, size, notes)),
+  async add(phase: Phase, size: Size = defaultSize(this.settings), annotations?: Annotations): Promise<SandboxSet> {
+    return this.informer.observe(
+      await this.api.ensure("statefulsets", newSet(this.settings, randomId(), phase, size, annotations)),
     );
   }
 
   /** Fails with "conflict" if the set has changed since it was read. */
-  async change(set: SandboxSet, { phase, notes, run }: Change): Promise<SandboxSet> {
+  async change(set: SandboxSet, { phase, annotations, run }: Change): Promise<SandboxSet> {
     const changed = structuredClone(set);
     const { metadata, spec } = changed;
-    const started: Notes = {};
-    if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase, ...labelsOfNotes(notes) };
+    const started: Annotations = {};
+    if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase, ...ownerLabel(annotations) };
     if (spec && run === false) spec.replicas = 0;
     if (spec && run && spec.replicas === 0) {
       spec.replicas = 1;
@@ -75,8 +75,8 @@ export class Sets {
       started.template = templateDigest(this.settings, sizeOf(set));
       started.startedAt = new Date().toISOString();
     }
-    metadata.annotations = { ...metadata.annotations, ...annotationsFor({ ...started, ...notes }) };
-    return this.memory.observe(await this.api.replace("statefulsets", changed));
+    metadata.annotations = { ...metadata.annotations, ...storedAnnotations({ ...started, ...annotations }) };
+    return this.informer.observe(await this.api.replace("statefulsets", changed));
   }
 
   /** Fails with "conflict" if the set has changed since it was read: it may have become someone's home. */
@@ -85,31 +85,35 @@ export class Sets {
       uid: metadata.uid,
       resourceVersion: metadata.resourceVersion,
     });
-    this.memory.forget(metadata);
+    this.informer.forget(metadata);
   }
 
-  /** For a set that has never run. Any other has a home already, which a new volume claim must not stand in for. */
-  async equip(set: SandboxSet): Promise<void> {
-    // It looks first because a full quota refuses even a claim that exists.
+  /** Only for a set that has never run. If any other had lost its home, a new volume claim would hide the loss. */
+  async ensureKeyAndVolume(set: SandboxSet): Promise<void> {
+    // It reads before it creates, because a full quota refuses the create even if the claim exists.
     const ensureVolume = async (): Promise<unknown> =>
       (await this.api.get("persistentvolumeclaims", set.metadata.name)) ??
       this.api.ensure("persistentvolumeclaims", volumeClaim(this.settings, set));
     await Promise.all([this.ensureKey(set), ensureVolume()]);
   }
 
+  agentKey(id: string): Buffer {
+    return sessionKey(this.masterKey, id);
+  }
+
   /** Makes sure that the set has a key that fits the master key. */
   async ensureKey(set: SandboxSet): Promise<void> {
     const id = set.metadata.name;
-    const key = sessionKey(this.masterKey, id).toString("hex");
+    const key = this.agentKey(id).toString("hex");
     const wanted = secretOf(ownedBy(set, id), "key", key);
     const stored = (await this.api.get("secrets", id)) ?? (await this.api.ensure("secrets", wanted));
     if (readSecret(stored, "key") !== key) await this.api.replace("secrets", { ...stored, data: wanted.data });
   }
 
-  /** A claim that someone has deleted is "going" for as long as a pod uses it. */
-  async volumeOf({ metadata }: SandboxSet): Promise<"present" | "going" | "gone"> {
+  /** A claim that someone has deleted stays in the state "deleting" for as long as a pod uses it. */
+  async volumeState({ metadata }: SandboxSet): Promise<"present" | "deleting" | "gone"> {
     const claim = await this.api.get("persistentvolumeclaims", metadata.name);
     if (!claim) return "gone";
-    return claim.metadata.deletionTimestamp ? "going" : "present";
+    return claim.metadata.deletionTimestamp ? "deleting" : "present";
   }
 }

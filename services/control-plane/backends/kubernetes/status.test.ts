@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { tokenOf } from "./kubernetes-credentials.js";
-import { labelsOfNotes, reservationName, setupName } from "./labels.js";
+import { TOKEN_RECORDS } from "../../auth/token-record.js";
+import { ownerLabel, reservationName, setupName } from "./labels.js";
+import { recordIn } from "./record-secrets.js";
 import { deriveState, sandboxOf } from "./status.js";
 
 /** Objects as a cluster stored them. Later releases must go on reading these. */
@@ -36,12 +37,12 @@ describe("format 1", () => {
     });
     expect(setupName(sandbox.owner, sandbox.requestId)).toBe(names.setupName);
     expect(reservationName(sandbox.owner, "Calm-Robin")).toBe(names.reservationName);
-    expect(set.metadata.labels).toMatchObject(labelsOfNotes({ owner: sandbox.owner }));
+    expect(set.metadata.labels).toMatchObject(ownerLabel({ owner: sandbox.owner }));
   });
 
   test("a token is read back, unless it is damaged or of a newer format", () => {
     const { token } = stored();
-    expect(tokenOf(token)).toEqual({
+    expect(recordIn(token, TOKEN_RECORDS)).toEqual({
       id: "abcdefghjkmn",
       hash: "0".repeat(64),
       kind: "token",
@@ -51,9 +52,9 @@ describe("format 1", () => {
       expiresAt: 1898181630238,
       parentId: "npqrstuvwxyz",
     });
-    expect(tokenOf({ ...token, data: { record: btoa("{") } })).toBeUndefined();
+    expect(recordIn({ ...token, data: { record: btoa("{") } }, TOKEN_RECORDS)).toBeUndefined();
     token.metadata.labels["netclode.dev/format"] = "2";
-    expect(tokenOf(token)).toBeUndefined();
+    expect(recordIn(token, TOKEN_RECORDS)).toBeUndefined();
   });
 });
 

@@ -1,12 +1,12 @@
 // Drops what the control plane has inherited from the command that happened to start it, and would hand on to sessions.
 import { closeSync, readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { readProc } from "../../../../lib/host/processes.js";
+import { readProc } from "#lib/host/processes.js";
 
 const O_CLOEXEC = 0o2000000;
 
 /** Signals need nothing here: Node resets those that are ignored or blocked, for itself and for its children. */
-export function dropInheritance(env: NodeJS.ProcessEnv): void {
+export function dropInheritedState(env: NodeJS.ProcessEnv): void {
   process.umask(0o022);
   closeInheritedDescriptors();
   // Staying in the command's folder would keep its disk from being unmounted. A certificate is read again later.

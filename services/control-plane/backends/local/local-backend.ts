@@ -1,225 +1,24 @@
-// Sessions as folders and processes on this machine.
-import { setMaxListeners } from "node:events";
-import { mkdir } from "node:fs/promises";
-import { messageOf, NetclodeError } from "../../../../lib/base/errors.js";
-import { finishesWithin } from "../../../../lib/base/waiting.js";
-import { explainFullDisk } from "../../../../lib/host/disk-full.js";
-import type { Logger } from "../../../../lib/host/logger.js";
-import { randomId } from "../../../../lib/host/random-id.js";
-import type { LocalFiles } from "../../../../lib/host/state-folder.js";
-import { mayHoldWork } from "../../sessions/check-request.js";
-import { Turns } from "../../sessions/turns.js";
-import type { Backend, NewSandbox, PauseOptions, RemoveOptions, Sandbox, Setup } from "../sandboxes.js";
-import { balanceDiskReserve } from "./disk-reserve.js";
-import { LocalCredentials } from "./local-credentials.js";
-import { LocalSession, type SessionHost } from "./local-session.js";
-import { removeTree } from "./remove-tree.js";
-import { Isolation, type IsolationMode } from "./runtimes/runtime-chooser.js";
-import { findScratchFolders, SessionFolder, type SessionRecord, sessionsFolder } from "./session-folder.js";
-import { listSettled } from "./session-processes.js";
-import { readStoredSessions } from "./stored-sessions.js";
+// The backend for one machine: everything is in its state folder.
+import type { Logger } from "#lib/host/logger.js";
+import type { StateFolder } from "#lib/host/state-folder.js";
+import type { Backend } from "../backend.js";
+import { LocalRecordStore } from "./local-record-store.js";
+import { LocalSandboxes } from "./local-sandboxes.js";
+import { type IsolationMode, RuntimeChooser } from "./runtimes/runtime-chooser.js";
 
-/** How long a start waits for what a crash left to be cleared away. After that the clearing goes on behind it. */
-const RECOVERY_WAIT_MS = 1_000;
-
-export class LocalBackend implements Backend {
-  private readonly sessions = new Map<string, LocalSession>();
-  private readonly listeners = new Set<(id: string) => void>();
-  /** By session id, and "" for making new ones. */
-  private readonly turns = new Turns();
-  private readonly closing = new AbortController();
-
-  private constructor(
-    private readonly files: LocalFiles,
-    readonly credentials: LocalCredentials,
-    private readonly isolation: Isolation,
-    private readonly log: Logger,
-  ) {
-    // Each adopted session listens to it.
-    setMaxListeners(0, this.closing.signal);
-  }
-
-  static async open(files: LocalFiles, mode: IsolationMode, log: Logger): Promise<LocalBackend> {
-    const backend = new LocalBackend(files, await LocalCredentials.open(files), new Isolation(mode, log), log);
-    await backend.load();
-    return backend;
-  }
-
-  async create({ requestId, owner, name, setup }: NewSandbox): Promise<Sandbox> {
-    const { id, started } = await this.turns.take("", async () => {
-      const repeated = this.idOf((record) => record.owner === owner && record.requestId === requestId);
-      if (repeated) {
-        // The control plane that made it may have been killed before it could start it.
-        const isUnused = this.require(repeated).folder.hasEmptyHome();
-        return { id: repeated, started: isUnused ? this.resume(repeated) : undefined };
-      }
-      if (this.named(name, owner)) {
-        throw new NetclodeError(
-          "already-exists",
-          `You already have a session named "${name}". Attach to it, or choose another name.`,
-        );
-      }
-      const folder = new SessionFolder(this.files.stateDir, randomId());
-      const isolated = await this.isolation.appliesToNewSession();
-      const record = {
-        id: folder.id,
-        name,
-        owner,
-        requestId,
-        createdAt: new Date().toISOString(),
-        env: Object.entries(setup.env),
-        repos: setup.repos,
-        isolated,
-      };
-      await folder.create(record).catch((error: unknown) => this.explain(error));
-      const session = new LocalSession({ folder, record, wasIsolated: isolated }, this.host());
-      session.wasNeverReady = true;
-      this.sessions.set(folder.id, session);
-      return { id: folder.id, started: this.resume(folder.id) };
-    });
-    await started;
-    return this.require(id).describe();
-  }
-
-  list(): Sandbox[] {
-    return [...this.sessions.values()].map((session) => session.describe());
-  }
-
-  get(id: string): Sandbox | undefined {
-    return this.sessions.get(id)?.describe();
-  }
-
-  /** Waits for what is being done to the session, so that a delete is not mistaken for a pause. */
-  refresh(idOrName: string, owner: string): Promise<Sandbox | undefined> {
-    const id = this.sessions.has(idOrName) ? idOrName : this.named(idOrName, owner);
-    return id === undefined ? Promise.resolve(undefined) : this.turns.take(id, async () => this.get(id));
-  }
-
-  watch(listener: (id: string) => void): () => void {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
-  }
-
-  async readSetup(id: string): Promise<Setup> {
-    const { repos, env } = this.require(id).record;
-    return { repos, env: Object.fromEntries(env) };
-  }
-
-  markPrepared(id: string, boot: string, warning: string): Promise<void> {
-    return this.change(id, (session) => session.markPrepared(boot, warning));
-  }
-
-  resume(id: string): Promise<void> {
-    return this.change(id, async (session) => {
-      if (session.describe().state.kind === "running") return;
-      await balanceDiskReserve(this.files.stateDir);
-      await session.start();
-    });
-  }
-
-  pause(id: string, { reason, ifVersion }: PauseOptions = {}): Promise<void> {
-    return this.change(id, async (session) => {
-      if (ifVersion !== undefined && ifVersion !== session.describe().version) {
-        throw new NetclodeError("conflict", "The session has changed since it was read.");
-      }
-      await session.stop(reason);
-    });
-  }
-
-  keepAwake(id: string, until: Date): Promise<void> {
-    return this.change(id, (session) => session.update({ keepAwakeUntil: until.toISOString() }));
-  }
-
-  markUsed(id: string): Promise<void> {
-    return this.change(id, async (session) => session.markUsed());
-  }
-
-  remove(id: string, { onlyIfNeverReady }: RemoveOptions = {}): Promise<void> {
-    return this.change(id, async (session) => {
-      if (onlyIfNeverReady && !session.wasNeverReady) throw mayHoldWork(session.record.name);
-      await session.stop();
-      const discarded = await session.folder.discard();
-      this.sessions.delete(id);
-      this.notify(id);
-      await removeTree(discarded).catch((error: unknown) => {
-        throw new NetclodeError(
-          "failed",
-          `Session ${session.record.name} is deleted, but some of its files are left. ${messageOf(error)}`,
-        );
-      });
-    });
-  }
-
-  lead(duty: (signal: AbortSignal) => void): void {
-    duty(this.closing.signal);
-  }
-
-  async close(): Promise<void> {
-    this.closing.abort();
-    this.listeners.clear();
-    await this.turns.settled();
-  }
-
-  private async load(): Promise<void> {
-    const { stateDir } = this.files;
-    await mkdir(sessionsFolder(stateDir), { recursive: true, mode: 0o700 });
-    const stored = readStoredSessions(stateDir, this.log);
-    const launched = await listSettled(stored);
-    for (const found of stored) {
-      const session = new LocalSession(found, this.host());
-      this.sessions.set(found.folder.id, session);
-      session.adopt(found.agent, launched);
-    }
-    const removals = (await findScratchFolders(stateDir)).map((path) =>
-      removeTree(path).catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "files left behind")),
-    );
-    await finishesWithin(Promise.all([...removals, this.turns.settled()]), RECOVERY_WAIT_MS);
-  }
-
-  private host(): SessionHost {
-    return {
-      runtimeDir: this.files.runtimeDir,
-      masterKey: this.credentials.masterKey,
-      isolation: this.isolation,
-      log: this.log,
-      closed: this.closing.signal,
-      changed: (id) => this.notify(id),
-      schedule: (id, task) => this.schedule(id, task),
-    };
-  }
-
-  private schedule(id: string, task: () => Promise<void>): void {
-    this.turns
-      .take(id, async () => {
-        // After a close, the session may be in another control plane's hands.
-        if (this.sessions.has(id) && !this.closing.signal.aborted) await task();
-      })
-      .catch((error: unknown) => this.log.warn({ session: id, reason: messageOf(error) }, "cannot clear up"));
-  }
-
-  private change(id: string, change: (session: LocalSession) => Promise<void>): Promise<void> {
-    return this.turns.take(id, () => change(this.require(id))).catch((error: unknown) => this.explain(error));
-  }
-
-  private explain(error: unknown): never {
-    throw explainFullDisk(error, sessionsFolder(this.files.stateDir));
-  }
-
-  private require(id: string): LocalSession {
-    const session = this.sessions.get(id);
-    if (!session) throw new NetclodeError("session-not-found", `There is no session ${id}.`);
-    return session;
-  }
-
-  private named(name: string, owner: string): string | undefined {
-    return this.idOf((record) => record.owner === owner && record.name.toLowerCase() === name.toLowerCase());
-  }
-
-  private idOf(test: (record: SessionRecord) => boolean): string | undefined {
-    return [...this.sessions].find(([, { record }]) => test(record))?.[0];
-  }
-
-  private notify(id: string): void {
-    for (const listener of this.listeners) listener(id);
-  }
+/** No other control plane may be using the state folder. take-server-lock.ts sees to that. */
+export async function openLocalBackend(files: StateFolder, mode: IsolationMode, log: Logger): Promise<Backend> {
+  const records = await LocalRecordStore.open(files);
+  const sandboxes = await LocalSandboxes.open(files, records.masterKey, new RuntimeChooser(mode, log), log);
+  const closing = new AbortController();
+  return {
+    sandboxes,
+    records,
+    // The only control plane is always the leader.
+    leadership: { lead: (task) => task(closing.signal) },
+    close() {
+      closing.abort();
+      return sandboxes.close();
+    },
+  };
 }

@@ -2,21 +2,21 @@
 import { rm, symlink } from "node:fs/promises";
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { replaceFile } from "../../../../lib/host/atomic-file.js";
-import { explainFullDisk, isDiskFull } from "../../../../lib/host/disk-full.js";
-import type { Logger } from "../../../../lib/host/logger.js";
-import { LocalFiles, type ServerFile } from "../../../../lib/host/state-folder.js";
-import type { ListenAddress } from "../../../../lib/urls/listen-address.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import { explainFullDisk, isDiskFull } from "#lib/host/disk-full.js";
+import type { Logger } from "#lib/host/logger.js";
+import { type ServerFile, StateFolder } from "#lib/host/state-folder.js";
+import type { ListenAddress } from "#lib/urls/listen-address.js";
 import type { ControlPlane, Host } from "../../server.js";
 import { oneOf, readSettings } from "../../settings.js";
 import { balanceDiskReserve, keepSpareFiles, releaseSpareFiles } from "./disk-reserve.js";
-import { dropInheritance } from "./drop-inherited.js";
-import { LocalBackend } from "./local-backend.js";
-import { lockStateDir } from "./take-server-lock.js";
+import { dropInheritedState } from "./drop-inherited.js";
+import { openLocalBackend } from "./local-backend.js";
+import { takeServerLock } from "./take-server-lock.js";
 
 const LOOPBACK = "127.0.0.1";
 
-export async function startLocalHost(
+export async function startLocalControlPlane(
   env: NodeJS.ProcessEnv,
   listen: ListenAddress | undefined,
   log: Logger,
@@ -26,26 +26,26 @@ export async function startLocalHost(
     NETCLODE_STATE_DIR: v.string(),
     NETCLODE_ISOLATION: v.optional(oneOf("auto", "required", "off"), "auto"),
   });
-  const files = new LocalFiles(resolve(settings.NETCLODE_STATE_DIR));
-  dropInheritance(env);
+  const files = new StateFolder(resolve(settings.NETCLODE_STATE_DIR));
+  dropInheritedState(env);
   try {
     files.prepare();
     await balanceDiskReserve(files.stateDir);
     await releaseSpareFiles(files);
-    const self = await lockStateDir(files);
-    await rm(files.addressLink, { force: true });
+    const self = await takeServerLock(files);
+    await rm(files.addressSymlink, { force: true });
 
     // Browsers keep their sign-in by origin, so the port stays the same from one start to the next if it can.
     const lastPort = files.lastPort();
     const ports = lastPort === undefined ? [0] : [lastPort, 0];
     const controlPlane = await start({
-      backend: await LocalBackend.open(files, settings.NETCLODE_ISOLATION, log),
+      backend: await openLocalBackend(files, settings.NETCLODE_ISOLATION, log),
       addresses: listen ? [listen] : ports.map((port) => ({ host: LOOPBACK, port })),
       socketPath: files.socket,
       // An idle session on one's own machine costs next to nothing.
       defaultIdlePauseMs: 0,
     });
-    await announce(files, { ...self, url: controlPlane.url }, log);
+    await publishAddress(files, { ...self, url: controlPlane.url }, log);
     await keepSpareFiles(files);
     return {
       url: controlPlane.url,
@@ -61,13 +61,13 @@ export async function startLocalHost(
 }
 
 /** A full disk must not stop the server, through which the user deletes the session that has filled it. */
-async function announce(files: LocalFiles, server: ServerFile, log: Logger): Promise<void> {
-  const unlessFull = (error: unknown): void => {
+async function publishAddress(files: StateFolder, server: ServerFile, log: Logger): Promise<void> {
+  const ignoreFullDisk = (error: unknown): void => {
     if (!isDiskFull(error)) throw error;
     log.warn({ folder: files.stateDir }, "the disk is full");
   };
   const { port } = new URL(server.url);
-  if (Number(port) !== files.lastPort()) await replaceFile(files.portFile, port).catch(unlessFull);
-  await replaceFile(files.serverFile, JSON.stringify(server)).catch(unlessFull);
-  await symlink(`${server.pid} ${server.url}`, files.addressLink).catch(unlessFull);
+  if (Number(port) !== files.lastPort()) await replaceFile(files.portFile, port).catch(ignoreFullDisk);
+  await replaceFile(files.serverFile, JSON.stringify(server)).catch(ignoreFullDisk);
+  await symlink(`${server.pid} ${server.url}`, files.addressSymlink).catch(ignoreFullDisk);
 }

@@ -1,11 +1,11 @@
-// Deletes a folder with all that is in it, however deep, without following a link or entering a mount.
+// Deletes a folder with all that is in it, however deep, without following a symlink or entering a mount.
 import { execFile } from "node:child_process";
 import { readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf, NetclodeError } from "../../../../lib/base/errors.js";
-import { printable } from "../../../../lib/base/printable.js";
-import { MIB } from "../../../../proto/limits.js";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { MIB } from "#proto/limits.js";
 
 /** Node's own `rm` fails on a path of more than 4,096 bytes, so this uses the system's. */
 export async function removeTree(path: string): Promise<void> {
@@ -13,7 +13,7 @@ export async function removeTree(path: string): Promise<void> {
   try {
     await run("rm", "-rf", path);
   } catch {
-    // Go's module cache, for one, is made of read-only folders. chmod -R follows no links.
+    // Go's module cache, for one, is made of read-only folders. chmod -R follows no symlinks.
     await run("chmod", "-R", "u+rwX", path).catch(() => {});
     await run("rm", "-rf", path).catch((error: unknown) => {
       const [cause = ""] = ((error as { stderr?: string }).stderr || messageOf(error)).split("\n");
@@ -24,7 +24,7 @@ export async function removeTree(path: string): Promise<void> {
 
 /** What is mounted at or under `path` is stored elsewhere, and deleting the folder would empty it. */
 export async function refuseMounts(path: string): Promise<void> {
-  // If `path` is a link, only the link will go, so it is not resolved.
+  // If `path` is a symlink, only the symlink will go, so it is not resolved.
   const real = join(await realpath(dirname(path)), basename(path));
   const mount = (await mountPoints()).find((point) => `${point}/`.startsWith(`${real}/`));
   if (mount === undefined) return;

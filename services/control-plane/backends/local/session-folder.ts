@@ -9,11 +9,10 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
-import { replaceFile } from "../../../../lib/host/atomic-file.js";
-import { readStoredJson } from "../../../../lib/host/stored-json.js";
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import { readStoredJson } from "#lib/host/stored-json.js";
 import { refuseMounts, removeTree } from "./remove-tree.js";
-import { SANDBOX_FILE_PREFIX } from "./runtimes/bubblewrap-options.js";
 
 const FORMAT = 1;
 
@@ -22,7 +21,10 @@ export const ID_FORM = /^[a-z0-9]{12}$/;
 /** A folder is built and deleted under this prefix, so that a crash never leaves half a session. */
 const SCRATCH_PREFIX = ".netclode-scratch-";
 
-const RecordFile = v.object({
+/** Starts the name of each file that is made for a sandbox's /etc. */
+export const SANDBOX_FILE_PREFIX = "etc-";
+
+const SessionFile = v.object({
   version: v.literal(FORMAT),
   /** The folder's name, which tells the original from a copy. */
   id: v.optional(v.string()),
@@ -48,7 +50,7 @@ const AgentFile = v.object({
   warning: v.optional(v.string()),
 });
 
-export type SessionRecord = Omit<v.InferOutput<typeof RecordFile>, "version">;
+export type SessionRecord = Omit<v.InferOutput<typeof SessionFile>, "version">;
 export type AgentRecord = Omit<v.InferOutput<typeof AgentFile>, "version">;
 
 export function sessionsFolder(stateDir: string): string {
@@ -87,7 +89,7 @@ export class SessionFolder {
     this.scratch = join(sessionsFolder(stateDir), SCRATCH_PREFIX + id);
   }
 
-  /** `path` without links, as the system reports it. */
+  /** `path` without symlinks, as the system reports it. */
   realPath(): string {
     try {
       return realpathSync.native(this.path);
@@ -118,7 +120,7 @@ export class SessionFolder {
     );
   }
 
-  /** An agent furnishes the home as it starts, so an empty one has never been used. */
+  /** An agent puts default files in the home as it starts, so an empty one has never been used. */
   hasEmptyHome(): boolean {
     return existsSync(this.home) && namesIn(this.home).length === 0;
   }
@@ -142,7 +144,7 @@ export class SessionFolder {
   /** Throws when the record is missing, damaged or of a newer format. */
   readRecord(): SessionRecord {
     const path = join(this.path, "record.json");
-    const record = readStoredJson(path, FORMAT, RecordFile);
+    const record = readStoredJson(path, FORMAT, SessionFile);
     if (!record) throw new Error(`${path} is missing.`);
     return record;
   }
@@ -162,7 +164,7 @@ export class SessionFolder {
 
   /**
    * Takes the folder out of the sessions, and returns where it now is, for `removeTree`. Call only once the
-   * sandbox's processes have ended: until then they could swap a folder for a link.
+   * sandbox's processes have ended: until then they could swap a folder for a symlink.
    */
   async discard(): Promise<string> {
     await refuseMounts(this.path);

@@ -4,11 +4,11 @@
 // them to one folder from its first instant, and a copy of the folder does not share it.
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
-import { sleep } from "../../../../lib/base/waiting.js";
-import { identify, isAlive, type ProcessIdentity, signalProcess } from "../../../../lib/host/process-identity.js";
-import { type HostProcess, HostProcesses, withDescendants } from "../../../../lib/host/processes.js";
-import { AGENT_TITLE } from "../../../../lib/host/state-folder.js";
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
+import { sleep } from "#lib/base/waiting.js";
+import { identify, isAlive, type ProcessIdentity, signalProcess } from "#lib/host/process-identity.js";
+import { type HostProcess, HostProcesses, withDescendants } from "#lib/host/processes.js";
+import { AGENT_TITLE } from "#lib/host/state-folder.js";
 import type { AgentRecord, SessionFolder } from "./session-folder.js";
 
 const CHECK_MS = 10;
@@ -31,7 +31,7 @@ export interface FoundAgent {
 }
 
 /** What an earlier control plane left running for one session. */
-export interface Survivors {
+export interface Leftovers {
   agent: FoundAgent | undefined;
   /** Half-made sandboxes, and agents that can no longer be reached. */
   strays: ProcessIdentity[];
@@ -47,8 +47,10 @@ export async function listLaunched(host = new HostProcesses()): Promise<Launched
   });
 }
 
-/** Like `listLaunched`, once each agent of these sessions that was starting has either got its key or exited. */
-export async function listSettled(
+/**
+ * Like `listLaunched`, but first waits until each starting agent of these sessions has either got its key or exited.
+ */
+export async function listLaunchedOnceSettled(
   sessions: { folder: SessionFolder; agent?: AgentRecord | undefined }[],
 ): Promise<Launched[]> {
   const paths = new Set(sessions.map(({ folder }) => folder.realPath()));
@@ -69,11 +71,11 @@ export async function listSettled(
 }
 
 /** `recorded` is what agent.json says. It may be lost, out of date, or copied from another folder. */
-export function findSurvivors(
+export function findLeftovers(
   folder: SessionFolder,
   recorded: AgentRecord | undefined,
   launched: Launched[],
-): Survivors {
+): Leftovers {
   const path = folder.realPath();
   const own = launched.filter((entry) => entry.folder === path);
   const running = own.flatMap((entry) => asAgent(entry, own) ?? []);
@@ -92,18 +94,15 @@ export function findSurvivors(
   return { agent, strays: strays.flatMap(({ pid }) => identify(pid) ?? []) };
 }
 
-/** Every process of the session. Where it is isolated, those inside end with the sandbox, and are not listed. */
-export async function findProcesses(
-  folder: SessionFolder,
-  isolated: boolean,
-  agent?: ProcessIdentity,
-): Promise<ProcessIdentity[]> {
+/** The processes that a control plane has started for the session: its agent, and any bubblewrap around that. */
+export async function findLaunched(folder: SessionFolder): Promise<ProcessIdentity[]> {
   const path = folder.realPath();
-  const pids = (await listLaunched()).filter((entry) => entry.folder === path).map(({ pid }) => pid);
-  if (!isolated) {
-    const agentPid = agent && isAlive(agent) ? agent.pid : undefined;
-    pids.push(...(await new HostProcesses().ofSession(folder.home, agentPid)));
-  }
+  const own = (await listLaunched()).filter((entry) => entry.folder === path);
+  return identifyKillable(own.map(({ pid }) => pid));
+}
+
+/** Leaves out the processes that have ended, and those that this one may not signal. */
+export function identifyKillable(pids: number[]): ProcessIdentity[] {
   return pids.filter(maySignal).flatMap((pid) => identify(pid) ?? []);
 }
 
@@ -149,7 +148,9 @@ function asAgent({ pid, parent, role }: Launched, own: Launched[]): FoundAgent |
 /** What the user started with sudo is beyond reach, and must not keep a session from being paused or deleted. */
 function maySignal(pid: number): boolean {
   try {
-    return process.kill(pid, 0);
+    // Signal 0 only checks.
+    process.kill(pid, 0);
+    return true;
   } catch (error) {
     return !hasCode(error, "EPERM");
   }

@@ -1,8 +1,8 @@
 // Reads the sessions of a state folder, and tells them from copies and whatever else people have put there.
 import { lstatSync, readdirSync } from "node:fs";
-import { hasReason, messageOf } from "../../../../lib/base/errors.js";
-import { readLogEnd } from "../../../../lib/host/log-file.js";
-import type { Logger } from "../../../../lib/host/logger.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
+import { readLogEnd } from "#lib/host/log-file.js";
+import type { Logger } from "#lib/host/logger.js";
 import { isBubblewrapInstalled } from "./runtimes/bubblewrap-options.js";
 import { type AgentRecord, ID_FORM, SessionFolder, type SessionRecord, sessionsFolder } from "./session-folder.js";
 
@@ -31,8 +31,8 @@ export function readStoredSessions(stateDir: string, log: Logger): StoredSession
   const sessions = withoutCopies(candidates, log);
   const evidence = sessions.map(isolationEvidence);
   // Without evidence a session counts as isolated, except where bubblewrap seems never to have been.
-  const presumed = evidence.includes(true) || isBubblewrapInstalled();
-  return sessions.map((session, at) => ({ ...session, wasIsolated: evidence[at] ?? presumed }));
+  const isolatedByDefault = evidence.includes(true) || isBubblewrapInstalled();
+  return sessions.map((session, at) => ({ ...session, wasIsolated: evidence[at] ?? isolatedByDefault }));
 }
 
 function readCandidate(folder: SessionFolder, log: Logger): Candidate {
@@ -56,7 +56,7 @@ function readCandidate(folder: SessionFolder, log: Logger): Candidate {
   }
 }
 
-/** Not every record holds an id, but each line that an agent logs names its session. */
+/** A record of the first release holds no id, but each line that an agent logs names its session. */
 function statedId(folder: SessionFolder, recordedId: string | undefined): string | undefined {
   const lines = [...readLogEnd(folder.logFile).matchAll(/^\{"level":"\w+","time":"[^"]+","session":"(\w+)"/gm)];
   const loggedId = lines.at(-1)?.[1];
@@ -74,7 +74,7 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
   for (const candidate of likeliestOriginalsFirst(candidates)) {
     const { folder, record } = candidate;
     const request = `${record.owner}/${record.requestId || folder.id}`;
-    // The first release listed a folder that had been renamed. Without its original, one of those is no copy.
+    // The first release listed a renamed folder as a session. Such a folder is a copy only if its original is here too.
     const isRenamed = record.id === undefined && !folderIds.has(candidate.statedId ?? "");
     const statedId = isRenamed ? undefined : candidate.statedId;
     const originalId = idsByPath.get(folder.realPath()) ?? statedId ?? idsByRequest.get(request) ?? folder.id;
@@ -95,14 +95,18 @@ function withoutCopies(candidates: Candidate[], log: Logger): Candidate[] {
 function likeliestOriginalsFirst(candidates: Candidate[]): Candidate[] {
   const ranked = candidates.map((candidate) => {
     const { folder } = candidate;
-    // The name counts most: a copy that has been run states its own id, and an original may have lost its log.
+    // A folder name that is no id weighs more than a wrong stated id. A copy that has been run states its own id, and
+    // an original may have lost its log.
     const doubts = (ID_FORM.test(folder.id) ? 0 : 2) + (candidate.statedId === folder.id ? 0 : 1);
     return { candidate, doubts, bornAt: lstatSync(folder.path).birthtimeMs };
   });
   return ranked.sort((a, b) => a.doubts - b.doubts || a.bornAt - b.bornAt).map(({ candidate }) => candidate);
 }
 
-/** Not every record says, but a start leaves traces outside the home, where the sandbox cannot forge them. */
+/**
+ * Whether the session last ran isolated, or undefined if nothing shows it. A record of the first release does not say,
+ * but each start leaves files outside the home, where the sandbox cannot forge them.
+ */
 function isolationEvidence({ folder, record, agent }: Candidate): boolean | undefined {
   if (agent) return agent.isolated;
   if (folder.hasSandboxFiles()) return true;

@@ -1,23 +1,23 @@
 // Lets one control plane at a time use a state folder, and survives one that was killed.
 //
-// A newcomer that finds the holder of lock N dead makes N + 1, which only one can. Replacing a dead lock in place
-// could remove a live one instead.
+// A lock is a symlink with a number for a name. A control plane that finds the holder of lock N dead makes lock N + 1,
+// which only one can do. If it replaced the dead lock instead, it might remove one that another had just made.
 import { mkdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { hasCode, NetclodeError } from "../../../../lib/base/errors.js";
-import { identify, type ProcessIdentity } from "../../../../lib/host/process-identity.js";
-import { lockGenerations, readLink, readLock } from "../../../../lib/host/server-lock.js";
-import type { LocalFiles } from "../../../../lib/host/state-folder.js";
+import { hasCode, NetclodeError } from "#lib/base/errors.js";
+import { identify, type ProcessIdentity } from "#lib/host/process-identity.js";
+import { lockGenerations, readLock, readSymlink } from "#lib/host/server-lock.js";
+import type { StateFolder } from "#lib/host/state-folder.js";
 
 /** Holds the lock until this process ends, and returns the process's identity. */
-export async function lockStateDir(files: LocalFiles): Promise<ProcessIdentity> {
+export async function takeServerLock(files: StateFolder): Promise<ProcessIdentity> {
   const self = identify(process.pid);
   if (!self) throw new NetclodeError("failed", "Cannot read this process's start time. Is /proc mounted?");
   await mkdir(files.lockDir, { recursive: true });
   const name = `${self.pid}@${self.started}`;
   for (;;) {
     const { generation, path, holder } = readLock(files);
-    if (readLink(path) === name) {
+    if (readSymlink(path) === name) {
       for (const old of lockGenerations(files)) {
         if (old < generation) await rm(join(files.lockDir, `${old}`), { force: true });
       }

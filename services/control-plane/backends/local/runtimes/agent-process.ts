@@ -1,63 +1,60 @@
-// Starts the agent of a local session. It outlives the control plane that started it.
-import { type ChildProcess, spawn } from "node:child_process";
+// Starts a local session's agent as a detached process, and hands it its socket and key. Each runtime supplies the
+// command.
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, renameSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { createServer, type Server } from "node:net";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Duplex } from "node:stream";
-import { text } from "node:stream/consumers";
-import { NetclodeError } from "../../../../../lib/base/errors.js";
-import { printable } from "../../../../../lib/base/printable.js";
-import { finishesWithin } from "../../../../../lib/base/waiting.js";
-import { isDiskFull } from "../../../../../lib/host/disk-full.js";
-import { openLog, readLogEnd } from "../../../../../lib/host/log-file.js";
-import { packagePath } from "../../../../../lib/host/package-path.js";
-import { identify } from "../../../../../lib/host/process-identity.js";
-import { MIB } from "../../../../../proto/limits.js";
-import type { AgentRecord, SessionFolder } from "../session-folder.js";
-import { prepareJail } from "./bubblewrap-options.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { isDiskFull } from "#lib/host/disk-full.js";
+import { openLog, readLogEnd } from "#lib/host/log-file.js";
+import { packagePath } from "#lib/host/package-path.js";
+import { identify } from "#lib/host/process-identity.js";
+import { MIB } from "#proto/limits.js";
+import type { AgentStart, StartedAgent } from "./runtime.js";
 
-const [LISTEN_FD, KEY_FD, INFO_FD] = [3, 4, 5];
+/** The agent inherits these: its listening socket, and a pipe that brings its key. */
+const LISTEN_FD = 3;
+const KEY_FD = 4;
+/** A pipe on which a program that wraps the agent can report. */
+export const INFO_FD = 5;
 const MAX_LOG_BYTES = 4 * MIB;
-const SANDBOX_TIMEOUT_MS = 20_000;
 
-export interface AgentStart {
-  folder: SessionFolder;
-  hostname: string;
-  socketPath: string;
-  key: Buffer;
+export interface AgentCommand {
+  /** Ends with the agent's program, so that flags can follow. */
+  command: string[];
+  /** The agent's flags that depend on the runtime. */
+  flags: string[];
   isolated: boolean;
+  /** For a command that wraps the agent: reads, from `INFO_FD`, the id of the process whose death ends the sandbox. */
+  readSandboxPid?(info: Duplex): Promise<number>;
 }
 
-export interface StartedAgent {
-  record: AgentRecord;
-  /** Resolves with how it ended, such as "exited with code 1". */
-  exited: Promise<string>;
-  /** The last error that it has logged. */
-  lastError(): string;
+/** The folders on this machine that an agent loads its code from. */
+export interface AgentFiles {
+  agentDir: string;
+  nodePtyDir: string;
 }
 
-/** If this fails, it may leave processes behind, for the caller to end. */
-export async function startAgent(start: AgentStart): Promise<StartedAgent> {
-  const { folder, isolated } = start;
-  const { command, env } = await agentCommand(start);
+export async function spawnAgent(start: AgentStart, how: AgentCommand): Promise<StartedAgent> {
+  const { folder } = start;
+  const { isolated, readSandboxPid } = how;
+  const commonFlags = ["--session", folder.id, "--listen-fd", `${LISTEN_FD}`, "--key-fd", `${KEY_FD}`];
+  const [program = "", ...args] = [...how.command, ...commonFlags, ...how.flags];
   const log = openLog(folder.logFile, MAX_LOG_BYTES);
   const child = await withListeningSocket(start.socketPath, (listenFd) => {
-    const [program = "", ...args] = command;
-    const pipes = isolated ? (["pipe", "pipe"] as const) : (["pipe"] as const);
-    return spawn(program, args, {
-      detached: true,
-      cwd: "/",
-      env,
-      stdio: ["ignore", log.fd, log.fd, listenFd, ...pipes],
-    });
+    const stdio: StdioOptions = ["ignore", log.fd, log.fd, listenFd, "pipe"];
+    if (readSandboxPid) stdio.push("pipe");
+    return spawn(program, args, { detached: true, cwd: "/", env: { PATH: process.env.PATH }, stdio });
   }).finally(() => closeSync(log.fd));
   const pipes = child.stdio as unknown as Duplex[];
   const keyPipe = (pipes[KEY_FD] as Duplex).on("error", () => {});
   const lastError = (): string => lastErrorIn(folder.logFile, log.start);
   try {
-    const identity = identify(isolated ? await sandboxPid(pipes[INFO_FD] as Duplex) : (child.pid as number));
+    const identity = identify(readSandboxPid ? await readSandboxPid(pipes[INFO_FD] as Duplex) : (child.pid as number));
     if (!identity) throw new NetclodeError("failed", `The agent did not start: ${lastError()}`);
     const record = { ...identity, isolated };
     await folder.writeAgent(record).catch((error: unknown) => {
@@ -74,7 +71,7 @@ export async function startAgent(start: AgentStart): Promise<StartedAgent> {
 }
 
 export function removeAgentSocket(path: string): void {
-  for (const file of [path, draftOf(path)]) rmSync(file, { force: true });
+  for (const file of [path, temporaryPathOf(path)]) rmSync(file, { force: true });
 }
 
 function lastErrorIn(logFile: string, from: number): string {
@@ -83,39 +80,11 @@ function lastErrorIn(logFile: string, from: number): string {
   return `${printable(/"msg":"(.*)"/.exec(line)?.[1] ?? line, 300)} (see ${logFile})`;
 }
 
-async function agentCommand(start: AgentStart): Promise<{ command: string[]; env: NodeJS.ProcessEnv }> {
-  const { folder, hostname } = start;
+/** Throws if node-pty is missing, since no agent could start without it. */
+export function findAgentFiles(): AgentFiles {
   const agentDir = packagePath("dist/agent");
-  const flags = ["--session", folder.id, "--listen-fd", `${LISTEN_FD}`, "--key-fd", `${KEY_FD}`];
-  const nodePtyDir = findNodePty();
-  if (!start.isolated) {
-    return {
-      command: [process.execPath, join(agentDir, "main.js"), ...flags, "--home", folder.home, "--shares-processes"],
-      env: { PATH: process.env.PATH },
-    };
-  }
-  const jail = await prepareJail({ folder: folder.path, home: folder.home, hostname, agentDir, nodePtyDir });
-  return {
-    command: [
-      "bwrap",
-      ...jail.options,
-      "--setenv",
-      "PATH",
-      jail.path,
-      "--info-fd",
-      `${INFO_FD}`,
-      ...jail.command,
-      ...flags,
-      "--home",
-      jail.home,
-    ],
-    env: { PATH: process.env.PATH },
-  };
-}
-
-function findNodePty(): string {
   try {
-    return dirname(createRequire(import.meta.url).resolve("node-pty/package.json"));
+    return { agentDir, nodePtyDir: dirname(createRequire(import.meta.url).resolve("node-pty/package.json")) };
   } catch {
     throw new NetclodeError(
       "failed",
@@ -126,13 +95,13 @@ function findNodePty(): string {
 
 /** The host binds the socket, outside the sandbox's reach. A dial then waits in its backlog until the agent is up. */
 async function withListeningSocket(path: string, use: (fd: number) => ChildProcess): Promise<ChildProcess> {
-  const draft = draftOf(path);
-  rmSync(draft, { force: true });
-  const server = createServer().listen(draft);
+  const temporaryPath = temporaryPathOf(path);
+  rmSync(temporaryPath, { force: true });
+  const server = createServer().listen(temporaryPath);
   try {
     await once(server, "listening");
     // Closing a server removes the path that it was bound to, so the socket moves first.
-    renameSync(draft, path);
+    renameSync(temporaryPath, path);
     const child = use((server as Server & { _handle: { fd: number } })._handle.fd);
     if (child.pid === undefined) await once(child, "spawn");
     return child;
@@ -141,17 +110,8 @@ async function withListeningSocket(path: string, use: (fd: number) => ChildProce
   }
 }
 
-function draftOf(socketPath: string): string {
+function temporaryPathOf(socketPath: string): string {
   return `${socketPath}~`;
-}
-
-/** The sandbox's first process. SIGKILL to it ends every process in the sandbox. */
-async function sandboxPid(info: Duplex): Promise<number> {
-  const report = text(info);
-  if (!(await finishesWithin(report, SANDBOX_TIMEOUT_MS))) {
-    throw new NetclodeError("failed", `bubblewrap made no sandbox within ${SANDBOX_TIMEOUT_MS / 1000} seconds.`);
-  }
-  return Number(/"child-pid":\s*(\d+)/.exec(await report)?.[1] ?? 0);
 }
 
 async function exitOf(child: ChildProcess): Promise<string> {

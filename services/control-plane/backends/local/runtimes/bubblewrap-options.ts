@@ -1,12 +1,12 @@
 // What a local sandbox sees of the host: an allowlist, read-only, and its own home.
-import { execFile } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { promisify } from "node:util";
-import { hasCode, messageOf } from "../../../../../lib/base/errors.js";
+import { SANDBOX_FILE_PREFIX, type SessionFolder } from "../session-folder.js";
+import type { AgentFiles } from "./agent-process.js";
 
+export const SANDBOX_HOME = "/agent";
 const AGENT_UID = "1000";
 const OWN_DIR = "/opt/netclode";
 const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -20,45 +20,18 @@ const ETC_RUNTIMES = /^(java-\d+-openjdk|python3[\d.]*|perl)$/;
 /** A Node from these package managers loads its libraries by absolute path. */
 const STORES = ["/nix/store", "/home/linuxbrew/.linuxbrew"];
 
-/** Starts the name of each file that is made for a sandbox in its session's folder. */
-export const SANDBOX_FILE_PREFIX = "etc-";
-
-export interface Jail {
-  /** bubblewrap's options. */
-  options: string[];
-  /** The command that starts the agent inside. */
-  command: string[];
-  home: string;
-  path: string;
-}
-
-export interface JailParts {
-  /** The session's folder on the host. */
-  folder: string;
-  home: string;
-  hostname: string;
-  agentDir: string;
-  nodePtyDir: string;
-}
-
 export function isBubblewrapInstalled(): boolean {
   return process.platform === "linux" && findProgram("bwrap") !== undefined;
 }
 
-/** Why bubblewrap cannot make a sandbox here, or undefined when it can. */
-export async function whyNoBubblewrap(): Promise<string | undefined> {
-  if (process.platform !== "linux") return "bubblewrap runs only on Linux";
-  try {
-    await promisify(execFile)("bwrap", [...systemOptions(), "true"], { timeout: 20_000, killSignal: "SIGKILL" });
-    return undefined;
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return "bubblewrap is not installed";
-    if ((error as { killed?: boolean }).killed) return "bubblewrap does not finish starting";
-    return (error as { stderr?: string }).stderr?.trim() || messageOf(error);
-  }
-}
-
-export async function prepareJail({ folder, home, hostname, agentDir, nodePtyDir }: JailParts): Promise<Jail> {
+/**
+ * Writes the sandbox's own files for /etc. Returns bubblewrap's options, and the command that starts the agent inside.
+ */
+export async function prepareSandbox(
+  folder: SessionFolder,
+  hostname: string,
+  { agentDir, nodePtyDir }: AgentFiles,
+): Promise<{ options: string[]; agentCommand: string[] }> {
   const generated = {
     passwd: `agent:x:${AGENT_UID}:${AGENT_UID}::/agent:/bin/bash\nnobody:x:65534:65534::/:/usr/sbin/nologin\n`,
     group: `agent:x:${AGENT_UID}:\nnogroup:x:65534:\n`,
@@ -67,29 +40,25 @@ export async function prepareJail({ folder, home, hostname, agentDir, nodePtyDir
   };
   const options = [...systemOptions(), "--hostname", hostname];
   for (const [name, contents] of Object.entries(generated)) {
-    const file = join(folder, SANDBOX_FILE_PREFIX + name);
+    const file = join(folder.path, SANDBOX_FILE_PREFIX + name);
     // Written once, so that a session still starts on a full disk.
     if (!existsSync(file) || lstatSync(file).size !== contents.length) await writeFile(file, contents);
     options.push("--ro-bind", file, `/etc/${name}`);
   }
   const node = nodeMount();
   const mise = findProgram("mise");
-  options.push(
-    ...node.options,
-    ...(mise ? ["--ro-bind", mise, `${OWN_DIR}/bin/mise`] : []),
-    ...["--ro-bind", agentDir, `${OWN_DIR}/agent`],
-    ...["--ro-bind", nodePtyDir, `${OWN_DIR}/node_modules/node-pty`],
-    ...["--bind", home, "/agent", "--chdir", "/"],
-  );
-  return {
-    options,
-    command: [node.program, `${OWN_DIR}/agent/main.js`],
-    home: "/agent",
-    path: `${OWN_DIR}/bin:${node.program.startsWith("/usr/") ? "" : `${dirname(node.program)}:`}${SYSTEM_PATH}`,
-  };
+  const nodeFolder = node.program.startsWith("/usr/") ? [] : [dirname(node.program)];
+  options.push(...node.options);
+  if (mise) options.push("--ro-bind", mise, `${OWN_DIR}/bin/mise`);
+  options.push("--ro-bind", agentDir, `${OWN_DIR}/agent`);
+  options.push("--ro-bind", nodePtyDir, `${OWN_DIR}/node_modules/node-pty`);
+  options.push("--bind", folder.home, SANDBOX_HOME, "--chdir", "/");
+  options.push("--setenv", "PATH", [`${OWN_DIR}/bin`, ...nodeFolder, SYSTEM_PATH].join(":"));
+  return { options, agentCommand: [node.program, `${OWN_DIR}/agent/main.js`] };
 }
 
-function systemOptions(): string[] {
+/** The options that are the same for every sandbox. */
+export function systemOptions(): string[] {
   const etc = [...ETC_FILES.split(/\s+/), ...readdirSync("/etc").filter((name) => ETC_RUNTIMES.test(name))];
   return [
     ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"],

@@ -1,0 +1,23 @@
+// What the control plane needs from the place where it runs. It keeps no state of its own besides.
+import type { RecordStore } from "./records.js";
+import type { Sandboxes } from "./sandboxes.js";
+
+export interface Backend {
+  readonly sandboxes: Sandboxes;
+  readonly records: RecordStore;
+  readonly leadership: Leadership;
+  /** Stops watching and leading. Sandboxes keep running. */
+  close(): Promise<void>;
+}
+
+/** Work that only one replica should do, such as the idle pause. It must stop when `signal` aborts. */
+export type LeaderTask = (signal: AbortSignal) => void;
+
+/**
+ * Chooses the one replica that does automatic work. When clocks or the network misbehave, two may overlap for a
+ * moment, so each write of a leader's must have a precondition.
+ */
+export interface Leadership {
+  /** Starts `task` each time that this replica becomes the leader, and at once if it is the leader now. */
+  lead(task: LeaderTask): void;
+}

@@ -1,0 +1,52 @@
+// The runtime that isolates a session with bubblewrap, on Linux.
+import { execFile } from "node:child_process";
+import type { Duplex } from "node:stream";
+import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { finishesWithin } from "#lib/base/waiting.js";
+import { findAgentFiles, INFO_FD, spawnAgent } from "./agent-process.js";
+import { prepareSandbox, SANDBOX_HOME, systemOptions } from "./bubblewrap-options.js";
+import type { Runtime } from "./runtime.js";
+
+const START_TIMEOUT_MS = 20_000;
+
+export const BUBBLEWRAP: Runtime = {
+  isolates: true,
+
+  async whyUnavailable() {
+    if (process.platform !== "linux") return "bubblewrap runs only on Linux";
+    try {
+      const limits = { timeout: START_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
+      await promisify(execFile)("bwrap", [...systemOptions(), "true"], limits);
+      return undefined;
+    } catch (error) {
+      if (hasCode(error, "ENOENT")) return "bubblewrap is not installed";
+      const { killed, stderr } = error as { killed?: boolean; stderr?: string };
+      if (killed) return "bubblewrap does not finish starting";
+      return stderr?.trim() || messageOf(error);
+    }
+  },
+
+  async startAgent(start) {
+    const { options, agentCommand } = await prepareSandbox(start.folder, start.hostname, findAgentFiles());
+    return spawnAgent(start, {
+      command: ["bwrap", ...options, "--info-fd", `${INFO_FD}`, ...agentCommand],
+      flags: ["--home", SANDBOX_HOME],
+      isolated: true,
+      readSandboxPid,
+    });
+  },
+
+  // The sandbox has a process namespace of its own, and every process in it ends with the first.
+  findSurvivingProcesses: async () => [],
+};
+
+/** Reads bubblewrap's report of the sandbox's first process. */
+async function readSandboxPid(info: Duplex): Promise<number> {
+  const report = text(info);
+  if (!(await finishesWithin(report, START_TIMEOUT_MS))) {
+    throw new NetclodeError("failed", `bubblewrap made no sandbox within ${START_TIMEOUT_MS / 1000} seconds.`);
+  }
+  return Number(/"child-pid":\s*(\d+)/.exec(await report)?.[1] ?? 0);
+}

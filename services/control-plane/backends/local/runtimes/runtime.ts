@@ -1,0 +1,30 @@
+// A runtime is one way to confine the agent of a local session.
+import type { ProcessIdentity } from "#lib/host/process-identity.js";
+import type { AgentRecord, SessionFolder } from "../session-folder.js";
+
+export interface AgentStart {
+  folder: SessionFolder;
+  hostname: string;
+  /** The Unix socket on which the agent is to be reached. */
+  socketPath: string;
+  key: Buffer;
+}
+
+export interface StartedAgent {
+  record: AgentRecord;
+  /** Resolves with how it ended, such as "exited with code 1". */
+  exited: Promise<string>;
+  /** The last error that it has logged. */
+  lastError(): string;
+}
+
+export interface Runtime {
+  /** Whether the user's files and processes on this machine are out of the session's reach. */
+  readonly isolates: boolean;
+  /** Why this runtime cannot start an agent on this machine, or undefined when it can. */
+  whyUnavailable(): Promise<string | undefined>;
+  /** The agent outlives the control plane. A start that fails may leave processes behind, for the caller to end. */
+  startAgent(start: AgentStart): Promise<StartedAgent>;
+  /** The session's processes that would survive the agent's end, and so must be killed one by one. */
+  findSurvivingProcesses(folder: SessionFolder, agent?: ProcessIdentity): Promise<ProcessIdentity[]>;
+}

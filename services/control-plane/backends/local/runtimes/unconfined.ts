@@ -1,0 +1,26 @@
+// The runtime that confines nothing: the agent is an ordinary process of the user's, with a home of its own.
+import { join } from "node:path";
+import { isAlive } from "#lib/host/process-identity.js";
+import { HostProcesses } from "#lib/host/processes.js";
+import { identifyKillable } from "../session-processes.js";
+import { findAgentFiles, spawnAgent } from "./agent-process.js";
+import type { Runtime } from "./runtime.js";
+
+export const UNCONFINED: Runtime = {
+  isolates: false,
+
+  whyUnavailable: async () => undefined,
+
+  async startAgent(start) {
+    return spawnAgent(start, {
+      command: [process.execPath, join(findAgentFiles().agentDir, "main.js")],
+      flags: ["--home", start.folder.home, "--shares-processes"],
+      isolated: false,
+    });
+  },
+
+  async findSurvivingProcesses(folder, agent) {
+    const agentPid = agent && isAlive(agent) ? agent.pid : undefined;
+    return identifyKillable(await new HostProcesses().ofSession(folder.home, agentPid));
+  },
+};
