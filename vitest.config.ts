@@ -1,8 +1,10 @@
 import { defineConfig } from "vitest/config";
+import { TEST_ENV } from "./tests/support/test-env.js";
 
 export default defineConfig({
   test: {
     include: ["{lib,proto,services,clients}/**/*.test.ts", "tests/e2e/**/*.test.ts"],
+    env: TEST_ENV,
     // Time-outs only stop a hung test. They are no measure of speed, so they are generous.
     testTimeout: 90_000,
     hookTimeout: 90_000,
