@@ -9,6 +9,10 @@ export const FEATURES = {
   "browser-families": "revoke what a browser has signed in, or let users manage their own browsers",
   "owner-names": "find a session by OWNER/NAME",
   "guarded-delete": "check that a session was never used before deleting it",
+  activity: "tell what sessions are doing",
+  "terminal-set-up": "start a command in a terminal, or bring terminals back after a pause",
+  jobs: "run jobs",
+  notifications: "send notifications",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

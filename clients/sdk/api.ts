@@ -1,5 +1,7 @@
 // What the SDK exports in Node and in browsers alike.
 export { type ErrorReason, NetclodeError } from "#lib/base/errors.js";
+export type { Activity, ActivityState } from "./activity.js";
+export type { WaitForOptions } from "./activity-wait.js";
 export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach/attach-options.js";
 export type { Attachment } from "./attach/attachment.js";
 export type { Client } from "./client.js";
@@ -8,7 +10,7 @@ export type { ExecOptions, ExecResult } from "./exec.js";
 export type { Files, ReadOptions, WriteOptions } from "./files.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
-export type { TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
+export type { ListTerminalsOptions, StartOptions, TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type { CallOptions } from "./transport/rpc.js";
 export type {

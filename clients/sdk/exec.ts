@@ -1,13 +1,13 @@
 // Runs a command in a session, without a terminal.
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
-import { parseDurationMs } from "#lib/base/units.js";
 import { abortable, finishesWithin } from "#lib/base/waiting.js";
 import type { ClientStream } from "#lib/rpc/stream.js";
-import { MAX_EXEC_TIMEOUT_MS, TIMED_OUT_CODE } from "#proto/limits.js";
+import { TIMED_OUT_CODE } from "#proto/limits.js";
 import { ProcessService } from "#proto/netclode/v1/process_pb.js";
 import { BoundedBuffer, type Content, framesOf } from "./content.js";
 import type { Session } from "./session.js";
 import type { WaitOptions } from "./sessions.js";
+import { timeoutMsOf } from "./time.js";
 import type { Rpc } from "./transport/rpc.js";
 
 /**
@@ -149,10 +149,4 @@ class Output {
   result(code: number, timedOut: boolean): ExecResult {
     return { code, timedOut, stdout: this.stdout.text(), stderr: this.stderr.text() };
   }
-}
-
-function timeoutMsOf(timeout: number | string | undefined): number {
-  const ms = Math.ceil(typeof timeout === "string" ? parseDurationMs(timeout) : (timeout ?? 0));
-  if (ms >= 0 && ms <= MAX_EXEC_TIMEOUT_MS) return ms;
-  throw new NetclodeError("invalid", "A time-out must be between 0, for none, and 24 days.");
 }

@@ -13,7 +13,7 @@ export async function followSessions<Result>(
   rpc: Rpc,
   only: string,
   attempt: Attempt,
-  onSessions: (sessions: Session[]) => Result | undefined,
+  onSessions: (sessions: Session[]) => Result | undefined | Promise<Result | undefined>,
 ): Promise<Result> {
   const stream = await rpc.open(SessionService.method.watchSessions, attempt);
   stream.send({ session: only });
@@ -27,7 +27,7 @@ export async function followSessions<Result>(
     if (sessions.length > 0 || deletedIds.length > 0) hasChanged = true;
     if (!synced || !hasChanged) continue;
     hasChanged = false;
-    const result = onSessions([...known.values()].sort((a, b) => a.createdAt.localeCompare(b.createdAt)));
+    const result = await onSessions([...known.values()].sort((a, b) => a.createdAt.localeCompare(b.createdAt)));
     if (result !== undefined) return result;
   }
   throw new NetclodeError("unavailable", "The control plane ended the watch.");

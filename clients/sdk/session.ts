@@ -1,6 +1,7 @@
 // The Session type that every API area takes or returns. The calls that manage sessions are in sessions.ts.
 import { NetclodeError } from "#lib/base/errors.js";
 import { type Session as SessionMessage, SessionStatus as Status } from "#proto/netclode/v1/session_pb.js";
+import { type Activity, toActivities } from "./activity.js";
 import { isoTime } from "./time.js";
 
 export type SessionStatus = "starting" | "ready" | "pausing" | "paused" | "error";
@@ -27,6 +28,10 @@ export interface Session {
   sharesHostNetwork: boolean;
   /** The time until which `sessions.keepAwake` holds off the idle pause, or null. */
   keepAwakeUntil: string | null;
+  /** The most urgent of `activities`, or null if there is none. */
+  activity: Activity | null;
+  /** One for each terminal that has any, and for a few jobs. The most urgent comes first, and of equals the oldest. */
+  activities: Activity[];
 }
 
 /** A session, or its name, OWNER/NAME, its id or a unique prefix of its id. */
@@ -46,6 +51,7 @@ export function refOf(session: SessionRef): string {
 export function toSession(message: SessionMessage | undefined): Session {
   if (!message) throw new NetclodeError("internal", "The control plane's answer holds no session.");
   const { id, name, owner, status, statusReason, resources, isolated, sharesHostNetwork } = message;
+  const activities = toActivities(message.activities);
   return {
     id,
     name,
@@ -59,5 +65,7 @@ export function toSession(message: SessionMessage | undefined): Session {
     isolated,
     sharesHostNetwork,
     keepAwakeUntil: isoTime(message.keepAwakeUntil),
+    activity: activities[0] ?? null,
+    activities,
   };
 }

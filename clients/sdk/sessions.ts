@@ -4,6 +4,7 @@ import { requireExactName } from "#lib/base/session-names.js";
 import { parseBytes } from "#lib/base/units.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
+import { type WaitForOptions, waitForActivity } from "./activity-wait.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
 import { type WaitOptions, waitForStatus } from "./session-wait.js";
 import { followSessions } from "./session-watch.js";
@@ -147,6 +148,14 @@ export class Sessions {
       if (tries > 1 && hasReason(error, "session-not-found")) return;
       throw error;
     }
+  }
+
+  /**
+   * Resolves to the first session that is in one of the states of `until`, at once if one is already. It waits through
+   * broken connections, and neither resumes a session nor keeps one awake.
+   */
+  waitFor(options: WaitForOptions = {}): Promise<Session> {
+    return waitForActivity(this.rpc, options);
   }
 
   /** Follows the caller's sessions. It resolves when `signal` aborts, and rejects if the token stops working. */

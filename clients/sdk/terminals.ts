@@ -1,10 +1,12 @@
 // A session's named terminals.
-import { hasReason } from "#lib/base/errors.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
-import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { type Terminal, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { type Activity, toActivity } from "./activity.js";
 import type { AttachOptions } from "./attach/attach-options.js";
 import { Attachment } from "./attach/attachment.js";
-import { refOf, type SessionRef } from "./session.js";
+import { refOf, type Session, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
@@ -17,12 +19,28 @@ export interface TerminalInfo {
   rows: number;
   /** How many clients are attached. */
   viewers: number;
+  /** The window title that its program has set, or null. */
+  title: string | null;
+  /** Its shell's working folder, or null if that is not known. */
+  cwd: string | null;
+  activity: Activity | null;
+  /** False if it ran before a pause, and its shell will start when someone attaches or sends keys. */
+  started: boolean;
+  /** The shell command that it runs after each resume, or null. */
+  onResume: string | null;
+}
+
+export interface ListTerminalsOptions extends CallOptions {
+  /** Also lists the terminals that ran before a pause, and have not been started since. Default: false. */
+  all?: boolean | undefined;
 }
 
 export interface TerminalOptions extends CallOptions {
   /** The terminal's name. Default: "main". */
   terminal?: string | undefined;
 }
+
+export interface StartOptions extends TerminalOptions, Pick<AttachOptions, "command" | "onResume" | "cwd"> {}
 
 /** A session's named terminals. Each has one shell, which keeps running when its viewers leave. */
 export class Terminals {
@@ -35,26 +53,34 @@ export class Terminals {
   /** Attaches to a terminal, and resolves once connected. By default it resumes the session and starts the shell. */
   async attach(session: SessionRef, options: AttachOptions): Promise<Attachment> {
     const { readOnly, keepPaused } = options;
-    if (!readOnly && !keepPaused)
-      return Attachment.open(this.rpc, await this.sessions.ready(session, options), options);
-    const found = typeof session === "string" ? await this.sessions.get(session, options) : session;
+    const needsSetUp = Boolean(options.command?.length) || options.onResume !== undefined;
+    if (readOnly && needsSetUp) throw new NetclodeError("invalid", "A read-only viewer cannot run a command.");
+    let found: Session;
+    if (!readOnly && !keepPaused) found = await this.sessions.ready(session, options);
+    else found = typeof session === "string" ? await this.sessions.get(session, options) : session;
+    if (needsSetUp) await this.setUp(found, options, { keepPaused });
     return Attachment.open(this.rpc, found, options);
   }
 
+  /**
+   * Starts a terminal without attaching, and resumes the session first if it is paused. It resolves to false if the
+   * terminal was running already. `command` is then not run, though `onResume` is still set.
+   */
+  async start(session: SessionRef, options: StartOptions = {}): Promise<boolean> {
+    const { wasRunning } = await this.setUp(session, options, { start: true, cwd: options.cwd });
+    return !wasRunning;
+  }
+
   /** Returns the terminals whose shells are running. A paused session has none, and stays paused. */
-  async list(session: SessionRef, options?: CallOptions): Promise<TerminalInfo[]> {
+  async list(session: SessionRef, options: ListTerminalsOptions = {}): Promise<TerminalInfo[]> {
+    if (options.all) await this.rpc.require("terminal-set-up", options);
     try {
       const { terminals } = await this.rpc.callRetrying(
         method.listTerminals,
-        { session: refOf(session), keepPaused: true },
+        { session: refOf(session), keepPaused: true, all: options.all },
         options,
       );
-      return terminals.map(({ name, size, viewers }) => ({
-        name,
-        cols: size?.cols ?? 0,
-        rows: size?.rows ?? 0,
-        viewers,
-      }));
+      return terminals.map(toTerminalInfo);
     } catch (error) {
       if (hasReason(error, "session-paused")) return [];
       throw error;
@@ -94,7 +120,17 @@ export class Terminals {
     } while (at < bytes.length);
   }
 
-  /** Ends the terminal's whole process tree. */
+  /**
+   * Marks `terminal`, or without one the session, as done with `message`. The session's owner is notified unless a
+   * viewer has the focus. It does not resume the session.
+   */
+  async notify(session: SessionRef, message: string, options: TerminalOptions = {}): Promise<void> {
+    await this.rpc.require("activity", options);
+    const request = { session: refOf(session), keepPaused: true, terminal: options.terminal, message };
+    await this.rpc.call(method.notify, request, options);
+  }
+
+  /** Ends the terminal's whole process tree, or forgets a terminal that has not been started since a pause. */
   async close(session: SessionRef, options: TerminalOptions = {}): Promise<void> {
     await this.rpc.call(
       method.closeTerminal,
@@ -102,6 +138,35 @@ export class Terminals {
       options,
     );
   }
+
+  private async setUp(
+    session: SessionRef,
+    { terminal, command: argv = [], onResume, signal }: StartOptions,
+    how: { keepPaused?: boolean | undefined; start?: boolean; cwd?: string | undefined },
+  ): Promise<{ wasRunning: boolean }> {
+    if (!Array.isArray(argv))
+      throw new NetclodeError("invalid", 'Give the command as an array, such as ["make", "test"].');
+    await this.rpc.require("terminal-set-up", { signal });
+    return this.rpc.call(
+      method.setUpTerminal,
+      { session: refOf(session), terminal, argv, onResume, ...how },
+      { signal },
+    );
+  }
+}
+
+function toTerminalInfo({ name, size, viewers, title, cwd, activity, notStarted, onResume }: Terminal): TerminalInfo {
+  return {
+    name,
+    cols: size?.cols ?? 0,
+    rows: size?.rows ?? 0,
+    viewers,
+    title: printable(title) || null,
+    cwd: cwd || null,
+    activity: toActivity(activity),
+    started: !notStarted,
+    onResume: onResume || null,
+  };
 }
 
 /**

@@ -2,6 +2,7 @@
 import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
 import { NetclodeError } from "#lib/base/errors.js";
 import { formatDuration, parseDurationMs } from "#lib/base/units.js";
+import { MAX_EXEC_TIMEOUT_MS } from "#proto/limits.js";
 
 /** The protocol's durations are 32 bits wide. */
 const MAX_SECONDS = 2 ** 32 - 1;
@@ -25,4 +26,11 @@ export function secondsOf(duration: number | string, ifTooLong = ""): number {
 
 export function isoTime(timestamp: Timestamp | undefined): string | null {
   return timestamp ? timestampDate(timestamp).toISOString() : null;
+}
+
+/** Takes milliseconds, or text such as "10m". Zero stands for no time-out. */
+export function timeoutMsOf(timeout: number | string | undefined): number {
+  const ms = Math.ceil(typeof timeout === "string" ? parseDurationMs(timeout) : (timeout ?? 0));
+  if (ms >= 0 && ms <= MAX_EXEC_TIMEOUT_MS) return ms;
+  throw new NetclodeError("invalid", "A time-out must be between 0, for none, and 24 days.");
 }

@@ -1,5 +1,6 @@
 // The options, callbacks and result of `terminals.attach`.
 import type { NetclodeError } from "#lib/base/errors.js";
+import type { Activity } from "../activity.js";
 import type { WaitOptions } from "../sessions.js";
 
 export interface TerminalSize {
@@ -30,6 +31,18 @@ export interface AttachOptions extends WaitOptions {
   keepPaused?: boolean | undefined;
   /** Where a new shell starts, relative to the workspace. Default: the workspace. */
   cwd?: string | undefined;
+  /**
+   * A program and its arguments, to run if this attach starts the terminal. A shell follows when it ends. Default: only
+   * the shell.
+   */
+  command?: string[] | undefined;
+  /** A shell command that the terminal runs after each resume. "" removes it. Default: it stays as it is. */
+  onResume?: string | undefined;
+  /**
+   * Whether the user is looking at this viewer. If you give it, call `setFocus` at each change. While a viewer has the
+   * focus, notifications wait. Default: it has the focus, unless its terminal reports otherwise.
+   */
+  hasFocus?: boolean | undefined;
   /** How many lines above the screen to restore, up to 10,000. Default: 1,000. */
   scrollback?: number | undefined;
   /**
@@ -58,6 +71,11 @@ export interface AttachOptions extends WaitOptions {
   onSilence?(silence: Silence | undefined): void;
   /** Called when the terminal has taken the size of its active viewer, which may be another one. */
   onResize?(size: TerminalSize): void;
+  /**
+   * Called when what the terminal's program is doing changes, and with null when it has no activity any more.
+   * `isReported` is true if it comes from the program's own status reports, which are in the output too.
+   */
+  onActivity?(activity: Activity | null, info: { isReported: boolean }): void;
   /** Called with one line to show to the user. It is safe to print. */
   onNotice?(text: string): void;
   /**

@@ -12,6 +12,7 @@ import {
   PROTOCOL_REVISION,
 } from "#proto/limits.js";
 import { type AttachResponse, type Opened, type Snapshot, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { type Activity, toActivity } from "../activity.js";
 import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
@@ -61,6 +62,9 @@ export class Attachment {
   /** The bytes of the current stream that have been drawn, and not yet acknowledged to the agent. */
   private credit = 0;
   private size: TerminalSize;
+  private hasFocus: boolean | undefined;
+  /** Whether the last call of `onActivity` gave one. */
+  private hasActivity = false;
   private isDetaching = false;
   /** Whether the latest connection has heard nothing from the agent, although the control plane answers. */
   private isAgentSilent = false;
@@ -71,6 +75,7 @@ export class Attachment {
     private readonly options: AttachOptions,
   ) {
     this.size = wholeSize(options.size ?? { cols: 80, rows: 24 });
+    this.hasFocus = options.hasFocus;
     this.done = this.run();
     this.done.then(() => this.opened.resolve(), this.opened.reject);
   }
@@ -112,6 +117,12 @@ export class Attachment {
   resize(size: TerminalSize): void {
     this.size = wholeSize(size);
     if (!this.options.readOnly) this.stream?.send({ frame: { case: "resize", value: this.size } });
+  }
+
+  /** Says whether the user is looking at this viewer. Gaining the focus counts as having seen a result. */
+  setFocus(hasFocus: boolean): void {
+    this.hasFocus = hasFocus;
+    this.stream?.send({ frame: { case: "focus", value: { hasFocus } } });
   }
 
   /**
@@ -194,7 +205,7 @@ export class Attachment {
   /** Sends a stream's first frame. On a reconnect, it names the shell and says where to continue its output. */
   private sendOpen(stream: AttachStream): void {
     const { terminal, readOnly, cwd, answersQueries, scrollback = DEFAULT_SCROLLBACK_LINES } = this.options;
-    const { instance, clientId, outputOffset, size } = this;
+    const { instance, clientId, outputOffset, size, hasFocus } = this;
     const resume = instance === undefined ? undefined : { instance, outputOffset };
     const lines = Math.max(0, Math.min(Math.floor(scrollback), MAX_SCROLLBACK_LINES));
     const open = {
@@ -208,6 +219,7 @@ export class Attachment {
       answersQueries,
       resume,
       opensLinks: this.options.onOpenLink !== undefined,
+      focus: hasFocus === undefined ? undefined : { hasFocus },
     };
     stream.send({
       session: this.session.id,
@@ -270,6 +282,10 @@ export class Attachment {
     if (dropped > 0)
       this.options.onNotice?.(`Dropped ${dropped} bytes typed while the link was down, so that they do not run late.`);
     if (this.size !== sentSize) this.resize(this.size);
+    // The focus may have changed since the first frame was sent.
+    if (this.hasFocus !== undefined) this.setFocus(this.hasFocus);
+    // The agent says next if there still is an activity.
+    if (this.hasActivity) this.reportActivity(null, false);
     this.sendInput();
     this.opened.resolve();
   }
@@ -282,9 +298,16 @@ export class Attachment {
       this.onSnapshot(stream, frame.value);
     } else if (frame.case === "resized") {
       this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
+    } else if (frame.case === "activity") {
+      this.reportActivity(toActivity(frame.value.activity), frame.value.isReported);
     }
     this.input.confirm(Number(inputWritten));
     this.sendInput();
+  }
+
+  private reportActivity(activity: Activity | null, isReported: boolean): void {
+    this.hasActivity = activity !== null;
+    this.options.onActivity?.(activity, { isReported });
   }
 
   private onSnapshot(stream: AttachStream, { first, missedOutput, endOffset, data }: Snapshot): void {

@@ -69,11 +69,11 @@ export class Rpc {
     return retrying(() => this.call(method, request, options), options.signal);
   }
 
-  /** Fails with "unsupported" and the remedy, unless the control plane has `feature`. */
-  async require(feature: Feature, options?: CallOptions): Promise<void> {
+  /** Fails with "unsupported" and the remedy, unless the control plane has `feature`. It also tells who is calling. */
+  async require(feature: Feature, options?: CallOptions): Promise<{ user: string }> {
     // It asks each time, since the server may have been upgraded or rolled back meanwhile.
-    const { features } = await this.callRetrying(TokenService.method.getCaller, {}, options);
-    if (features.includes(feature)) return;
+    const { features, token } = await this.callRetrying(TokenService.method.getCaller, {}, options);
+    if (features.includes(feature)) return { user: token?.user ?? "" };
     throw new NetclodeError(
       "unsupported",
       `The control plane is too old to ${FEATURES[feature]}. ${this.transport.upgradeAdvice}`,

@@ -4,7 +4,11 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import { file_netclode_v1_access } from "./access_pb.js";
+import type { Activity } from "./activity_pb.js";
+import { file_netclode_v1_activity } from "./activity_pb.js";
 import type { Setup } from "./session_pb.js";
 import { file_netclode_v1_session } from "./session_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -13,7 +17,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/agent.proto.
  */
 export const file_netclode_v1_agent: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiMwoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cCI0Cg9QcmVwYXJlUmVzcG9uc2USEAoIcHJvZ3Jlc3MYASABKAkSDwoHd2FybmluZxgCIAEoCSIUChJHZXRBY3Rpdml0eVJlcXVlc3QiKwoTR2V0QWN0aXZpdHlSZXNwb25zZRIUCgxpZGxlX3NlY29uZHMYASABKA0iQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0iVgoTV2F0Y2hFdmVudHNSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSJgoEaWRsZRgCIAEoCzIWLm5ldGNsb2RlLnYxLklkbGVFdmVudEgAQgcKBWV2ZW50IhwKCUlkbGVFdmVudBIPCgdpc19pZGxlGAEgASgIIg0KC1N0b3BSZXF1ZXN0Ig4KDFN0b3BSZXNwb25zZTLRAgoMQWdlbnRTZXJ2aWNlEkwKB1ByZXBhcmUSGy5uZXRjbG9kZS52MS5QcmVwYXJlUmVxdWVzdBocLm5ldGNsb2RlLnYxLlByZXBhcmVSZXNwb25zZSIEwPMYDDABElYKC0dldEFjdGl2aXR5Eh8ubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXF1ZXN0GiAubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXNwb25zZSIEwPMYDBJYCgtXYXRjaEV2ZW50cxIfLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVxdWVzdBogLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVzcG9uc2UiBMDzGAwwARJBCgRTdG9wEhgubmV0Y2xvZGUudjEuU3RvcFJlcXVlc3QaGS5uZXRjbG9kZS52MS5TdG9wUmVzcG9uc2UiBMDzGAxiBnByb3RvMw", [file_netclode_v1_access, file_netclode_v1_session]);
+  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiSQoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cBIUCgxzZXNzaW9uX25hbWUYAiABKAkiNAoPUHJlcGFyZVJlc3BvbnNlEhAKCHByb2dyZXNzGAEgASgJEg8KB3dhcm5pbmcYAiABKAkiFAoSR2V0QWN0aXZpdHlSZXF1ZXN0IlwKE0dldEFjdGl2aXR5UmVzcG9uc2USFAoMaWRsZV9zZWNvbmRzGAEgASgNEi8KC25leHRfam9iX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIXChVMaXN0QWN0aXZpdGllc1JlcXVlc3QiQwoWTGlzdEFjdGl2aXRpZXNSZXNwb25zZRIpCgphY3Rpdml0aWVzGAEgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0ihgEKE1dhdGNoRXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiYKBGlkbGUYAiABKAsyFi5uZXRjbG9kZS52MS5JZGxlRXZlbnRIABIuCghhY3Rpdml0eRgDIAEoCzIaLm5ldGNsb2RlLnYxLkFjdGl2aXR5RXZlbnRIAEIHCgVldmVudCIcCglJZGxlRXZlbnQSDwoHaXNfaWRsZRgBIAEoCCI6Cg1BY3Rpdml0eUV2ZW50EikKCmFjdGl2aXRpZXMYASADKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eSINCgtTdG9wUmVxdWVzdCIOCgxTdG9wUmVzcG9uc2UysgMKDEFnZW50U2VydmljZRJMCgdQcmVwYXJlEhsubmV0Y2xvZGUudjEuUHJlcGFyZVJlcXVlc3QaHC5uZXRjbG9kZS52MS5QcmVwYXJlUmVzcG9uc2UiBMDzGAwwARJWCgtHZXRBY3Rpdml0eRIfLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVxdWVzdBogLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVzcG9uc2UiBMDzGAwSXwoOTGlzdEFjdGl2aXRpZXMSIi5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1JlcXVlc3QaIy5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1Jlc3BvbnNlIgTA8xgMElgKC1dhdGNoRXZlbnRzEh8ubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXF1ZXN0GiAubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXNwb25zZSIEwPMYDDABEkEKBFN0b3ASGC5uZXRjbG9kZS52MS5TdG9wUmVxdWVzdBoZLm5ldGNsb2RlLnYxLlN0b3BSZXNwb25zZSIEwPMYDGIGcHJvdG8z", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity, file_netclode_v1_session]);
 
 /**
  * What the session starts with.
@@ -25,6 +29,13 @@ export type PrepareRequest = Message<"netclode.v1.PrepareRequest"> & {
    * @generated from field: netclode.v1.Setup setup = 1;
    */
   setup?: Setup | undefined;
+
+  /**
+   * For the variable NETCLODE_SESSION.
+   *
+   * @generated from field: string session_name = 2;
+   */
+  sessionName: string;
 };
 
 /**
@@ -89,6 +100,13 @@ export type GetActivityResponse = Message<"netclode.v1.GetActivityResponse"> & {
    * @generated from field: uint32 idle_seconds = 1;
    */
   idleSeconds: number;
+
+  /**
+   * When the next job is due, if one is scheduled.
+   *
+   * @generated from field: google.protobuf.Timestamp next_job_at = 2;
+   */
+  nextJobAt?: Timestamp | undefined;
 };
 
 /**
@@ -97,6 +115,40 @@ export type GetActivityResponse = Message<"netclode.v1.GetActivityResponse"> & {
  */
 export const GetActivityResponseSchema: GenMessage<GetActivityResponse> = /*@__PURE__*/
   messageDesc(file_netclode_v1_agent, 3);
+
+/**
+ * Takes no arguments.
+ *
+ * @generated from message netclode.v1.ListActivitiesRequest
+ */
+export type ListActivitiesRequest = Message<"netclode.v1.ListActivitiesRequest"> & {
+};
+
+/**
+ * Describes the message netclode.v1.ListActivitiesRequest.
+ * Use `create(ListActivitiesRequestSchema)` to create a new message.
+ */
+export const ListActivitiesRequestSchema: GenMessage<ListActivitiesRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 4);
+
+/**
+ * The same as the next `ActivityEvent` will hold.
+ *
+ * @generated from message netclode.v1.ListActivitiesResponse
+ */
+export type ListActivitiesResponse = Message<"netclode.v1.ListActivitiesResponse"> & {
+  /**
+   * @generated from field: repeated netclode.v1.Activity activities = 1;
+   */
+  activities: Activity[];
+};
+
+/**
+ * Describes the message netclode.v1.ListActivitiesResponse.
+ * Use `create(ListActivitiesResponseSchema)` to create a new message.
+ */
+export const ListActivitiesResponseSchema: GenMessage<ListActivitiesResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 5);
 
 /**
  * Where to start, and what the listener wants the agent to look out for.
@@ -126,7 +178,7 @@ export type WatchEventsRequest = Message<"netclode.v1.WatchEventsRequest"> & {
  * Use `create(WatchEventsRequestSchema)` to create a new message.
  */
 export const WatchEventsRequestSchema: GenMessage<WatchEventsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 4);
+  messageDesc(file_netclode_v1_agent, 6);
 
 /**
  * One event. A listener ignores a kind that it does not know.
@@ -150,6 +202,12 @@ export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
      */
     value: IdleEvent;
     case: "idle";
+  } | {
+    /**
+     * @generated from field: netclode.v1.ActivityEvent activity = 3;
+     */
+    value: ActivityEvent;
+    case: "activity";
   } | { case: undefined; value?: undefined };
 };
 
@@ -158,7 +216,7 @@ export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
  * Use `create(WatchEventsResponseSchema)` to create a new message.
  */
 export const WatchEventsResponseSchema: GenMessage<WatchEventsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 5);
+  messageDesc(file_netclode_v1_agent, 7);
 
 /**
  * The sandbox has become idle, or has been found in use again.
@@ -180,7 +238,28 @@ export type IdleEvent = Message<"netclode.v1.IdleEvent"> & {
  * Use `create(IdleEventSchema)` to create a new message.
  */
 export const IdleEventSchema: GenMessage<IdleEvent> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 6);
+  messageDesc(file_netclode_v1_agent, 8);
+
+/**
+ * What the terminals and jobs are doing has changed.
+ *
+ * @generated from message netclode.v1.ActivityEvent
+ */
+export type ActivityEvent = Message<"netclode.v1.ActivityEvent"> & {
+  /**
+   * All of them, as in `Session.activities`.
+   *
+   * @generated from field: repeated netclode.v1.Activity activities = 1;
+   */
+  activities: Activity[];
+};
+
+/**
+ * Describes the message netclode.v1.ActivityEvent.
+ * Use `create(ActivityEventSchema)` to create a new message.
+ */
+export const ActivityEventSchema: GenMessage<ActivityEvent> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 9);
 
 /**
  * Takes no arguments.
@@ -195,7 +274,7 @@ export type StopRequest = Message<"netclode.v1.StopRequest"> & {
  * Use `create(StopRequestSchema)` to create a new message.
  */
 export const StopRequestSchema: GenMessage<StopRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 7);
+  messageDesc(file_netclode_v1_agent, 10);
 
 /**
  * The shells have ended, and the agent is about to exit.
@@ -210,7 +289,7 @@ export type StopResponse = Message<"netclode.v1.StopResponse"> & {
  * Use `create(StopResponseSchema)` to create a new message.
  */
 export const StopResponseSchema: GenMessage<StopResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 8);
+  messageDesc(file_netclode_v1_agent, 11);
 
 /**
  * What the control plane alone asks of an agent. It is never relayed for a client.
@@ -238,6 +317,16 @@ export const AgentService: GenService<{
     methodKind: "unary";
     input: typeof GetActivityRequestSchema;
     output: typeof GetActivityResponseSchema;
+  },
+  /**
+   * Says what the terminals and jobs are doing. An agent of the first release lacks this method.
+   *
+   * @generated from rpc netclode.v1.AgentService.ListActivities
+   */
+  listActivities: {
+    methodKind: "unary";
+    input: typeof ListActivitiesRequestSchema;
+    output: typeof ListActivitiesResponseSchema;
   },
   /**
    * Sends the latest event about each subject, and then each new event. A listener that falls behind gets only the

@@ -7,13 +7,15 @@ import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import { file_netclode_v1_access } from "./access_pb.js";
+import type { Activity } from "./activity_pb.js";
+import { file_netclode_v1_activity } from "./activity_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file netclode/v1/session.proto.
  */
 export const file_netclode_v1_session: GenFile = /*@__PURE__*/
-  fileDesc("ChluZXRjbG9kZS92MS9zZXNzaW9uLnByb3RvEgtuZXRjbG9kZS52MSK1AgoHU2Vzc2lvbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBW93bmVyGAMgASgJEioKBnN0YXR1cxgEIAEoDjIaLm5ldGNsb2RlLnYxLlNlc3Npb25TdGF0dXMSFQoNc3RhdHVzX3JlYXNvbhgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCglyZXNvdXJjZXMYByABKAsyFi5uZXRjbG9kZS52MS5SZXNvdXJjZXMSEAoIaXNvbGF0ZWQYCCABKAgSGwoTc2hhcmVzX2hvc3RfbmV0d29yaxgJIAEoCBI0ChBrZWVwX2F3YWtlX3VudGlsGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJDCglSZXNvdXJjZXMSDAoEY3B1cxgBIAEoARIUCgxtZW1vcnlfYnl0ZXMYAiABKAQSEgoKZGlza19ieXRlcxgDIAEoBCJsCgVTZXR1cBINCgVyZXBvcxgBIAMoCRIoCgNlbnYYAiADKAsyGy5uZXRjbG9kZS52MS5TZXR1cC5FbnZFbnRyeRoqCghFbnZFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIoYBChRDcmVhdGVTZXNzaW9uUmVxdWVzdBISCgpyZXF1ZXN0X2lkGAEgASgJEgwKBG5hbWUYAiABKAkSKQoJcmVzb3VyY2VzGAMgASgLMhYubmV0Y2xvZGUudjEuUmVzb3VyY2VzEiEKBXNldHVwGAQgASgLMhIubmV0Y2xvZGUudjEuU2V0dXAiPgoVQ3JlYXRlU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIiQKEUdldFNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiOwoSR2V0U2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIhUKE0xpc3RTZXNzaW9uc1JlcXVlc3QiPgoUTGlzdFNlc3Npb25zUmVzcG9uc2USJgoIc2Vzc2lvbnMYASADKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFdhdGNoU2Vzc2lvbnNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiZAoVV2F0Y2hTZXNzaW9uc1Jlc3BvbnNlEiYKCHNlc3Npb25zGAEgAygLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbhITCgtkZWxldGVkX2lkcxgCIAMoCRIOCgZzeW5jZWQYAyABKAgiJgoTUGF1c2VTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIj0KFFBhdXNlU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFJlc3VtZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiPgoVUmVzdW1lU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIjQKEEtlZXBBd2FrZVJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRIPCgdzZWNvbmRzGAIgASgNIjoKEUtlZXBBd2FrZVJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIkQKFERlbGV0ZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSGwoTb25seV9pZl9uZXZlcl9yZWFkeRgCIAEoCCIXChVEZWxldGVTZXNzaW9uUmVzcG9uc2UqtwEKDVNlc3Npb25TdGF0dXMSHgoaU0VTU0lPTl9TVEFUVVNfVU5TUEVDSUZJRUQQABIbChdTRVNTSU9OX1NUQVRVU19TVEFSVElORxABEhgKFFNFU1NJT05fU1RBVFVTX1JFQURZEAISGgoWU0VTU0lPTl9TVEFUVVNfUEFVU0lORxADEhkKFVNFU1NJT05fU1RBVFVTX1BBVVNFRBAEEhgKFFNFU1NJT05fU1RBVFVTX0VSUk9SEAUy5wUKDlNlc3Npb25TZXJ2aWNlElwKDUNyZWF0ZVNlc3Npb24SIS5uZXRjbG9kZS52MS5DcmVhdGVTZXNzaW9uUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNyZWF0ZVNlc3Npb25SZXNwb25zZSIEwPMYBRJTCgpHZXRTZXNzaW9uEh4ubmV0Y2xvZGUudjEuR2V0U2Vzc2lvblJlcXVlc3QaHy5uZXRjbG9kZS52MS5HZXRTZXNzaW9uUmVzcG9uc2UiBMDzGAYSWQoMTGlzdFNlc3Npb25zEiAubmV0Y2xvZGUudjEuTGlzdFNlc3Npb25zUmVxdWVzdBohLm5ldGNsb2RlLnYxLkxpc3RTZXNzaW9uc1Jlc3BvbnNlIgTA8xgGEl4KDVdhdGNoU2Vzc2lvbnMSIS5uZXRjbG9kZS52MS5XYXRjaFNlc3Npb25zUmVxdWVzdBoiLm5ldGNsb2RlLnYxLldhdGNoU2Vzc2lvbnNSZXNwb25zZSIEwPMYBjABElkKDFBhdXNlU2Vzc2lvbhIgLm5ldGNsb2RlLnYxLlBhdXNlU2Vzc2lvblJlcXVlc3QaIS5uZXRjbG9kZS52MS5QYXVzZVNlc3Npb25SZXNwb25zZSIEwPMYChJcCg1SZXN1bWVTZXNzaW9uEiEubmV0Y2xvZGUudjEuUmVzdW1lU2Vzc2lvblJlcXVlc3QaIi5uZXRjbG9kZS52MS5SZXN1bWVTZXNzaW9uUmVzcG9uc2UiBMDzGAoSUAoJS2VlcEF3YWtlEh0ubmV0Y2xvZGUudjEuS2VlcEF3YWtlUmVxdWVzdBoeLm5ldGNsb2RlLnYxLktlZXBBd2FrZVJlc3BvbnNlIgTA8xgKElwKDURlbGV0ZVNlc3Npb24SIS5uZXRjbG9kZS52MS5EZWxldGVTZXNzaW9uUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkRlbGV0ZVNlc3Npb25SZXNwb25zZSIEwPMYC2IGcHJvdG8z", [file_google_protobuf_timestamp, file_netclode_v1_access]);
+  fileDesc("ChluZXRjbG9kZS92MS9zZXNzaW9uLnByb3RvEgtuZXRjbG9kZS52MSLgAgoHU2Vzc2lvbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBW93bmVyGAMgASgJEioKBnN0YXR1cxgEIAEoDjIaLm5ldGNsb2RlLnYxLlNlc3Npb25TdGF0dXMSFQoNc3RhdHVzX3JlYXNvbhgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCglyZXNvdXJjZXMYByABKAsyFi5uZXRjbG9kZS52MS5SZXNvdXJjZXMSEAoIaXNvbGF0ZWQYCCABKAgSGwoTc2hhcmVzX2hvc3RfbmV0d29yaxgJIAEoCBI0ChBrZWVwX2F3YWtlX3VudGlsGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgphY3Rpdml0aWVzGAsgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiQwoJUmVzb3VyY2VzEgwKBGNwdXMYASABKAESFAoMbWVtb3J5X2J5dGVzGAIgASgEEhIKCmRpc2tfYnl0ZXMYAyABKAQibAoFU2V0dXASDQoFcmVwb3MYASADKAkSKAoDZW52GAIgAygLMhsubmV0Y2xvZGUudjEuU2V0dXAuRW52RW50cnkaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKGAQoUQ3JlYXRlU2Vzc2lvblJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIMCgRuYW1lGAIgASgJEikKCXJlc291cmNlcxgDIAEoCzIWLm5ldGNsb2RlLnYxLlJlc291cmNlcxIhCgVzZXR1cBgEIAEoCzISLm5ldGNsb2RlLnYxLlNldHVwIj4KFUNyZWF0ZVNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiIkChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIjsKEkdldFNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiIoChVSZWZyZXNoU2Vzc2lvblJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI/ChZSZWZyZXNoU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIhUKE0xpc3RTZXNzaW9uc1JlcXVlc3QiPgoUTGlzdFNlc3Npb25zUmVzcG9uc2USJgoIc2Vzc2lvbnMYASADKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFdhdGNoU2Vzc2lvbnNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiZAoVV2F0Y2hTZXNzaW9uc1Jlc3BvbnNlEiYKCHNlc3Npb25zGAEgAygLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbhITCgtkZWxldGVkX2lkcxgCIAMoCRIOCgZzeW5jZWQYAyABKAgiJgoTUGF1c2VTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIj0KFFBhdXNlU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFJlc3VtZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiPgoVUmVzdW1lU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIjQKEEtlZXBBd2FrZVJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRIPCgdzZWNvbmRzGAIgASgNIjoKEUtlZXBBd2FrZVJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIkQKFERlbGV0ZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSGwoTb25seV9pZl9uZXZlcl9yZWFkeRgCIAEoCCIXChVEZWxldGVTZXNzaW9uUmVzcG9uc2UqtwEKDVNlc3Npb25TdGF0dXMSHgoaU0VTU0lPTl9TVEFUVVNfVU5TUEVDSUZJRUQQABIbChdTRVNTSU9OX1NUQVRVU19TVEFSVElORxABEhgKFFNFU1NJT05fU1RBVFVTX1JFQURZEAISGgoWU0VTU0lPTl9TVEFUVVNfUEFVU0lORxADEhkKFVNFU1NJT05fU1RBVFVTX1BBVVNFRBAEEhgKFFNFU1NJT05fU1RBVFVTX0VSUk9SEAUyyAYKDlNlc3Npb25TZXJ2aWNlElwKDUNyZWF0ZVNlc3Npb24SIS5uZXRjbG9kZS52MS5DcmVhdGVTZXNzaW9uUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNyZWF0ZVNlc3Npb25SZXNwb25zZSIEwPMYBRJTCgpHZXRTZXNzaW9uEh4ubmV0Y2xvZGUudjEuR2V0U2Vzc2lvblJlcXVlc3QaHy5uZXRjbG9kZS52MS5HZXRTZXNzaW9uUmVzcG9uc2UiBMDzGAYSXwoOUmVmcmVzaFNlc3Npb24SIi5uZXRjbG9kZS52MS5SZWZyZXNoU2Vzc2lvblJlcXVlc3QaIy5uZXRjbG9kZS52MS5SZWZyZXNoU2Vzc2lvblJlc3BvbnNlIgTA8xgGElkKDExpc3RTZXNzaW9ucxIgLm5ldGNsb2RlLnYxLkxpc3RTZXNzaW9uc1JlcXVlc3QaIS5uZXRjbG9kZS52MS5MaXN0U2Vzc2lvbnNSZXNwb25zZSIEwPMYBhJeCg1XYXRjaFNlc3Npb25zEiEubmV0Y2xvZGUudjEuV2F0Y2hTZXNzaW9uc1JlcXVlc3QaIi5uZXRjbG9kZS52MS5XYXRjaFNlc3Npb25zUmVzcG9uc2UiBMDzGAYwARJZCgxQYXVzZVNlc3Npb24SIC5uZXRjbG9kZS52MS5QYXVzZVNlc3Npb25SZXF1ZXN0GiEubmV0Y2xvZGUudjEuUGF1c2VTZXNzaW9uUmVzcG9uc2UiBMDzGAoSXAoNUmVzdW1lU2Vzc2lvbhIhLm5ldGNsb2RlLnYxLlJlc3VtZVNlc3Npb25SZXF1ZXN0GiIubmV0Y2xvZGUudjEuUmVzdW1lU2Vzc2lvblJlc3BvbnNlIgTA8xgKElAKCUtlZXBBd2FrZRIdLm5ldGNsb2RlLnYxLktlZXBBd2FrZVJlcXVlc3QaHi5uZXRjbG9kZS52MS5LZWVwQXdha2VSZXNwb25zZSIEwPMYChJcCg1EZWxldGVTZXNzaW9uEiEubmV0Y2xvZGUudjEuRGVsZXRlU2Vzc2lvblJlcXVlc3QaIi5uZXRjbG9kZS52MS5EZWxldGVTZXNzaW9uUmVzcG9uc2UiBMDzGAtiBnByb3RvMw", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity]);
 
 /**
  * One sandbox and its home.
@@ -86,6 +88,14 @@ export type Session = Message<"netclode.v1.Session"> & {
    * @generated from field: google.protobuf.Timestamp keep_awake_until = 10;
    */
   keepAwakeUntil?: Timestamp | undefined;
+
+  /**
+   * One for each terminal that has any, and for a few jobs. The most urgent comes first, and of equals the oldest.
+   * A session that is not running has only those that are done or in error.
+   *
+   * @generated from field: repeated netclode.v1.Activity activities = 11;
+   */
+  activities: Activity[];
 };
 
 /**
@@ -250,6 +260,44 @@ export const GetSessionResponseSchema: GenMessage<GetSessionResponse> = /*@__PUR
   messageDesc(file_netclode_v1_session, 6);
 
 /**
+ * Which session to ask.
+ *
+ * @generated from message netclode.v1.RefreshSessionRequest
+ */
+export type RefreshSessionRequest = Message<"netclode.v1.RefreshSessionRequest"> & {
+  /**
+   * @generated from field: string session = 1;
+   */
+  session: string;
+};
+
+/**
+ * Describes the message netclode.v1.RefreshSessionRequest.
+ * Use `create(RefreshSessionRequestSchema)` to create a new message.
+ */
+export const RefreshSessionRequestSchema: GenMessage<RefreshSessionRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_session, 7);
+
+/**
+ * The session as it is now.
+ *
+ * @generated from message netclode.v1.RefreshSessionResponse
+ */
+export type RefreshSessionResponse = Message<"netclode.v1.RefreshSessionResponse"> & {
+  /**
+   * @generated from field: netclode.v1.Session session = 1;
+   */
+  session?: Session | undefined;
+};
+
+/**
+ * Describes the message netclode.v1.RefreshSessionResponse.
+ * Use `create(RefreshSessionResponseSchema)` to create a new message.
+ */
+export const RefreshSessionResponseSchema: GenMessage<RefreshSessionResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_session, 8);
+
+/**
  * Takes no arguments.
  *
  * @generated from message netclode.v1.ListSessionsRequest
@@ -262,7 +310,7 @@ export type ListSessionsRequest = Message<"netclode.v1.ListSessionsRequest"> & {
  * Use `create(ListSessionsRequestSchema)` to create a new message.
  */
 export const ListSessionsRequestSchema: GenMessage<ListSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 7);
+  messageDesc(file_netclode_v1_session, 9);
 
 /**
  * Every session that the caller may see.
@@ -281,7 +329,7 @@ export type ListSessionsResponse = Message<"netclode.v1.ListSessionsResponse"> &
  * Use `create(ListSessionsResponseSchema)` to create a new message.
  */
 export const ListSessionsResponseSchema: GenMessage<ListSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 8);
+  messageDesc(file_netclode_v1_session, 10);
 
 /**
  * What to watch.
@@ -302,7 +350,7 @@ export type WatchSessionsRequest = Message<"netclode.v1.WatchSessionsRequest"> &
  * Use `create(WatchSessionsRequestSchema)` to create a new message.
  */
 export const WatchSessionsRequestSchema: GenMessage<WatchSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 9);
+  messageDesc(file_netclode_v1_session, 11);
 
 /**
  * A batch of changes. An empty one is a heartbeat, sent every 5 seconds.
@@ -335,7 +383,7 @@ export type WatchSessionsResponse = Message<"netclode.v1.WatchSessionsResponse">
  * Use `create(WatchSessionsResponseSchema)` to create a new message.
  */
 export const WatchSessionsResponseSchema: GenMessage<WatchSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 10);
+  messageDesc(file_netclode_v1_session, 12);
 
 /**
  * Which session to pause.
@@ -354,7 +402,7 @@ export type PauseSessionRequest = Message<"netclode.v1.PauseSessionRequest"> & {
  * Use `create(PauseSessionRequestSchema)` to create a new message.
  */
 export const PauseSessionRequestSchema: GenMessage<PauseSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 11);
+  messageDesc(file_netclode_v1_session, 13);
 
 /**
  * The session, pausing or paused.
@@ -373,7 +421,7 @@ export type PauseSessionResponse = Message<"netclode.v1.PauseSessionResponse"> &
  * Use `create(PauseSessionResponseSchema)` to create a new message.
  */
 export const PauseSessionResponseSchema: GenMessage<PauseSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 12);
+  messageDesc(file_netclode_v1_session, 14);
 
 /**
  * Which session to resume.
@@ -392,7 +440,7 @@ export type ResumeSessionRequest = Message<"netclode.v1.ResumeSessionRequest"> &
  * Use `create(ResumeSessionRequestSchema)` to create a new message.
  */
 export const ResumeSessionRequestSchema: GenMessage<ResumeSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 13);
+  messageDesc(file_netclode_v1_session, 15);
 
 /**
  * The session, starting or ready.
@@ -411,7 +459,7 @@ export type ResumeSessionResponse = Message<"netclode.v1.ResumeSessionResponse">
  * Use `create(ResumeSessionResponseSchema)` to create a new message.
  */
 export const ResumeSessionResponseSchema: GenMessage<ResumeSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 14);
+  messageDesc(file_netclode_v1_session, 16);
 
 /**
  * Which session to keep awake, and for how long.
@@ -437,7 +485,7 @@ export type KeepAwakeRequest = Message<"netclode.v1.KeepAwakeRequest"> & {
  * Use `create(KeepAwakeRequestSchema)` to create a new message.
  */
 export const KeepAwakeRequestSchema: GenMessage<KeepAwakeRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 15);
+  messageDesc(file_netclode_v1_session, 17);
 
 /**
  * The session, with its new `keep_awake_until`.
@@ -456,7 +504,7 @@ export type KeepAwakeResponse = Message<"netclode.v1.KeepAwakeResponse"> & {
  * Use `create(KeepAwakeResponseSchema)` to create a new message.
  */
 export const KeepAwakeResponseSchema: GenMessage<KeepAwakeResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 16);
+  messageDesc(file_netclode_v1_session, 18);
 
 /**
  * Which session to delete.
@@ -485,7 +533,7 @@ export type DeleteSessionRequest = Message<"netclode.v1.DeleteSessionRequest"> &
  * Use `create(DeleteSessionRequestSchema)` to create a new message.
  */
 export const DeleteSessionRequestSchema: GenMessage<DeleteSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 17);
+  messageDesc(file_netclode_v1_session, 19);
 
 /**
  * The session has gone.
@@ -500,7 +548,7 @@ export type DeleteSessionResponse = Message<"netclode.v1.DeleteSessionResponse">
  * Use `create(DeleteSessionResponseSchema)` to create a new message.
  */
 export const DeleteSessionResponseSchema: GenMessage<DeleteSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 18);
+  messageDesc(file_netclode_v1_session, 20);
 
 /**
  * Where a session is in its life.
@@ -572,6 +620,18 @@ export const SessionService: GenService<{
     methodKind: "unary";
     input: typeof GetSessionRequestSchema;
     output: typeof GetSessionResponseSchema;
+  },
+  /**
+   * Like GetSession, but asks a running session's agent for its activities, where the other methods give what was last
+   * stored. It neither resumes the session nor counts as using it. If the agent does not answer, it gives the stored
+   * ones too.
+   *
+   * @generated from rpc netclode.v1.SessionService.RefreshSession
+   */
+  refreshSession: {
+    methodKind: "unary";
+    input: typeof RefreshSessionRequestSchema;
+    output: typeof RefreshSessionResponseSchema;
   },
   /**
    * Lists the caller's sessions, oldest first.

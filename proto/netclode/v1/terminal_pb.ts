@@ -5,13 +5,15 @@
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import { file_netclode_v1_access } from "./access_pb.js";
+import type { Activity } from "./activity_pb.js";
+import { file_netclode_v1_activity } from "./activity_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file netclode/v1/terminal.proto.
  */
 export const file_netclode_v1_terminal: GenFile = /*@__PURE__*/
-  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNIq8CCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAQgcKBWZyYW1lIuUBCgRPcGVuEhAKCHJldmlzaW9uGAEgASgNEhAKCHRlcm1pbmFsGAIgASgJEhEKCWNsaWVudF9pZBgDIAEoCRIfCgRzaXplGAQgASgLMhEubmV0Y2xvZGUudjEuU2l6ZRIRCglyZWFkX29ubHkYBSABKAgSCwoDY3dkGAYgASgJEhIKCnNjcm9sbGJhY2sYByABKA0SFwoPYW5zd2Vyc19xdWVyaWVzGAggASgIEiMKBnJlc3VtZRgJIAEoCzITLm5ldGNsb2RlLnYxLlJlc3VtZRITCgtvcGVuc19saW5rcxgKIAEoCCJICgZSZXN1bWUSEAoIaW5zdGFuY2UYASABKAkSGgoNb3V0cHV0X29mZnNldBgCIAEoBEgAiAEBQhAKDl9vdXRwdXRfb2Zmc2V0IiUKBUlucHV0Eg4KBm9mZnNldBgBIAEoBBIMCgRkYXRhGAIgASgMIhcKBkNyZWRpdBINCgVieXRlcxgBIAEoDSILCglIZWFydGJlYXQizQIKDkF0dGFjaFJlc3BvbnNlEiUKBm91dHB1dBgBIAEoCzITLm5ldGNsb2RlLnYxLk91dHB1dEgAEiUKBm9wZW5lZBgCIAEoCzITLm5ldGNsb2RlLnYxLk9wZW5lZEgAEikKCHNuYXBzaG90GAMgASgLMhUubmV0Y2xvZGUudjEuU25hcHNob3RIABIhCgRleGl0GAQgASgLMhEubmV0Y2xvZGUudjEuRXhpdEgAEisKCWhlYXJ0YmVhdBgFIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEiQKB3Jlc2l6ZWQYBiABKAsyES5uZXRjbG9kZS52MS5TaXplSAASLAoKbGlua19vZmZlchgIIAEoCzIWLm5ldGNsb2RlLnYxLkxpbmtPZmZlckgAEhUKDWlucHV0X3dyaXR0ZW4YByABKARCBwoFZnJhbWUihgEKBk9wZW5lZBIQCghyZXZpc2lvbhgBIAEoDRIQCghpbnN0YW5jZRgCIAEoCRIPCgdjcmVhdGVkGAMgASgIEhYKDmlucHV0X3JlY2VpdmVkGAQgASgEEh8KBHNpemUYBSABKAsyES5uZXRjbG9kZS52MS5TaXplEg4KBm5vdGljZRgGIAEoCSIqCgZPdXRwdXQSEgoKZW5kX29mZnNldBgBIAEoBBIMCgRkYXRhGAIgASgMImYKCFNuYXBzaG90EgwKBGRhdGEYASABKAwSDQoFZmlyc3QYAiABKAgSFwoKZW5kX29mZnNldBgDIAEoBEgAiAEBEhUKDW1pc3NlZF9vdXRwdXQYBCABKAhCDQoLX2VuZF9vZmZzZXQiFAoERXhpdBIMCgRjb2RlGAEgASgFIjsKCUxpbmtPZmZlchIKCgJpZBgBIAEoDRILCgN1cmwYAiABKAkSFQoNZXhwaXJlc19pbl9tcxgDIAEoDSIoCgpMaW5rQW5zd2VyEgoKAmlkGAEgASgNEg4KBm9wZW5lZBgCIAEoCCJKCghUZXJtaW5hbBIMCgRuYW1lGAEgASgJEh8KBHNpemUYAiABKAsyES5uZXRjbG9kZS52MS5TaXplEg8KB3ZpZXdlcnMYAyABKA0iPAoUTGlzdFRlcm1pbmFsc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCCJBChVMaXN0VGVybWluYWxzUmVzcG9uc2USKAoJdGVybWluYWxzGAEgAygLMhUubmV0Y2xvZGUudjEuVGVybWluYWwiYQoTUGVla1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEhIKCnNjcm9sbGJhY2sYBCABKA0iJAoUUGVla1Rlcm1pbmFsUmVzcG9uc2USDAoEdGV4dBgBIAEoCSJdChVTZW5kVG9UZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRkYXRhGAQgASgMIhgKFlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UiTgoUQ2xvc2VUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCSIXChVDbG9zZVRlcm1pbmFsUmVzcG9uc2Uy1gMKD1Rlcm1pbmFsU2VydmljZRJLCgZBdHRhY2gSGi5uZXRjbG9kZS52MS5BdHRhY2hSZXF1ZXN0GhsubmV0Y2xvZGUudjEuQXR0YWNoUmVzcG9uc2UiBMDzGAYoATABElwKDUxpc3RUZXJtaW5hbHMSIS5uZXRjbG9kZS52MS5MaXN0VGVybWluYWxzUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXNwb25zZSIEwPMYBhJZCgxQZWVrVGVybWluYWwSIC5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXF1ZXN0GiEubmV0Y2xvZGUudjEuUGVla1Rlcm1pbmFsUmVzcG9uc2UiBMDzGAYSXwoOU2VuZFRvVGVybWluYWwSIi5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlcXVlc3QaIy5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlc3BvbnNlIgTA8xgHElwKDUNsb3NlVGVybWluYWwSIS5uZXRjbG9kZS52MS5DbG9zZVRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXNwb25zZSIEwPMYB2IGcHJvdG8z", [file_netclode_v1_access]);
+  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNItQCCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAEiMKBWZvY3VzGAkgASgLMhIubmV0Y2xvZGUudjEuRm9jdXNIAEIHCgVmcmFtZSKIAgoET3BlbhIQCghyZXZpc2lvbhgBIAEoDRIQCgh0ZXJtaW5hbBgCIAEoCRIRCgljbGllbnRfaWQYAyABKAkSHwoEc2l6ZRgEIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSEQoJcmVhZF9vbmx5GAUgASgIEgsKA2N3ZBgGIAEoCRISCgpzY3JvbGxiYWNrGAcgASgNEhcKD2Fuc3dlcnNfcXVlcmllcxgIIAEoCBIjCgZyZXN1bWUYCSABKAsyEy5uZXRjbG9kZS52MS5SZXN1bWUSEwoLb3BlbnNfbGlua3MYCiABKAgSIQoFZm9jdXMYCyABKAsyEi5uZXRjbG9kZS52MS5Gb2N1cyIaCgVGb2N1cxIRCgloYXNfZm9jdXMYASABKAgiSAoGUmVzdW1lEhAKCGluc3RhbmNlGAEgASgJEhoKDW91dHB1dF9vZmZzZXQYAiABKARIAIgBAUIQCg5fb3V0cHV0X29mZnNldCIlCgVJbnB1dBIOCgZvZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCIXCgZDcmVkaXQSDQoFYnl0ZXMYASABKA0iCwoJSGVhcnRiZWF0Iv4CCg5BdHRhY2hSZXNwb25zZRIlCgZvdXRwdXQYASABKAsyEy5uZXRjbG9kZS52MS5PdXRwdXRIABIlCgZvcGVuZWQYAiABKAsyEy5uZXRjbG9kZS52MS5PcGVuZWRIABIpCghzbmFwc2hvdBgDIAEoCzIVLm5ldGNsb2RlLnYxLlNuYXBzaG90SAASIQoEZXhpdBgEIAEoCzIRLm5ldGNsb2RlLnYxLkV4aXRIABIrCgloZWFydGJlYXQYBSABKAsyFi5uZXRjbG9kZS52MS5IZWFydGJlYXRIABIkCgdyZXNpemVkGAYgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiwKCmxpbmtfb2ZmZXIYCCABKAsyFi5uZXRjbG9kZS52MS5MaW5rT2ZmZXJIABIvCghhY3Rpdml0eRgJIAEoCzIbLm5ldGNsb2RlLnYxLkFjdGl2aXR5Q2hhbmdlSAASFQoNaW5wdXRfd3JpdHRlbhgHIAEoBEIHCgVmcmFtZSKGAQoGT3BlbmVkEhAKCHJldmlzaW9uGAEgASgNEhAKCGluc3RhbmNlGAIgASgJEg8KB2NyZWF0ZWQYAyABKAgSFgoOaW5wdXRfcmVjZWl2ZWQYBCABKAQSHwoEc2l6ZRgFIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDgoGbm90aWNlGAYgASgJIioKBk91dHB1dBISCgplbmRfb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiZgoIU25hcHNob3QSDAoEZGF0YRgBIAEoDBINCgVmaXJzdBgCIAEoCBIXCgplbmRfb2Zmc2V0GAMgASgESACIAQESFQoNbWlzc2VkX291dHB1dBgEIAEoCEINCgtfZW5kX29mZnNldCIUCgRFeGl0EgwKBGNvZGUYASABKAUiTgoOQWN0aXZpdHlDaGFuZ2USJwoIYWN0aXZpdHkYASABKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eRITCgtpc19yZXBvcnRlZBgCIAEoCCI7CglMaW5rT2ZmZXISCgoCaWQYASABKA0SCwoDdXJsGAIgASgJEhUKDWV4cGlyZXNfaW5fbXMYAyABKA0iKAoKTGlua0Fuc3dlchIKCgJpZBgBIAEoDRIOCgZvcGVuZWQYAiABKAgingEKFFNldFVwVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSDAoEYXJndhgEIAMoCRIWCglvbl9yZXN1bWUYBSABKAlIAIgBARINCgVzdGFydBgGIAEoCBILCgNjd2QYByABKAlCDAoKX29uX3Jlc3VtZSIsChVTZXRVcFRlcm1pbmFsUmVzcG9uc2USEwoLd2FzX3J1bm5pbmcYASABKAgitwEKCFRlcm1pbmFsEgwKBG5hbWUYASABKAkSHwoEc2l6ZRgCIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDwoHdmlld2VycxgDIAEoDRINCgV0aXRsZRgEIAEoCRILCgNjd2QYBSABKAkSJwoIYWN0aXZpdHkYBiABKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eRITCgtub3Rfc3RhcnRlZBgHIAEoCBIRCglvbl9yZXN1bWUYCCABKAkiSQoUTGlzdFRlcm1pbmFsc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBILCgNhbGwYAyABKAgiQQoVTGlzdFRlcm1pbmFsc1Jlc3BvbnNlEigKCXRlcm1pbmFscxgBIAMoCzIVLm5ldGNsb2RlLnYxLlRlcm1pbmFsImEKE1BlZWtUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRISCgpzY3JvbGxiYWNrGAQgASgNIiQKFFBlZWtUZXJtaW5hbFJlc3BvbnNlEgwKBHRleHQYASABKAkiXQoVU2VuZFRvVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSDAoEZGF0YRgEIAEoDCIYChZTZW5kVG9UZXJtaW5hbFJlc3BvbnNlIlgKDU5vdGlmeVJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIPCgdtZXNzYWdlGAQgASgJIhAKDk5vdGlmeVJlc3BvbnNlIk4KFENsb3NlVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkiFwoVQ2xvc2VUZXJtaW5hbFJlc3BvbnNlMv0ECg9UZXJtaW5hbFNlcnZpY2USSwoGQXR0YWNoEhoubmV0Y2xvZGUudjEuQXR0YWNoUmVxdWVzdBobLm5ldGNsb2RlLnYxLkF0dGFjaFJlc3BvbnNlIgTA8xgGKAEwARJcCg1TZXRVcFRlcm1pbmFsEiEubmV0Y2xvZGUudjEuU2V0VXBUZXJtaW5hbFJlcXVlc3QaIi5uZXRjbG9kZS52MS5TZXRVcFRlcm1pbmFsUmVzcG9uc2UiBMDzGAcSXAoNTGlzdFRlcm1pbmFscxIhLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXF1ZXN0GiIubmV0Y2xvZGUudjEuTGlzdFRlcm1pbmFsc1Jlc3BvbnNlIgTA8xgGElkKDFBlZWtUZXJtaW5hbBIgLm5ldGNsb2RlLnYxLlBlZWtUZXJtaW5hbFJlcXVlc3QaIS5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXNwb25zZSIEwPMYBhJfCg5TZW5kVG9UZXJtaW5hbBIiLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVxdWVzdBojLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UiBMDzGAcSRwoGTm90aWZ5EhoubmV0Y2xvZGUudjEuTm90aWZ5UmVxdWVzdBobLm5ldGNsb2RlLnYxLk5vdGlmeVJlc3BvbnNlIgTA8xgHElwKDUNsb3NlVGVybWluYWwSIS5uZXRjbG9kZS52MS5DbG9zZVRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXNwb25zZSIEwPMYB2IGcHJvdG8z", [file_netclode_v1_access, file_netclode_v1_activity]);
 
 /**
  * A window size in cells. Zero means 80 columns or 24 rows, and a larger size than the limit is clamped.
@@ -104,6 +106,12 @@ export type AttachRequest = Message<"netclode.v1.AttachRequest"> & {
      */
     value: LinkAnswer;
     case: "linkAnswer";
+  } | {
+    /**
+     * @generated from field: netclode.v1.Focus focus = 9;
+     */
+    value: Focus;
+    case: "focus";
   } | { case: undefined; value?: undefined };
 };
 
@@ -187,6 +195,13 @@ export type Open = Message<"netclode.v1.Open"> & {
    * @generated from field: bool opens_links = 10;
    */
   opensLinks: boolean;
+
+  /**
+   * Set by a viewer that knows whether its user is looking, and that then sends each change as a frame.
+   *
+   * @generated from field: netclode.v1.Focus focus = 11;
+   */
+  focus?: Focus | undefined;
 };
 
 /**
@@ -195,6 +210,26 @@ export type Open = Message<"netclode.v1.Open"> & {
  */
 export const OpenSchema: GenMessage<Open> = /*@__PURE__*/
   messageDesc(file_netclode_v1_terminal, 2);
+
+/**
+ * Whether the viewer's window has the focus. Of a viewer that never says, the agent goes by its terminal's focus
+ * reports, and without those it assumes so.
+ *
+ * @generated from message netclode.v1.Focus
+ */
+export type Focus = Message<"netclode.v1.Focus"> & {
+  /**
+   * @generated from field: bool has_focus = 1;
+   */
+  hasFocus: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.Focus.
+ * Use `create(FocusSchema)` to create a new message.
+ */
+export const FocusSchema: GenMessage<Focus> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 3);
 
 /**
  * Where a viewer was when its connection broke.
@@ -222,7 +257,7 @@ export type Resume = Message<"netclode.v1.Resume"> & {
  * Use `create(ResumeSchema)` to create a new message.
  */
 export const ResumeSchema: GenMessage<Resume> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 3);
+  messageDesc(file_netclode_v1_terminal, 4);
 
 /**
  * Keys, pasted text, or a terminal's answer to a query.
@@ -250,7 +285,7 @@ export type Input = Message<"netclode.v1.Input"> & {
  * Use `create(InputSchema)` to create a new message.
  */
 export const InputSchema: GenMessage<Input> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 4);
+  messageDesc(file_netclode_v1_terminal, 5);
 
 /**
  * Lets the agent send more. It stops once 128 KiB are owed, and then adapts that to the viewer's speed.
@@ -271,7 +306,7 @@ export type Credit = Message<"netclode.v1.Credit"> & {
  * Use `create(CreditSchema)` to create a new message.
  */
 export const CreditSchema: GenMessage<Credit> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 5);
+  messageDesc(file_netclode_v1_terminal, 6);
 
 /**
  * Proves that the connection is alive.
@@ -286,7 +321,7 @@ export type Heartbeat = Message<"netclode.v1.Heartbeat"> & {
  * Use `create(HeartbeatSchema)` to create a new message.
  */
 export const HeartbeatSchema: GenMessage<Heartbeat> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 6);
+  messageDesc(file_netclode_v1_terminal, 7);
 
 /**
  * A frame from the agent.
@@ -341,6 +376,12 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
      */
     value: LinkOffer;
     case: "linkOffer";
+  } | {
+    /**
+     * @generated from field: netclode.v1.ActivityChange activity = 9;
+     */
+    value: ActivityChange;
+    case: "activity";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -356,7 +397,7 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
  * Use `create(AttachResponseSchema)` to create a new message.
  */
 export const AttachResponseSchema: GenMessage<AttachResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 7);
+  messageDesc(file_netclode_v1_terminal, 8);
 
 /**
  * The first frame of the response.
@@ -412,7 +453,7 @@ export type Opened = Message<"netclode.v1.Opened"> & {
  * Use `create(OpenedSchema)` to create a new message.
  */
 export const OpenedSchema: GenMessage<Opened> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 8);
+  messageDesc(file_netclode_v1_terminal, 9);
 
 /**
  * What the terminal printed.
@@ -438,7 +479,7 @@ export type Output = Message<"netclode.v1.Output"> & {
  * Use `create(OutputSchema)` to create a new message.
  */
 export const OutputSchema: GenMessage<Output> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 9);
+  messageDesc(file_netclode_v1_terminal, 10);
 
 /**
  * A part of the escape sequences that redraw the terminal on a blank screen in its default modes.
@@ -478,7 +519,7 @@ export type Snapshot = Message<"netclode.v1.Snapshot"> & {
  * Use `create(SnapshotSchema)` to create a new message.
  */
 export const SnapshotSchema: GenMessage<Snapshot> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 10);
+  messageDesc(file_netclode_v1_terminal, 11);
 
 /**
  * The shell has ended, and all of its output has been sent. The viewer half-closes, and the stream ends.
@@ -499,7 +540,36 @@ export type Exit = Message<"netclode.v1.Exit"> & {
  * Use `create(ExitSchema)` to create a new message.
  */
 export const ExitSchema: GenMessage<Exit> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 11);
+  messageDesc(file_netclode_v1_terminal, 12);
+
+/**
+ * What the terminal's program is doing. It follows `opened` if there is any activity, and then comes at each change, at
+ * most 20 times a second. It is not in step with the output.
+ *
+ * @generated from message netclode.v1.ActivityChange
+ */
+export type ActivityChange = Message<"netclode.v1.ActivityChange"> & {
+  /**
+   * Unset when there is none.
+   *
+   * @generated from field: netclode.v1.Activity activity = 1;
+   */
+  activity?: Activity | undefined;
+
+  /**
+   * It comes from the program's own status reports (OSC 7501), which are in the output too.
+   *
+   * @generated from field: bool is_reported = 2;
+   */
+  isReported: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.ActivityChange.
+ * Use `create(ActivityChangeSchema)` to create a new message.
+ */
+export const ActivityChangeSchema: GenMessage<ActivityChange> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 13);
 
 /**
  * A program in the sandbox asks to open a URL. It replaces the last offer, and the end of the stream withdraws it.
@@ -532,7 +602,7 @@ export type LinkOffer = Message<"netclode.v1.LinkOffer"> & {
  * Use `create(LinkOfferSchema)` to create a new message.
  */
 export const LinkOfferSchema: GenMessage<LinkOffer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 12);
+  messageDesc(file_netclode_v1_terminal, 14);
 
 /**
  * What became of an offer. The first answer from any viewer counts.
@@ -556,10 +626,89 @@ export type LinkAnswer = Message<"netclode.v1.LinkAnswer"> & {
  * Use `create(LinkAnswerSchema)` to create a new message.
  */
 export const LinkAnswerSchema: GenMessage<LinkAnswer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 13);
+  messageDesc(file_netclode_v1_terminal, 15);
 
 /**
- * A terminal whose shell is running.
+ * What to run in a terminal.
+ *
+ * @generated from message netclode.v1.SetUpTerminalRequest
+ */
+export type SetUpTerminalRequest = Message<"netclode.v1.SetUpTerminalRequest"> & {
+  /**
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * @generated from field: bool keep_paused = 2;
+   */
+  keepPaused: boolean;
+
+  /**
+   * Empty means "main".
+   *
+   * @generated from field: string terminal = 3;
+   */
+  terminal: string;
+
+  /**
+   * A program and its arguments, to run before the shell. It is for the attach that follows, and is forgotten unless
+   * the terminal starts within a minute.
+   *
+   * @generated from field: repeated string argv = 4;
+   */
+  argv: string[];
+
+  /**
+   * A shell command to run in this terminal after each resume. Unset keeps the present one, and empty removes it.
+   *
+   * @generated from field: optional string on_resume = 5;
+   */
+  onResume?: string | undefined;
+
+  /**
+   * Start the terminal now, in `cwd`, with no viewer.
+   *
+   * @generated from field: bool start = 6;
+   */
+  start: boolean;
+
+  /**
+   * @generated from field: string cwd = 7;
+   */
+  cwd: string;
+};
+
+/**
+ * Describes the message netclode.v1.SetUpTerminalRequest.
+ * Use `create(SetUpTerminalRequestSchema)` to create a new message.
+ */
+export const SetUpTerminalRequestSchema: GenMessage<SetUpTerminalRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 16);
+
+/**
+ * The terminal is set up.
+ *
+ * @generated from message netclode.v1.SetUpTerminalResponse
+ */
+export type SetUpTerminalResponse = Message<"netclode.v1.SetUpTerminalResponse"> & {
+  /**
+   * Its shell was running already, so `argv` is not run.
+   *
+   * @generated from field: bool was_running = 1;
+   */
+  wasRunning: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.SetUpTerminalResponse.
+ * Use `create(SetUpTerminalResponseSchema)` to create a new message.
+ */
+export const SetUpTerminalResponseSchema: GenMessage<SetUpTerminalResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 17);
+
+/**
+ * A named terminal.
  *
  * @generated from message netclode.v1.Terminal
  */
@@ -578,6 +727,39 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
    * @generated from field: uint32 viewers = 3;
    */
   viewers: number;
+
+  /**
+   * The window title that its program has set. May be empty.
+   *
+   * @generated from field: string title = 4;
+   */
+  title: string;
+
+  /**
+   * Its shell's working folder. May be empty.
+   *
+   * @generated from field: string cwd = 5;
+   */
+  cwd: string;
+
+  /**
+   * @generated from field: netclode.v1.Activity activity = 6;
+   */
+  activity?: Activity | undefined;
+
+  /**
+   * It ran before a pause, and its shell will start when someone attaches or sends keys.
+   *
+   * @generated from field: bool not_started = 7;
+   */
+  notStarted: boolean;
+
+  /**
+   * The shell command that it runs after each resume. May be empty.
+   *
+   * @generated from field: string on_resume = 8;
+   */
+  onResume: string;
 };
 
 /**
@@ -585,7 +767,7 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
  * Use `create(TerminalSchema)` to create a new message.
  */
 export const TerminalSchema: GenMessage<Terminal> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 14);
+  messageDesc(file_netclode_v1_terminal, 18);
 
 /**
  * Whose terminals to list.
@@ -602,6 +784,13 @@ export type ListTerminalsRequest = Message<"netclode.v1.ListTerminalsRequest"> &
    * @generated from field: bool keep_paused = 2;
    */
   keepPaused: boolean;
+
+  /**
+   * Also list those that are `not_started`.
+   *
+   * @generated from field: bool all = 3;
+   */
+  all: boolean;
 };
 
 /**
@@ -609,10 +798,10 @@ export type ListTerminalsRequest = Message<"netclode.v1.ListTerminalsRequest"> &
  * Use `create(ListTerminalsRequestSchema)` to create a new message.
  */
 export const ListTerminalsRequestSchema: GenMessage<ListTerminalsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 15);
+  messageDesc(file_netclode_v1_terminal, 19);
 
 /**
- * The running terminals, oldest first.
+ * The terminals, oldest first.
  *
  * @generated from message netclode.v1.ListTerminalsResponse
  */
@@ -628,7 +817,7 @@ export type ListTerminalsResponse = Message<"netclode.v1.ListTerminalsResponse">
  * Use `create(ListTerminalsResponseSchema)` to create a new message.
  */
 export const ListTerminalsResponseSchema: GenMessage<ListTerminalsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 16);
+  messageDesc(file_netclode_v1_terminal, 20);
 
 /**
  * Which terminal to read.
@@ -666,7 +855,7 @@ export type PeekTerminalRequest = Message<"netclode.v1.PeekTerminalRequest"> & {
  * Use `create(PeekTerminalRequestSchema)` to create a new message.
  */
 export const PeekTerminalRequestSchema: GenMessage<PeekTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 17);
+  messageDesc(file_netclode_v1_terminal, 21);
 
 /**
  * The screen.
@@ -687,7 +876,7 @@ export type PeekTerminalResponse = Message<"netclode.v1.PeekTerminalResponse"> &
  * Use `create(PeekTerminalResponseSchema)` to create a new message.
  */
 export const PeekTerminalResponseSchema: GenMessage<PeekTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 18);
+  messageDesc(file_netclode_v1_terminal, 22);
 
 /**
  * What to type, and where.
@@ -725,7 +914,7 @@ export type SendToTerminalRequest = Message<"netclode.v1.SendToTerminalRequest">
  * Use `create(SendToTerminalRequestSchema)` to create a new message.
  */
 export const SendToTerminalRequestSchema: GenMessage<SendToTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 19);
+  messageDesc(file_netclode_v1_terminal, 23);
 
 /**
  * The input has been typed, or waits in order for a program that is slow to read.
@@ -740,7 +929,60 @@ export type SendToTerminalResponse = Message<"netclode.v1.SendToTerminalResponse
  * Use `create(SendToTerminalResponseSchema)` to create a new message.
  */
 export const SendToTerminalResponseSchema: GenMessage<SendToTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 20);
+  messageDesc(file_netclode_v1_terminal, 24);
+
+/**
+ * What to tell the user.
+ *
+ * @generated from message netclode.v1.NotifyRequest
+ */
+export type NotifyRequest = Message<"netclode.v1.NotifyRequest"> & {
+  /**
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * @generated from field: bool keep_paused = 2;
+   */
+  keepPaused: boolean;
+
+  /**
+   * Empty, or a terminal that is not running, marks the session as a whole.
+   *
+   * @generated from field: string terminal = 3;
+   */
+  terminal: string;
+
+  /**
+   * It is made one line, and cut to 300 characters.
+   *
+   * @generated from field: string message = 4;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message netclode.v1.NotifyRequest.
+ * Use `create(NotifyRequestSchema)` to create a new message.
+ */
+export const NotifyRequestSchema: GenMessage<NotifyRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 25);
+
+/**
+ * The message is now the activity's.
+ *
+ * @generated from message netclode.v1.NotifyResponse
+ */
+export type NotifyResponse = Message<"netclode.v1.NotifyResponse"> & {
+};
+
+/**
+ * Describes the message netclode.v1.NotifyResponse.
+ * Use `create(NotifyResponseSchema)` to create a new message.
+ */
+export const NotifyResponseSchema: GenMessage<NotifyResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 26);
 
 /**
  * Which terminal to close.
@@ -771,7 +1013,7 @@ export type CloseTerminalRequest = Message<"netclode.v1.CloseTerminalRequest"> &
  * Use `create(CloseTerminalRequestSchema)` to create a new message.
  */
 export const CloseTerminalRequestSchema: GenMessage<CloseTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 21);
+  messageDesc(file_netclode_v1_terminal, 27);
 
 /**
  * The terminal's processes have ended.
@@ -786,7 +1028,7 @@ export type CloseTerminalResponse = Message<"netclode.v1.CloseTerminalResponse">
  * Use `create(CloseTerminalResponseSchema)` to create a new message.
  */
 export const CloseTerminalResponseSchema: GenMessage<CloseTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 22);
+  messageDesc(file_netclode_v1_terminal, 28);
 
 /**
  * The named terminals of a session. The control plane relays these calls to the session's agent.
@@ -810,7 +1052,17 @@ export const TerminalService: GenService<{
     output: typeof AttachResponseSchema;
   },
   /**
-   * Lists the terminals whose shells are running.
+   * Says what a terminal runs when it starts, and after a pause. Of a terminal that is running, only the latter changes.
+   *
+   * @generated from rpc netclode.v1.TerminalService.SetUpTerminal
+   */
+  setUpTerminal: {
+    methodKind: "unary";
+    input: typeof SetUpTerminalRequestSchema;
+    output: typeof SetUpTerminalResponseSchema;
+  },
+  /**
+   * Lists the terminals whose shells are running, and if asked those that a pause has left to be started.
    *
    * @generated from rpc netclode.v1.TerminalService.ListTerminals
    */
@@ -841,7 +1093,17 @@ export const TerminalService: GenService<{
     output: typeof SendToTerminalResponseSchema;
   },
   /**
-   * Ends a terminal's whole process tree.
+   * Marks a terminal, or the session, as done with a message. Its owner is notified unless a viewer has the focus.
+   *
+   * @generated from rpc netclode.v1.TerminalService.Notify
+   */
+  notify: {
+    methodKind: "unary";
+    input: typeof NotifyRequestSchema;
+    output: typeof NotifyResponseSchema;
+  },
+  /**
+   * Ends a terminal's whole process tree, or forgets one that has not been started.
    *
    * @generated from rpc netclode.v1.TerminalService.CloseTerminal
    */

@@ -1,0 +1,78 @@
+// Each session's activities, as the leader last stored them. Every replica reads them from memory.
+import * as v from "valibot";
+import { ACTIVITY_STATES, type Activity, isResult } from "#lib/activity/activity.js";
+import type { RecordStore, Records, RecordType } from "../backends/records.js";
+import { isRunning, type Sandbox } from "../backends/sandboxes.js";
+
+export interface ActivityRecord {
+  /** The session's id. A session that has never had an activity has no record. */
+  id: string;
+  /** The boot of the agent that reported these. */
+  boot: string;
+  activities: Activity[];
+}
+
+export const ACTIVITY_RECORDS: RecordType<ActivityRecord> = {
+  name: "activity",
+  version: 1,
+  schema: v.object({
+    id: v.string(),
+    boot: v.string(),
+    activities: v.array(
+      v.object({
+        state: v.picklist(ACTIVITY_STATES),
+        kind: v.string(),
+        message: v.string(),
+        app: v.string(),
+        terminal: v.string(),
+        since: v.number(),
+        noticeId: v.string(),
+      }),
+    ),
+  }),
+};
+
+export class StoredActivities {
+  private readonly byId: Map<string, ActivityRecord>;
+  private readonly listeners = new Set<(id: string) => void>();
+
+  private constructor(readonly records: Records<ActivityRecord>) {
+    this.byId = new Map(records.list().map((record) => [record.id, record]));
+    records.watch((id, record) => {
+      if (record) this.byId.set(id, record);
+      else this.byId.delete(id);
+      for (const listener of this.listeners) listener(id);
+    });
+  }
+
+  static async open(store: RecordStore): Promise<StoredActivities> {
+    return new StoredActivities(await store.open(ACTIVITY_RECORDS));
+  }
+
+  /** Most urgent first. Once the agent that reported them has gone, only the results still hold. */
+  of(sandbox: Sandbox): Activity[] {
+    const record = this.byId.get(sandbox.id);
+    if (!record) return [];
+    const isCurrent = isRunning(sandbox) && sandbox.state.boot === record.boot;
+    return isCurrent ? record.activities : record.activities.filter(({ state }) => isResult(state));
+  }
+
+  /** Calls `listener` with the id of each session whose record changes. The result unsubscribes. */
+  watch(listener: (id: string) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** Writes nothing if that would change nothing. */
+  async write(record: ActivityRecord): Promise<void> {
+    const stored = this.byId.get(record.id);
+    const areBothEmpty = record.activities.length === 0 && !stored?.activities.length;
+    if (areBothEmpty || JSON.stringify(stored) === JSON.stringify(record)) return;
+    const updated = stored && (await this.records.update(record.id, () => record));
+    if (updated) return;
+    await this.records.add(record);
+    // An earlier leader may have added one that this replica had not heard of. That one has then stayed.
+    const isStored = JSON.stringify(this.byId.get(record.id)) === JSON.stringify(record);
+    if (!isStored) await this.records.update(record.id, () => record);
+  }
+}
