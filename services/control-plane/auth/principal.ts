@@ -16,6 +16,7 @@ const USER_SCOPE: ReadonlySet<Action> = new Set([
   Action.DESCRIBE,
   Action.MANAGE_TOKENS,
   Action.CREATE_SESSION,
+  Action.MANAGE_NOTIFICATIONS,
   Action.WATCH,
   Action.TYPE,
   Action.FILES,
