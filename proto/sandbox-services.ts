@@ -2,6 +2,7 @@
 
 import type { DescService } from "@bufbuild/protobuf";
 import { FileService } from "./netclode/v1/file_pb.js";
+import { JobService } from "./netclode/v1/job_pb.js";
 import { PortService } from "./netclode/v1/port_pb.js";
 import { ProcessService } from "./netclode/v1/process_pb.js";
 import { SshService } from "./netclode/v1/ssh_pb.js";
@@ -14,6 +15,7 @@ export const SANDBOX_SERVICES: readonly DescService[] = [
   PortService,
   FileService,
   ProcessService,
+  JobService,
   TerminalService,
   WorkspaceService,
 ];

@@ -8,9 +8,35 @@ export type { Client } from "./client.js";
 export type { Content } from "./content.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
 export type { Files, ReadOptions, WriteOptions } from "./files.js";
+export type { Job, JobOutcome, JobStatus } from "./job.js";
+export type {
+  JobLog,
+  JobLogOptions,
+  JobOptions,
+  Jobs,
+  ListJobsOptions,
+  RunJobOptions,
+  WaitForJobOptions,
+} from "./jobs.js";
+export type {
+  AddWebhookOptions,
+  BrowserSubscription,
+  Notifications,
+  NotificationTarget,
+  NotificationTest,
+  TestNotificationsOptions,
+  WebhookFormat,
+} from "./notifications.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
-export type { ListTerminalsOptions, StartOptions, TerminalInfo, TerminalOptions, Terminals } from "./terminals.js";
+export type {
+  ListTerminalsOptions,
+  NextTerminalOptions,
+  StartOptions,
+  TerminalInfo,
+  TerminalOptions,
+  Terminals,
+} from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type { CallOptions } from "./transport/rpc.js";
 export type {

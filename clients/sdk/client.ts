@@ -2,6 +2,8 @@
 
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Files } from "./files.js";
+import { Jobs, throughControlPlane } from "./jobs.js";
+import { Notifications } from "./notifications.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Terminals } from "./terminals.js";
@@ -15,7 +17,9 @@ export class Client {
   readonly sessions: Sessions;
   readonly terminals: Terminals;
   readonly files: Files;
+  readonly jobs: Jobs;
   readonly tokens: Tokens;
+  readonly notifications: Notifications;
   readonly workspace: Workspace;
   /** @internal */
   protected readonly rpc: Rpc;
@@ -30,7 +34,9 @@ export class Client {
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);
     this.files = new Files(rpc, this.sessions);
+    this.jobs = new Jobs(rpc, throughControlPlane(rpc, this.sessions));
     this.tokens = new Tokens(rpc);
+    this.notifications = new Notifications(rpc);
     this.workspace = new Workspace(rpc);
   }
 

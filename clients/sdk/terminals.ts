@@ -1,4 +1,5 @@
 // A session's named terminals.
+import { needsUser } from "#lib/activity/activity.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
@@ -40,6 +41,11 @@ export interface TerminalOptions extends CallOptions {
   terminal?: string | undefined;
 }
 
+export interface NextTerminalOptions extends CallOptions {
+  /** Looks in this session alone. Default: in all of your own. */
+  session?: SessionRef | undefined;
+}
+
 export interface StartOptions extends TerminalOptions, Pick<AttachOptions, "command" | "onResume" | "cwd"> {}
 
 /** A session's named terminals. Each has one shell, which keeps running when its viewers leave. */
@@ -69,6 +75,26 @@ export class Terminals {
   async start(session: SessionRef, options: StartOptions = {}): Promise<boolean> {
     const { wasRunning } = await this.setUp(session, options, { start: true, cwd: options.cwd });
     return !wasRunning;
+  }
+
+  /**
+   * Finds the terminal that has been blocked, done or in error for longest, in any of your own sessions or else in
+   * `session`. It fails with "not-found" if none is.
+   */
+  async next({ session, signal }: NextTerminalOptions = {}): Promise<{ session: Session; terminal: string }> {
+    const { user } = await this.rpc.require("activity", { signal });
+    const sessions =
+      session === undefined
+        ? (await this.sessions.list({ signal })).filter(({ owner }) => owner === user)
+        : [await this.sessions.get(session, { signal })];
+    const waiting = sessions.flatMap((one) =>
+      one.activities.flatMap(({ state, terminal, since }) =>
+        terminal !== null && needsUser(state) ? { session: one, terminal, since } : [],
+      ),
+    );
+    const [longest] = waiting.sort((a, b) => a.since.localeCompare(b.since));
+    if (!longest) throw new NetclodeError("not-found", "No terminal needs you. `netclode wait` returns when one does.");
+    return { session: longest.session, terminal: longest.terminal };
   }
 
   /** Returns the terminals whose shells are running. A paused session has none, and stays paused. */

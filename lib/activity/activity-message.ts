@@ -2,6 +2,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
 import { printable } from "#lib/base/printable.js";
+import { MAX_TIME_MS } from "#proto/limits.js";
 import {
   type Activity as ActivityMessage,
   type ActivitySchema,
@@ -12,8 +13,6 @@ import { ACTIVITY_STATES, type Activity, byUrgency, MAX_ACTIVITIES, MAX_MESSAGE_
 /** Room for the name of a terminal or a job, in which a letter may take two UTF-16 units. */
 const MAX_NAME_LENGTH = 128;
 const MAX_WORD_LENGTH = 32;
-/** The last moment that ISO 8601 writes with a year of four digits. */
-const MAX_TIME_MS = Date.UTC(9999, 11, 31);
 
 const STATES: Readonly<Record<Activity["state"], ActivityState>> = {
   blocked: ActivityState.BLOCKED,

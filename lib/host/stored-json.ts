@@ -1,7 +1,8 @@
 // Reads a stored JSON file that carries a format version.
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import * as v from "valibot";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { formatBytes } from "#lib/base/units.js";
 
 /** Decodes text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
 export function decodeText(bytes: Uint8Array): string {
@@ -42,6 +43,13 @@ export function readStoredJson<Schema extends v.GenericSchema>(
   const result = v.safeParse(schema, json);
   if (result.success) return result.output;
   throw damaged(path, describeIssue(result.issues[0]));
+}
+
+/** For a file that a user can replace. Reading a FIFO would hang, and a huge file would use up the memory. */
+export function requirePlainFile(path: string, maxBytes: number): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats && !stats.isFile()) throw new NetclodeError("invalid", `${path} is not a file.`);
+  if (stats && stats.size > maxBytes) throw damaged(path, `it is larger than ${formatBytes(maxBytes)}`);
 }
 
 function parseJson(path: string, text: string): unknown {

@@ -6,6 +6,9 @@ export const FOCUS_REPORTS = 1004;
 export const BRACKETED_PASTE = 2004;
 export const SIZE_REPORTS = 2048;
 
+/** Removes every status that programs have reported. */
+export const CLEAR_STATUS = "\x1b]7501;state=clear\x1b\\";
+
 const CSI = "\x1b[";
 const ALTERNATE_SCREENS = [47, 1047, 1049];
 const MOUSE_TRACKING = [9, 1000, 1002, 1003];
@@ -42,6 +45,8 @@ interface State {
   isInsideHyperlink?: boolean;
   /** What OSC 9;4 shows in the tab or the task bar. */
   progress?: { kind: string; percent: string } | undefined;
+  /** Whether the terminal may hold a program's status, from OSC 7501. */
+  hasStatusReports?: boolean;
 }
 
 function initialState(): State {
@@ -55,7 +60,8 @@ function initialState(): State {
 
 export class TerminalModes {
   private state = initialState();
-  private title: string | undefined;
+  /** The window's title, if a program has set one. */
+  title: string | undefined;
   /** Some terminals show this one on the tab, and the title on the window. */
   private iconName: string | undefined;
   /** The URL of the working folder, from OSC 7. */
@@ -68,6 +74,10 @@ export class TerminalModes {
 
   get isOnAlternateScreen(): boolean {
     return this.state.alternateScreen !== undefined;
+  }
+
+  get hasStatusReports(): boolean {
+    return this.state.hasStatusReports ?? false;
   }
 
   get kittyFlags(): number {
@@ -158,6 +168,7 @@ export class TerminalModes {
       ...[...state.colours.keys()].map(resetColour),
       state.isInsideHyperlink ? "\x1b]8;;\x1b\\" : "",
       state.progress ? osc("9;4", "0;0") : "",
+      state.hasStatusReports ? CLEAR_STATUS : "",
       `${CSI}23;0t`.repeat(this.savedTitles.length),
       // The default pen, and the ASCII character set.
       `${CSI}0m\x1b(B\x0f`,
@@ -249,6 +260,9 @@ export class TerminalModes {
         break;
       case "104":
         this.resetPalette(values);
+        break;
+      case "7501":
+        this.state.hasStatusReports = values[0] !== "state=clear";
         break;
       case "110":
       case "111":

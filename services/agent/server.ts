@@ -1,7 +1,9 @@
 // Puts the agent together from its capabilities and its API, and stops it.
 import { join } from "node:path";
+import { activityToMessage } from "#lib/activity/activity-message.js";
 import { VERSION } from "#lib/base/version.js";
 import type { Logger } from "#lib/host/logger.js";
+import { ActivityBoard } from "./activity/activity-board.js";
 import { type AgentEvent, addAgentService } from "./api/agent-service.js";
 import { addFileService } from "./api/file-service.js";
 import { type ListenOptions, listen } from "./api/listen.js";
@@ -40,10 +42,14 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   const { home, sharesProcesses } = options;
   addHomeDefaults(home, log);
   const environment = new Environment(home);
+  environment.sessionName = options.sessionId;
   if (process.platform === "darwin") useExecutableSpawnHelper(join(environment.ownFolder, "bin"));
-  const terminals = new Terminals(environment, log);
-  const sharedHome = sharesProcesses ? home : undefined;
   const events = new EventLog<AgentEvent>();
+  const board = new ActivityBoard((activities) =>
+    events.publish("activity", { case: "activity", value: { activities: activities.map(activityToMessage) } }),
+  );
+  const terminals = new Terminals(environment, board, log);
+  const sharedHome = sharesProcesses ? home : undefined;
   const idle = new IdleTracker({
     lastOutputAt: () => terminals.lastOutputAt,
     hasUserWork: () => hasUserWork(sharedHome),
@@ -67,9 +73,14 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   };
 
   const router = createAgentRouter(idle, () => stopped !== undefined, log);
-  const preparation = new Preparation(environment, log, options.restoreProgram);
-  addAgentService(router, { preparation, idle, events, stop });
-  addTerminalService(router, terminals, urlRequests, log);
+  const afterSetup = async (): Promise<string[]> => {
+    const warnings = terminals.runResumeCommands();
+    board.announce();
+    return warnings;
+  };
+  const preparation = new Preparation(environment, log, afterSetup, options.restoreProgram);
+  addAgentService(router, { preparation, idle, events, board, nextJobAt: () => undefined, stop });
+  addTerminalService(router, { terminals, environment, urlRequests, log });
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
   // Only a local session is handed its socket, and only a local one shares its host's network.

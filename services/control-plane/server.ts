@@ -5,7 +5,10 @@ import type { Logger } from "#lib/host/logger.js";
 import { packagePath } from "#lib/host/package-path.js";
 import { Router } from "#lib/rpc/node/router.js";
 import type { ListenAddress } from "#lib/urls/listen-address.js";
+import { storeActivities } from "./activity/activity-writer.js";
+import { StoredActivities } from "./activity/stored-activities.js";
 import { Agents } from "./agents/agents.js";
+import { followAllAgents } from "./agents/all-agent-events.js";
 import { CallGuard } from "./api/call-guard.js";
 import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
@@ -20,6 +23,7 @@ import { httpRoutes } from "./http/routes.js";
 import { WebAssets } from "./http/web-assets.js";
 import { webSocketBridge } from "./http/websocket-bridge.js";
 import { pauseIdleSessions } from "./idle/idle-pause.js";
+import { wakeForJobs } from "./idle/scheduled-wake.js";
 import type { Metrics } from "./metrics/metrics.js";
 import { addRelay } from "./relay/relay.js";
 import { Sessions } from "./sessions/sessions.js";
@@ -46,6 +50,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const { backend } = host;
   const { sandboxes, records, leadership } = backend;
   const tokens = await Tokens.open(records, log);
+  const activities = await StoredActivities.open(records);
   const budget = new BufferBudget(settings.NETCLODE_BUFFER_MEMORY, log);
   const agents = new Agents(sandboxes, budget);
   const limitMs = settings.NETCLODE_IDLE_PAUSE ?? host.defaultIdlePauseMs;
@@ -61,7 +66,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
   const metrics = metricsAddress ? await loadMetrics(sessions, budget) : undefined;
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
-  addSessionService(router, sessions);
+  addSessionService(router, { sessions, activities, agents });
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addRelay(router, { sessions, agents, log });
   addReflection(router);
@@ -77,7 +82,12 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const url = await listeners.listen(host.addresses, certFile && keyFile ? { certFile, keyFile } : undefined);
   if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
   const metricsPort = metricsAddress ? await metrics?.listen(metricsAddress) : undefined;
-  if (limitMs > 0) leadership.lead((signal) => pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
+  leadership.lead((signal) => {
+    const eventListeners = [storeActivities({ sandboxes, activities, log }, signal)];
+    if (limitMs > 0) eventListeners.push(pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
+    followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, eventListeners, signal);
+    wakeForJobs(sandboxes, log, signal);
+  });
   log.info({ url, metricsPort, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
 
   return {

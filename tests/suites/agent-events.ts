@@ -6,6 +6,7 @@ import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { followEvents } from "#services/control-plane/agents/agent-events.js";
 import { Agents } from "#services/control-plane/agents/agents.js";
+import { followAllAgents } from "#services/control-plane/agents/all-agent-events.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
@@ -49,7 +50,7 @@ export function agentEventsSuite(open: OpenBackend) {
       const errors = [];
       const listener = {
         idleAfterSeconds: 2,
-        onEvent: (event) => heard.push(event.value.isIdle),
+        onEvent: (event) => event.case === "idle" && heard.push(event.value.isIdle),
         onError: (error) => errors.push(error),
       };
       followEvents(agents, sandbox, listener, signal).catch(() => {});
@@ -71,7 +72,8 @@ export function agentEventsSuite(open: OpenBackend) {
       await type("for n in 1 2 3 4; do sleep 1; done; echo over-$n; sleep 600\r");
       const calls = vi.spyOn(connection, "call");
       const questions = () => calls.mock.calls.filter(([method]) => method === AgentService.method.getActivity);
-      pauseIdleSessions({ sandboxes, agents, limitMs: 1_000, log }, signal);
+      const idlePause = pauseIdleSessions({ sandboxes, agents, limitMs: 1_000, log }, signal);
+      followAllAgents({ sandboxes, agents, idleAfterMs: 1_000, log }, [idlePause], signal);
       const screen = async () => (await connection.call(TerminalService.method.peekTerminal, {})).text;
       await expect.poll(screen).toContain("over-4");
       expect(questions()).toEqual([]);

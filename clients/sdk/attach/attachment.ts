@@ -12,7 +12,7 @@ import {
   PROTOCOL_REVISION,
 } from "#proto/limits.js";
 import { type AttachResponse, type Opened, type Snapshot, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
-import { type Activity, toActivity } from "../activity.js";
+import { toActivity } from "../activity.js";
 import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
@@ -63,8 +63,6 @@ export class Attachment {
   private credit = 0;
   private size: TerminalSize;
   private hasFocus: boolean | undefined;
-  /** Whether the last call of `onActivity` gave one. */
-  private hasActivity = false;
   private isDetaching = false;
   /** Whether the latest connection has heard nothing from the agent, although the control plane answers. */
   private isAgentSilent = false;
@@ -284,8 +282,6 @@ export class Attachment {
     if (this.size !== sentSize) this.resize(this.size);
     // The focus may have changed since the first frame was sent.
     if (this.hasFocus !== undefined) this.setFocus(this.hasFocus);
-    // The agent says next if there still is an activity.
-    if (this.hasActivity) this.reportActivity(null, false);
     this.sendInput();
     this.opened.resolve();
   }
@@ -299,15 +295,10 @@ export class Attachment {
     } else if (frame.case === "resized") {
       this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
     } else if (frame.case === "activity") {
-      this.reportActivity(toActivity(frame.value.activity), frame.value.isReported);
+      this.options.onActivity?.(toActivity(frame.value.activity), { isReported: frame.value.isReported });
     }
     this.input.confirm(Number(inputWritten));
     this.sendInput();
-  }
-
-  private reportActivity(activity: Activity | null, isReported: boolean): void {
-    this.hasActivity = activity !== null;
-    this.options.onActivity?.(activity, { isReported });
   }
 
   private onSnapshot(stream: AttachStream, { first, missedOutput, endOffset, data }: Snapshot): void {

@@ -543,8 +543,8 @@ export const ExitSchema: GenMessage<Exit> = /*@__PURE__*/
   messageDesc(file_netclode_v1_terminal, 12);
 
 /**
- * What the terminal's program is doing. It follows `opened` if there is any activity, and then comes at each change, at
- * most 20 times a second. It is not in step with the output.
+ * What the terminal's program is doing. It follows `opened` on a reconnect or if there is any activity, and then comes
+ * at each change, at most 20 times a second. It is not in step with the output.
  *
  * @generated from message netclode.v1.ActivityChange
  */

@@ -2,6 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { Activity } from "#lib/activity/activity.js";
+import { activityToMessage } from "#lib/activity/activity-message.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { Deferred } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
@@ -43,6 +45,7 @@ export async function serveAttach(
       size: clampSize(open.size),
       isReadOnly: open.readOnly,
       answersQueries: open.answersQueries,
+      hasFocus: open.focus?.hasFocus,
       scrollback: open.scrollback,
       isReconnect: open.resume !== undefined,
       outputOffset: replayOffset(open, isNew),
@@ -95,7 +98,7 @@ export async function serveAttach(
 /** Neither a reconnect nor a read-only viewer starts a shell. */
 function terminalFor(terminals: Terminals, { terminal: name, resume, readOnly, size, cwd }: Open): OpenedTerminal {
   if (!resume && !readOnly) return terminals.open(name, clampSize(size), cwd);
-  const terminal = resume ? terminals.find(name) : terminals.require(name, "running");
+  const terminal = resume ? terminals.find(name) : terminals.require(name);
   if (!terminal)
     throw new NetclodeError(
       "terminal-gone",
@@ -118,6 +121,7 @@ function dispatch({ frame }: AttachRequest, attachment: Attachment): void {
   if (frame.case === "input") attachment.input(Number(frame.value.offset), frame.value.data);
   else if (frame.case === "credit") attachment.credit(frame.value.bytes);
   else if (frame.case === "resize") attachment.resize(frame.value);
+  else if (frame.case === "focus") attachment.setFocus(frame.value.hasFocus);
   else if (frame.case === "open")
     throw new NetclodeError("invalid", "Only the first frame of an attach may be `open`.");
 }
@@ -148,6 +152,10 @@ class FrameSink implements ViewerSink {
 
   resized(size: Size): void {
     this.send({ case: "resized", value: size });
+  }
+
+  activity(activity: Activity | undefined, isReported: boolean): void {
+    this.send({ case: "activity", value: { activity: activity && activityToMessage(activity), isReported } });
   }
 
   inputWritten(offset: number): void {

@@ -1,7 +1,6 @@
 // Whether any process of the user's is doing something that a pause would cut short.
-import { listProcesses, type ProcessEntry, processesWithHome } from "../processes/process-table.js";
+import { listProcesses, type ProcessEntry, processesWithHome, SHELL_NAMES } from "../processes/process-table.js";
 
-const SHELLS = new Set(["bash", "sh", "dash", "zsh", "fish"]);
 /** These only serve other processes, which count for themselves. For a running container, that is its shim. */
 const HELPERS = new Set(["sudo", "su", "dockerd", "containerd"]);
 
@@ -24,6 +23,6 @@ function processesBesideAgent(): ProcessEntry[] {
 }
 
 function isWork({ name, isSleeping, hasTerminal }: ProcessEntry): boolean {
-  const isAtPrompt = SHELLS.has(name) && isSleeping && hasTerminal;
+  const isAtPrompt = SHELL_NAMES.has(name) && isSleeping && hasTerminal;
   return !HELPERS.has(name) && !isAtPrompt;
 }

@@ -14,6 +14,8 @@ export class Environment {
   readonly browser: string;
   /** From `--env`. */
   sessionVariables: Record<string, string> = {};
+  /** The session's name, or its id until the control plane has told the name. */
+  sessionName = "";
 
   constructor(readonly home: string) {
     this.workspace = join(home, "workspace");
@@ -36,6 +38,7 @@ export class Environment {
       COLORTERM: "truecolor",
       LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
       PATH: path.join(":"),
+      NETCLODE_SESSION: this.sessionName,
       ...this.sessionVariables,
     };
   }

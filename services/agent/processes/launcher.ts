@@ -1,5 +1,6 @@
 // Builds the command lines with which the agent starts the user's processes. Each begins as a small bash script.
 import { OVERRIDE_PREFIX, READ_PROFILE, RUN_AFTER_PROFILE } from "./profile-scripts.js";
+import { PROMPT_HOOK, START_SHELL } from "./shell-scripts.js";
 
 export const SHELL = "/bin/bash";
 
@@ -24,11 +25,9 @@ export function overriding(variables: Record<string, string>): Record<string, st
   return Object.fromEntries(Object.entries(variables).map(([name, value]) => [OVERRIDE_PREFIX + name, value]));
 }
 
-/**
- * An interactive shell. It turns IUTF8 on, which Backspace needs, and node-pty leaves off when it delivers raw bytes.
- */
-export function shellCommand(): Command {
-  return launch('command -p stty iutf8 2>/dev/null; exec "$@"', [SHELL, "-l"]);
+/** An interactive shell. If `argv` is not empty, that runs first. */
+export function shellCommand(argv: readonly string[]): Command {
+  return launch(START_SHELL, [SHELL, PROMPT_HOOK, ...argv]);
 }
 
 /** -p keeps this first shell from reading BASH_ENV. */

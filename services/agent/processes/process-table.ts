@@ -1,10 +1,12 @@
 // The processes that the agent can see. Unlike `HostProcesses` in lib/, this is synchronous, and tells each process's
 // state, terminal and Unix session.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import { statFields } from "#lib/host/process-identity.js";
 import { procIds, readProc } from "#lib/host/processes.js";
 import { MIB } from "#proto/limits.js";
+
+export const SHELL_NAMES: ReadonlySet<string> = new Set(["bash", "sh", "dash", "zsh", "fish"]);
 
 export interface ProcessEntry {
   pid: number;
@@ -62,6 +64,12 @@ function listWithPs(): ProcessEntry[] {
     });
   }
   return entries;
+}
+
+/** One of the fields that ps shows of a process. Empty if there is no such process. */
+export function psOf(pid: number, field: string): string {
+  const { stdout } = spawnSync("/bin/ps", ["-o", `${field}=`, "-p", `${pid}`], { encoding: "utf8" });
+  return stdout?.trim() ?? "";
 }
 
 function ps(...args: string[]): string[] {

@@ -8,6 +8,8 @@ import { runRestoreProgram } from "./restore-packages.js";
 import { StateFile } from "./state-file.js";
 
 export interface Setup {
+  /** Empty if the control plane is too old to tell. */
+  sessionName: string;
   repos: string[];
   env: Record<string, string>;
 }
@@ -21,6 +23,8 @@ export class Preparation {
   constructor(
     private readonly environment: Environment,
     private readonly log: Logger,
+    /** Starts what needs the session's variables and files. It returns warnings. */
+    private readonly afterSetup: () => Promise<string[]>,
     restoreProgram?: string,
   ) {
     // Restoring needs no setup, so it starts at once. A sandbox from a warm pool has usually long finished it.
@@ -36,14 +40,16 @@ export class Preparation {
     return this.done;
   }
 
-  private async prepare({ repos, env }: Setup): Promise<string> {
+  private async prepare({ sessionName, repos, env }: Setup): Promise<string> {
     this.environment.sessionVariables = env;
+    if (sessionName) this.environment.sessionName = sessionName;
     const restoreWarning = await this.restored;
     const warnings = await this.cloneAll(repos).catch((error: unknown) => [
       `No repository was cloned: ${messageOf(error)}`,
     ]);
     this.progress = "";
     warnings.push(restoreWarning, await runOnStart(this.environment, this.log));
+    warnings.push(...(await this.afterSetup()));
     this.log.info("agent ready");
     return warnings.filter(Boolean).join(" ");
   }

@@ -1,10 +1,10 @@
 // ~/.netclode/state.json: what the agent remembers from one start to the next.
 import { createHash } from "node:crypto";
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { replaceFile } from "#lib/host/atomic-file.js";
-import { readStoredJson } from "#lib/host/stored-json.js";
+import { readStoredJson, requirePlainFile } from "#lib/host/stored-json.js";
+import { MIB } from "#proto/limits.js";
 
 const FORMAT = 1;
 const Stored = v.object({
@@ -20,9 +20,7 @@ export class StateFile {
   /** Throws for a damaged or newer file, which is then left as it is. */
   constructor(ownFolder: string) {
     this.path = join(ownFolder, "state.json");
-    // Reading a FIFO would hang the agent.
-    if (statSync(this.path, { throwIfNoEntry: false })?.isFile() === false)
-      throw new Error(`${this.path} is not a file.`);
+    requirePlainFile(this.path, MIB);
     this.triedRepos = readStoredJson(this.path, FORMAT, Stored)?.triedRepos ?? [];
   }
 

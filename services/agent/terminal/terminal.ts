@@ -1,9 +1,11 @@
 // One run of a shell. It connects the PTY, the log of its output, the emulated screen and the viewers.
 import { randomUUID } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
 import { Deferred } from "#lib/base/waiting.js";
-import { BRACKETED_PASTE, type TerminalModes } from "#lib/terminal/modes.js";
+import { BRACKETED_PASTE, FOCUS_REPORTS, type TerminalModes } from "#lib/terminal/modes.js";
 import { INPUT_WINDOW_BYTES, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import { type ForegroundProgram, foregroundProgram } from "../processes/foreground-program.js";
 import { OutputFilter } from "./output/output-filter.js";
 import { OutputLog } from "./output/output-log.js";
 import { SizeLog } from "./output/size-log.js";
@@ -11,19 +13,34 @@ import { Pty, type PtyOptions } from "./pty/pty.js";
 import { FocusAndSizeReports, type ReportSource } from "./queries/focus-and-size-reports.js";
 import { QueryResponder } from "./queries/query-responder.js";
 import { replaceReplies } from "./queries/sequences.js";
+import { drawEarlierOutput } from "./saved/earlier-output.js";
 import { Screen } from "./screen/screen.js";
 import { readText } from "./screen/screen-text.js";
 import { drawScreens } from "./screen/snapshot.js";
 import { SendQueue } from "./send-keys/send-queue.js";
 import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
+import type { CommandSource } from "./status/command-timer.js";
+import { decodeBytes } from "./status/status.js";
+import { type ActivityListener, TerminalActivity } from "./status/terminal-activity.js";
 import { type Client, ClientRegistry } from "./viewers/client-registry.js";
 import { Viewer, type ViewerSink, type ViewerSource } from "./viewers/viewer.js";
+
+const MAX_TITLE_LENGTH = 256;
+
+export interface TerminalOptions extends Pick<PtyOptions, "argv" | "size" | "cwd" | "env"> {
+  name: string;
+  /** Printed before anything of the shell's. */
+  earlierOutput: string;
+  listener: ActivityListener;
+}
 
 export interface AttachOptions {
   clientId: string;
   size: WindowSize;
   isReadOnly: boolean;
   answersQueries: boolean;
+  /** Unset if the viewer leaves it to its terminal to report the focus. */
+  hasFocus: boolean | undefined;
   scrollback: number;
   isReconnect: boolean;
   /** Where to replay from. Without it the viewer starts with a snapshot. */
@@ -44,36 +61,42 @@ export interface Attachment {
   heard(): void;
   input(offset: number, data: Uint8Array): void;
   resize(size: WindowSize): void;
+  setFocus(hasFocus: boolean): void;
   credit(bytes: number): void;
   /** A client that has "lost" its connection is remembered, since it may come back. */
   leave(how: "detached" | "lost"): void;
 }
 
-export class Terminal implements ViewerSource, ReportSource {
+export class Terminal implements ViewerSource, ReportSource, CommandSource {
   readonly instance = randomUUID();
   readonly log = new OutputLog();
   readonly sizes: SizeLog;
+  readonly activity: TerminalActivity;
   readonly ended = new Deferred<number>();
   exitCode: number | undefined;
   size: WindowSize;
   lastOutputAt = Date.now();
   private readonly clients = new ClientRegistry();
-  private readonly filter = new OutputFilter(
-    this.log,
-    (query, replyKind) => this.onQuery(query, replyKind),
-    (mode, wasOn) => this.onModeSet(mode, wasOn),
-  );
+  private readonly filter = new OutputFilter(this.log, {
+    query: (query, replyKind) => this.onQuery(query, replyKind),
+    modeSet: (mode, wasOn) => this.onModeSet(mode, wasOn),
+    sequence: (text) => this.activity.tracker.observe(text),
+    bell: () => this.activity.tracker.noteBell(),
+    prompt: (code) => this.activity.tracker.notePrompt(code),
+  });
   private readonly screen: Screen;
   private readonly pty: Pty;
   private readonly responder: QueryResponder;
   private readonly reports: FocusAndSizeReports;
   private readonly sendQueue: SendQueue;
 
-  constructor({ size, cwd, env }: Pick<PtyOptions, "size" | "cwd" | "env">) {
+  constructor({ name, argv, size, cwd, env, earlierOutput, listener }: TerminalOptions) {
+    this.activity = new TerminalActivity(name, this, this.clients, listener);
     this.size = size;
     this.sizes = new SizeLog(size);
     this.screen = new Screen(this.log, size, () => this.updateFlowControl());
     this.pty = new Pty({
+      argv,
       size,
       cwd,
       env,
@@ -83,6 +106,7 @@ export class Terminal implements ViewerSource, ReportSource {
     this.responder = new QueryResponder(this.screen, (text) => this.writeToProgram(text));
     this.reports = new FocusAndSizeReports(this, this.clients, this.responder);
     this.sendQueue = new SendQueue(this.pty, this.modes, () => this.lastOutputAt);
+    if (earlierOutput) this.onOutput(Buffer.from(earlierOutput));
   }
 
   /** The modes that are in force at the end of the log. */
@@ -98,9 +122,21 @@ export class Terminal implements ViewerSource, ReportSource {
     return this.clients.attached.length;
   }
 
+  get hasFocusedViewer(): boolean {
+    return this.clients.hasFocus;
+  }
+
+  get title(): string {
+    return printable(decodeBytes(this.modes.title ?? ""), MAX_TITLE_LENGTH);
+  }
+
+  foreground(): ForegroundProgram | undefined {
+    return foregroundProgram(this.pid);
+  }
+
   /** Adds a viewer, whose frames go to `sink`. It replaces any earlier viewer of the same client. */
   attach(options: AttachOptions, sink: ViewerSink): Attachment {
-    const { size, isReadOnly, answersQueries, outputOffset } = options;
+    const { size, isReadOnly, answersQueries, hasFocus, isReconnect, outputOffset } = options;
     if (outputOffset !== undefined && outputOffset > this.log.end) {
       throw new NetclodeError("invalid", `The output offset ${outputOffset} is beyond the terminal's ${this.log.end}.`);
     }
@@ -108,22 +144,26 @@ export class Terminal implements ViewerSource, ReportSource {
     this.dismiss(client, new NetclodeError("conflict", "A newer stream of the same client has replaced this one."));
     if (outputOffset !== undefined) client.queries.forgetAfter(outputOffset);
     // An automatic reconnect must not take the terminal's size away from whoever is typing.
-    if (!options.isReconnect || !isSameSize(size, client.size)) this.clients.activate(client);
+    if (!isReconnect || !isSameSize(size, client.size)) this.clients.activate(client);
     client.size = size;
     client.isReadOnly = isReadOnly;
     client.answersQueries = answersQueries;
+    client.tellsFocus = hasFocus !== undefined;
+    client.hasFocus = hasFocus ?? client.hasFocus;
     // The terminal is resized before the viewer joins, so that the first size that the viewer is told is the new one.
     if (!isReadOnly && client.activeOrder >= (this.clients.active?.activeOrder ?? 0)) this.resize(size);
 
     const viewer = new Viewer(this, sink, client, Math.min(options.scrollback, MAX_SCROLLBACK_LINES), outputOffset);
     this.clients.setViewer(client, viewer);
     this.reports.noteViewers();
-    return this.createAttachment(client, viewer);
+    this.activity.noteAttach(client, isReconnect);
+    return this.createAttachment(client, viewer, isReconnect);
   }
 
   /** Types `data` for a caller that is not attached. */
   async send(data: Uint8Array): Promise<void> {
     this.requireRoom(data.length + this.sendQueue.queuedBytes);
+    if (data.length > 0) this.activity.noteInput(data);
     await this.sendQueue.send(data);
   }
 
@@ -131,9 +171,13 @@ export class Terminal implements ViewerSource, ReportSource {
     return this.screen.inspect((emulator) => readText(emulator, scrollback));
   }
 
+  drawAsEarlierOutput(): Promise<string> {
+    return this.screen.inspect((emulator) => drawEarlierOutput(emulator, new Date()));
+  }
+
   async snapshot(scrollback: number): Promise<Uint8Array> {
     const before = Buffer.from(this.modes.replayBeforeScreens(), "latin1");
-    const after = Buffer.from(this.modes.replayAfterScreens(), "latin1");
+    const after = Buffer.from(this.modes.replayAfterScreens() + this.activity.tracker.reports.replay(), "latin1");
     const screens = await this.screen.inspect((emulator) => drawScreens(emulator, scrollback));
     return Buffer.concat([before, Buffer.from(screens), after]);
   }
@@ -157,7 +201,7 @@ export class Terminal implements ViewerSource, ReportSource {
     this.updateFlowControl();
   }
 
-  private createAttachment(client: Client, viewer: Viewer): Attachment {
+  private createAttachment(client: Client, viewer: Viewer, isReconnect: boolean): Attachment {
     const whileAttached =
       <Args extends unknown[]>(action: (...args: Args) => void) =>
       (...args: Args): void => {
@@ -169,6 +213,7 @@ export class Terminal implements ViewerSource, ReportSource {
       start: whileAttached(() => {
         viewer.sink.inputWritten(client.inputWritten);
         viewer.start();
+        this.activity.noteStart(client, isReconnect);
         this.updateFlowControl();
       }),
       heard: () => {
@@ -180,10 +225,19 @@ export class Terminal implements ViewerSource, ReportSource {
         this.clients.activate(client);
         this.fitToActiveClient();
       }),
+      setFocus: whileAttached((hasFocus) => {
+        client.tellsFocus = true;
+        if (hasFocus === client.hasFocus) return;
+        client.hasFocus = hasFocus;
+        this.reports.noteViewers();
+        this.activity.noteFocus(client);
+      }),
       credit: whileAttached((bytes) => viewer.credit(bytes)),
       leave: whileAttached((how) => {
+        if (how === "detached") this.activity.noteDetach(client);
         this.release(client, how);
         this.reports.noteViewers();
+        this.activity.updateFocus();
         this.fitToActiveClient();
         this.updateFlowControl();
       }),
@@ -204,12 +258,17 @@ export class Terminal implements ViewerSource, ReportSource {
     }
     this.requireRoom(data.length);
     client.inputReceived = end;
+    const hadFocus = client.hasFocus;
     const { input, hasKeys } = replaceReplies(
       data,
       (reply, kind, isAmongKeys) =>
         this.reports.takeReport(client, reply, isAmongKeys) ?? client.queries.takeReply(kind, reply),
     );
+    // With focus reports off, keys are the only sign that the terminal has the focus again.
+    if (hasKeys && !client.tellsFocus && !this.modes.isOn(FOCUS_REPORTS)) client.hasFocus = true;
+    if (client.hasFocus !== hadFocus) this.activity.noteFocus(client);
     if (hasKeys) {
+      this.activity.noteInput(input, client);
       this.sendQueue.noteReader();
       this.clients.activate(client);
       this.fitToActiveClient();
@@ -229,6 +288,7 @@ export class Terminal implements ViewerSource, ReportSource {
     const from = this.log.end;
     this.screen.noteOutput(from, this.filter.push(data));
     this.lastOutputAt = Date.now();
+    this.activity.tracker.noteOutput();
     for (const { viewer } of this.clients.attached) viewer.pump();
     this.updateFlowControl();
   }
@@ -241,8 +301,12 @@ export class Terminal implements ViewerSource, ReportSource {
   }
 
   private onModeSet(mode: number, wasOn: boolean): void {
-    if (mode === BRACKETED_PASTE) this.sendQueue.noteReader();
+    if (mode === BRACKETED_PASTE) {
+      this.sendQueue.noteReader();
+      this.activity.tracker.notePasteMode();
+    }
     this.reports.noteMode(mode, wasOn);
+    if (mode === FOCUS_REPORTS) this.activity.updateFocus();
   }
 
   /** Writes an answer or a report to the program's input. It is dropped if too much unread input is waiting. */
@@ -255,6 +319,8 @@ export class Terminal implements ViewerSource, ReportSource {
     this.filter.finish(code);
     this.screen.noteOutput(from, false);
     this.exitCode = code;
+    this.activity.tracker.notePrompt(code);
+    this.activity.tracker.stop();
     for (const { viewer } of this.clients.attached) viewer.pump();
     this.ended.resolve(code);
   }

@@ -1,6 +1,7 @@
 // Each session's activities, as the leader last stored them. Every replica reads them from memory.
 import * as v from "valibot";
-import { ACTIVITY_STATES, type Activity, isResult } from "#lib/activity/activity.js";
+import { type Activity, isResult } from "#lib/activity/activity.js";
+import { StoredActivity } from "#lib/activity/stored-activity.js";
 import type { RecordStore, Records, RecordType } from "../backends/records.js";
 import { isRunning, type Sandbox } from "../backends/sandboxes.js";
 
@@ -15,21 +16,7 @@ export interface ActivityRecord {
 export const ACTIVITY_RECORDS: RecordType<ActivityRecord> = {
   name: "activity",
   version: 1,
-  schema: v.object({
-    id: v.string(),
-    boot: v.string(),
-    activities: v.array(
-      v.object({
-        state: v.picklist(ACTIVITY_STATES),
-        kind: v.string(),
-        message: v.string(),
-        app: v.string(),
-        terminal: v.string(),
-        since: v.number(),
-        noticeId: v.string(),
-      }),
-    ),
-  }),
+  schema: v.object({ id: v.string(), boot: v.string(), activities: v.array(StoredActivity) }),
 };
 
 export class StoredActivities {

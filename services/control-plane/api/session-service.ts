@@ -1,20 +1,25 @@
 // SessionService: turns requests into calls on Sessions, and sandboxes into messages.
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
+import type { Activity } from "#lib/activity/activity.js";
+import { activityToMessage } from "#lib/activity/activity-message.js";
 import { requireExactName } from "#lib/base/session-names.js";
 import { abortable, Deferred, finishesWithin } from "#lib/base/waiting.js";
 import type { Router } from "#lib/rpc/node/router.js";
 import type { ServerStream } from "#lib/rpc/stream.js";
 import { HEARTBEAT_INTERVAL_MS } from "#proto/limits.js";
 import { type SessionSchema, SessionService, SessionStatus } from "#proto/netclode/v1/session_pb.js";
+import { askForActivities } from "../activity/ask-agent.js";
+import type { StoredActivities } from "../activity/stored-activities.js";
+import type { Agents } from "../agents/agents.js";
 import type { Sandbox } from "../backends/sandboxes.js";
 import { isVisibleTo } from "../sessions/lookup.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
 import type { Call } from "./call-guard.js";
 
 const { method } = SessionService;
-/** Keeps a message of the watch far below the size limit. */
-const WATCH_BATCH_SESSIONS = 200;
+/** Each session and each activity is an item. This many keep a message of the watch below the size limit. */
+const WATCH_BATCH_ITEMS = 200;
 
 type SessionMessage = MessageInitShape<typeof SessionSchema>;
 
@@ -26,10 +31,17 @@ const STATUSES: Readonly<Record<Status, SessionStatus>> = {
   error: SessionStatus.ERROR,
 };
 
-export function addSessionService(router: Router<Call>, sessions: Sessions): void {
+export interface SessionServiceParts {
+  sessions: Sessions;
+  activities: StoredActivities;
+  agents: Agents;
+}
+
+export function addSessionService(router: Router<Call>, parts: SessionServiceParts): void {
+  const { sessions, agents } = parts;
   /** Describes the session as it is after a change, or as it was if it has been deleted since. */
-  const respondWith = (sandbox: Sandbox): { session: SessionMessage } => ({
-    session: toMessage(sessions, sessions.get(sandbox.id) ?? sandbox),
+  const respondWith = (sandbox: Sandbox, activities?: Activity[]): { session: SessionMessage } => ({
+    session: toMessage(parts, sessions.get(sandbox.id) ?? sandbox, activities),
   });
 
   router.unary(method.createSession, async ({ requestId, name, resources, setup }, { principal }) => {
@@ -43,11 +55,16 @@ export function addSessionService(router: Router<Call>, sessions: Sessions): voi
       },
       setup: { repos: setup?.repos ?? [], env: setup?.env ?? {} },
     });
-    return { session: toMessage(sessions, sandbox) };
+    return { session: toMessage(parts, sandbox) };
   });
   router.unary(method.getSession, async ({ session }, call) => respondWith(await sessions.find(call, session)));
+  router.unary(method.refreshSession, async ({ session }, call) => {
+    const sandbox = await sessions.find(call, session);
+    return respondWith(sandbox, await askForActivities(sessions, agents, sandbox));
+  });
+
   router.unary(method.listSessions, async (_request, { principal }) => ({
-    sessions: sessions.list(principal).map((sandbox) => toMessage(sessions, sandbox)),
+    sessions: sessions.list(principal).map((sandbox) => toMessage(parts, sandbox)),
   }));
   router.unary(method.pauseSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
@@ -70,18 +87,23 @@ export function addSessionService(router: Router<Call>, sessions: Sessions): voi
     await sessions.remove(sandbox, call.principal, { onlyIfNeverReady });
     return {};
   });
-  router.stream(method.watchSessions, (stream, call) => watch(sessions, stream, call));
+  router.stream(method.watchSessions, (stream, call) => watch(parts, stream, call));
 }
 
 /** Keeps only the ids that have changed, so a slow reader costs at most one entry for each session. */
-async function watch(sessions: Sessions, stream: ServerStream<typeof method.watchSessions>, call: Call): Promise<void> {
+async function watch(
+  parts: SessionServiceParts,
+  stream: ServerStream<typeof method.watchSessions>,
+  call: Call,
+): Promise<void> {
+  const { sessions, activities } = parts;
   const { principal, signal } = call;
   const { session } = await stream.first();
   const only = session ? await sessions.find(call, session) : undefined;
   const changed = new Set((only ? [only] : sessions.list(principal)).map(({ id }) => id));
   const known = new Set(changed);
   let nextChange = new Deferred();
-  const unwatch = sessions.watch(only?.id, (id) => {
+  const onChange = (id: string): void => {
     const sandbox = sessions.get(id);
     // A deletion is news only if the caller has been told of that session.
     const isNews = sandbox ? isVisibleTo(principal, sandbox) : known.has(id);
@@ -89,31 +111,52 @@ async function watch(sessions: Sessions, stream: ServerStream<typeof method.watc
     known.add(id);
     changed.add(id);
     nextChange.resolve();
+  };
+  const unwatch = sessions.watch(only?.id, onChange);
+  const unwatchActivities = activities.watch((id) => {
+    if (!only || id === only.id) onChange(id);
   });
   // The caller may be waiting for a change that it made through another replica.
   if (only) sessions.refresh(only).catch(() => {});
   try {
     let synced = false;
     for (;;) {
-      const ids = [...changed].slice(0, WATCH_BATCH_SESSIONS);
+      const ids = nextBatch(parts, changed);
       for (const id of ids) changed.delete(id);
       const present = ids.flatMap((id) => sessions.get(id) ?? []);
       const deletedIds = ids.filter((id) => !present.some((sandbox) => sandbox.id === id));
       for (const id of deletedIds) known.delete(id);
       if (changed.size === 0) synced = true;
       nextChange = new Deferred();
-      await stream.write({ sessions: present.map((sandbox) => toMessage(sessions, sandbox)), deletedIds, synced });
+      await stream.write({ sessions: present.map((sandbox) => toMessage(parts, sandbox)), deletedIds, synced });
       if (changed.size === 0) await abortable(finishesWithin(nextChange.promise, HEARTBEAT_INTERVAL_MS), signal);
     }
   } finally {
     nextChange.resolve();
     unwatch();
+    unwatchActivities();
   }
 }
 
-function toMessage(sessions: Sessions, sandbox: Sandbox): SessionMessage {
+function nextBatch({ sessions, activities }: SessionServiceParts, changed: Set<string>): string[] {
+  const ids: string[] = [];
+  let items = 0;
+  for (const id of changed) {
+    const sandbox = sessions.get(id);
+    items += 1 + (sandbox ? activities.of(sandbox).length : 0);
+    if (items > WATCH_BATCH_ITEMS) break;
+    ids.push(id);
+  }
+  return ids;
+}
+
+function toMessage(
+  parts: SessionServiceParts,
+  sandbox: Sandbox,
+  activities: Activity[] = parts.activities.of(sandbox),
+): SessionMessage {
   const { id, name, owner, size, isolated, sharesHostNetwork, keepAwakeUntil } = sandbox;
-  const { status, reason } = sessions.statusOf(sandbox);
+  const { status, reason } = parts.sessions.statusOf(sandbox);
   return {
     id,
     name,
@@ -126,5 +169,6 @@ function toMessage(sessions: Sessions, sandbox: Sandbox): SessionMessage {
     sharesHostNetwork,
     keepAwakeUntil:
       keepAwakeUntil && keepAwakeUntil.getTime() > Date.now() ? timestampFromDate(keepAwakeUntil) : undefined,
+    activities: activities.map((activity) => activityToMessage({ ...activity, noticeId: "" })),
   };
 }

@@ -31,7 +31,7 @@ export type SandboxState =
       reason: string;
     }
   | { kind: "pausing"; reason?: string }
-  | { kind: "paused"; reason: string }
+  | { kind: "paused"; reason: string; wakeAt?: Date | undefined }
   | { kind: "failed"; reason: string };
 
 export interface Sandbox {
@@ -48,7 +48,7 @@ export interface Sandbox {
   keepAwakeUntil: Date | undefined;
   /** When `markUsed` or `markPrepared` was last called, as far as is known. */
   usedAt: Date | undefined;
-  /** Changes with every write, for `PauseOptions.ifVersion`. */
+  /** Changes with every write, for the `ifVersion` of a pause or a resume. */
   version: string;
   state: SandboxState;
 }
@@ -76,7 +76,14 @@ export interface NewSandbox {
 export interface PauseOptions {
   /** Shown as the paused session's reason. */
   reason?: string;
+  /** When the leader is to resume the session. A pause without it removes that time, even from a paused session. */
+  wakeAt?: Date | undefined;
   /** Fail with "conflict" if the sandbox has changed since this version. Every automatic pause sets it. */
+  ifVersion?: string;
+}
+
+export interface ResumeOptions {
+  /** Fail with "conflict" if the sandbox has changed since this version. Every automatic resume sets it. */
   ifVersion?: string;
 }
 
@@ -115,7 +122,7 @@ export interface Sandboxes {
   /** Records that the agent of this boot has its setup, which makes the session ready. Ignores an old boot. */
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
   /** Returns once the state has left "paused" and "pausing". The agent may still be starting. */
-  resume(id: string): Promise<void>;
+  resume(id: string, options?: ResumeOptions): Promise<void>;
   /** Returns once the state is "pausing" or "paused". The shells get to save their history. */
   pause(id: string, options?: PauseOptions): Promise<void>;
   keepAwake(id: string, until: Date): Promise<void>;

@@ -3,14 +3,15 @@
 // Each agent says on its event stream when its sandbox has become idle. The leader then waits out any keep-awake,
 // asks the agent once more, since the event may be old by then, and pauses the session. An agent of the first release
 // has no events, so it is asked each time that its session could first be due.
+import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { hasReason, messageOf } from "#lib/base/errors.js";
 import { formatDuration } from "#lib/base/units.js";
-import { abortable, Deferred, onAbort, sleep } from "#lib/base/waiting.js";
+import { onAbort, sleep } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
-import { DEAD_CONNECTION_MS } from "#proto/limits.js";
+import { DEAD_CONNECTION_MS, MAX_TIME_MS } from "#proto/limits.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
-import { type EventListener, followEvents } from "../agents/agent-events.js";
 import type { Agents } from "../agents/agents.js";
+import type { SessionEventListener } from "../agents/all-agent-events.js";
 import { isRunning, type RunningSandbox, type Sandboxes } from "../backends/sandboxes.js";
 
 /** The agent counts in whole seconds, so asking again sooner gains nothing. */
@@ -19,9 +20,8 @@ const MIN_WAIT_MS = 500;
 const MAX_WAIT_MS = 86_400_000;
 /** When the last question fails. A session is never paused without an answer, so one with a frozen agent stays up. */
 const RETRY_MS = 60_000;
-/** A new leader spreads its connections to all the agents over this time. */
-const SPREAD_MS = 60_000;
-const MAX_UINT32 = 2 ** 32 - 1;
+/** A session is not paused this soon before a job, since it would have to be resumed at once. */
+const JOB_MARGIN_MS = 60_000;
 
 export interface IdlePauseParts {
   sandboxes: Sandboxes;
@@ -31,80 +31,60 @@ export interface IdlePauseParts {
   log: Logger;
 }
 
-/** Runs until `signal` aborts, as it does when another replica takes over. */
-export function pauseIdleSessions(parts: IdlePauseParts, signal: AbortSignal): void {
-  const { sandboxes, limitMs } = parts;
-  /** One task for each ready session, by id. A change of its `key`, the boot and the keep-awake time, restarts it. */
-  const tasks = new Map<string, { key: string; controller: AbortController }>();
-  const update = (id: string, delayMs: number): void => {
-    const sandbox = sandboxes.get(id);
-    const isReady = !signal.aborted && isRunning(sandbox) && sandbox.state.isPrepared;
-    const key = isReady ? `${sandbox.state.boot} ${sandbox.keepAwakeUntil?.getTime()}` : "";
-    if (tasks.get(id)?.key === key) return;
+/** Runs until `signal` aborts, as it does when another replica takes over. Give the result to `followAllAgents`. */
+export function pauseIdleSessions(parts: IdlePauseParts, signal: AbortSignal): SessionEventListener {
+  const { sandboxes } = parts;
+  /** One task for each session that may be idle, by id. */
+  const tasks = new Map<string, { boot: string; keepAwakeUntil: number | undefined; controller: AbortController }>();
+
+  const cancel = (id: string): void => {
     tasks.get(id)?.controller.abort();
     tasks.delete(id);
-    if (!isReady) return;
-    const controller = new AbortController();
-    tasks.set(id, { key, controller });
-    pauseWhenIdle(sandbox, delayMs, parts, controller.signal).catch(() => {});
   };
-  const unwatch = sandboxes.watch((id) => update(id, 0));
-  for (const { id } of sandboxes.list()) update(id, Math.random() * Math.min(limitMs, SPREAD_MS));
+  const begin = (id: string, boot: string): void => {
+    cancel(id);
+    const sandbox = sandboxes.get(id);
+    if (!isRunning(sandbox) || sandbox.state.boot !== boot) return;
+    const controller = new AbortController();
+    tasks.set(id, { boot, keepAwakeUntil: sandbox.keepAwakeUntil?.getTime(), controller });
+    pauseWhenDue(id, parts, controller.signal).catch(() => {});
+  };
+
+  const unwatch = sandboxes.watch((id) => {
+    const task = tasks.get(id);
+    const sandbox = sandboxes.get(id);
+    const isSameBoot = isRunning(sandbox) && sandbox.state.boot === task?.boot;
+    if (!task || !isSameBoot) cancel(id);
+    else if (sandbox.keepAwakeUntil?.getTime() !== task.keepAwakeUntil) begin(id, task.boot);
+  });
   onAbort(signal, () => {
     unwatch();
-    for (const { controller } of tasks.values()) controller.abort();
+    for (const id of tasks.keys()) cancel(id);
   });
+  return {
+    onEvent({ id, state }, event) {
+      if (event.case !== "idle") return;
+      if (event.value.isIdle) begin(id, state.boot);
+      else cancel(id);
+    },
+    onNoEvents: ({ id, state }) => begin(id, state.boot),
+  };
 }
 
-/** Throws when `signal` aborts, which it does once the session is paused. */
-async function pauseWhenIdle(
-  sandbox: RunningSandbox,
-  delayMs: number,
-  parts: IdlePauseParts,
-  signal: AbortSignal,
-): Promise<void> {
+/** Throws when `signal` aborts, which it does once the session is paused or in use again. */
+async function pauseWhenDue(id: string, parts: IdlePauseParts, signal: AbortSignal): Promise<void> {
   const { sandboxes, limitMs, log } = parts;
-  await wait(delayMs, signal);
-  const untilIdle = watchIdleEvents(sandbox, parts, signal);
+  let waitMs = 0;
   for (;;) {
-    await untilIdle();
-    const latest = sandboxes.get(sandbox.id);
-    if (!isRunning(latest)) return;
-    const waitMs = await pauseIfDue(latest, parts).catch((error: unknown) => {
+    await sleep(Math.min(MAX_WAIT_MS, Math.max(MIN_WAIT_MS, waitMs)), signal);
+    const sandbox = sandboxes.get(id);
+    if (!isRunning(sandbox)) return;
+    waitMs = await pauseIfDue(sandbox, parts).catch((error: unknown) => {
       if (hasReason(error, "conflict")) return 0;
-      log.warn({ session: sandbox.id, reason: messageOf(error) }, "idle check failed");
+      log.warn({ session: id, reason: messageOf(error) }, "idle check failed");
       return Math.min(limitMs, RETRY_MS);
     });
-    await wait(waitMs, signal);
   }
-}
-
-/** The result waits until the agent's latest word is "idle". For an agent that has no events, it does not wait. */
-function watchIdleEvents(
-  sandbox: RunningSandbox,
-  { agents, limitMs, log }: IdlePauseParts,
-  signal: AbortSignal,
-): () => Promise<void> {
-  let mayBeIdle = false;
-  let nextChange = new Deferred();
-  const setMayBeIdle = (value: boolean): void => {
-    mayBeIdle = value;
-    nextChange.resolve();
-    nextChange = new Deferred();
-  };
-  const listener: EventListener = {
-    idleAfterSeconds: Math.min(MAX_UINT32, Math.ceil(limitMs / 1000)),
-    onEvent(event) {
-      if (event.case === "idle") setMayBeIdle(event.value.isIdle);
-    },
-    onError: (error) => log.warn({ session: sandbox.id, reason: error.message }, "event stream broken"),
-  };
-  followEvents(agents, sandbox, listener, signal).catch(() => {
-    if (!signal.aborted) setMayBeIdle(true);
-  });
-  return async () => {
-    while (!mayBeIdle) await abortable(nextChange.promise, signal);
-  };
 }
 
 /** Returns how long it will be until the session could be due. */
@@ -114,20 +94,18 @@ async function pauseIfDue(sandbox: RunningSandbox, parts: IdlePauseParts): Promi
   const heldMs = heldUntil - Date.now();
   if (heldMs > 0) return heldMs;
   const connection = agents.connectionTo(sandbox);
-  const { idleSeconds } = await connection.call(
+  const { idleSeconds, nextJobAt } = await connection.call(
     AgentService.method.getActivity,
     {},
     { signal: AbortSignal.timeout(DEAD_CONNECTION_MS) },
   );
   if (idleSeconds * 1000 < limitMs) return limitMs - idleSeconds * 1000;
-  await sandboxes.pause(sandbox.id, {
-    reason: `It had been idle for ${formatDuration(limitMs)}.`,
-    ifVersion: sandbox.version,
-  });
+  const wakeAt = nextJobAt && new Date(Math.min(timestampMs(nextJobAt), MAX_TIME_MS));
+  const marginMs = Math.min(limitMs, JOB_MARGIN_MS);
+  if (wakeAt && wakeAt.getTime() - Date.now() < marginMs) return marginMs;
+  const wakeNote = wakeAt ? ` It resumes for a job at ${wakeAt.toISOString()}.` : "";
+  const reason = `It had been idle for ${formatDuration(limitMs)}.${wakeNote}`;
+  await sandboxes.pause(sandbox.id, { reason, wakeAt, ifVersion: sandbox.version });
   log.info({ session: sandbox.id, idleSeconds }, "session paused for being idle");
   return limitMs;
-}
-
-function wait(ms: number, signal: AbortSignal): Promise<void> {
-  return sleep(Math.min(MAX_WAIT_MS, Math.max(MIN_WAIT_MS, ms)), signal);
 }

@@ -40,7 +40,7 @@ export function checkRequest({ requestId, name, size, setup }: SessionRequest, l
 export function tooManySessions(limit: number, owned: number): NetclodeError {
   return new NetclodeError(
     "limit",
-    `The limit is ${limit} sessions for each user, and you have ${owned}. Delete one with \`netclode sessions delete\`.`,
+    `The limit is ${limit} session${limit === 1 ? "" : "s"} for each user, and you have ${owned}. Delete one with \`netclode sessions delete\`.`,
   );
 }
 

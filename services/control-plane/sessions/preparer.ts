@@ -114,7 +114,7 @@ export class Preparer {
     const stream = new Stream(this.agents.connectionTo(sandbox).openChannel(method), method.output, method.input);
     const stopListening = onAbort(signal, (error) => stream.channel.abort(error));
     try {
-      stream.send({ setup });
+      stream.send({ setup, sessionName: sandbox.name });
       stream.channel.end();
       let warning = "";
       for await (const step of stream) {

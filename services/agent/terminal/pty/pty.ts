@@ -16,6 +16,8 @@ const MAX_RETRY_MS = 100;
 const MAX_PENDING_OUTPUT_BYTES = 256 * KIB;
 
 export interface PtyOptions {
+  /** A command to run before the shell. It may be empty. */
+  argv: readonly string[];
   size: WindowSize;
   cwd: string;
   env: Record<string, string>;
@@ -42,9 +44,9 @@ export class Pty {
   private isResizing = false;
   private nextSize: WindowSize | undefined;
 
-  constructor({ size, cwd, env, onOutput, onExit }: PtyOptions) {
+  constructor({ argv, size, cwd, env, onOutput, onExit }: PtyOptions) {
     const { cols, rows } = size;
-    const [program, ...args] = shellCommand();
+    const [program, ...args] = shellCommand(argv);
     this.process = spawn(program, args, { cols, rows, cwd, env, encoding: null }) as Pty["process"];
     this.onOutput = onOutput;
     this.pid = this.process.pid;

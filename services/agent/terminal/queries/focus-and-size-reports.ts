@@ -15,7 +15,7 @@ export interface ReportSource {
 
 /** What the reports need of a client. */
 interface ReportingClient {
-  readonly isReadOnly: boolean;
+  readonly tellsFocus: boolean;
   hasFocus: boolean;
 }
 
@@ -26,7 +26,7 @@ export class FocusAndSizeReports {
 
   constructor(
     private readonly source: ReportSource,
-    private readonly clients: { readonly attached: readonly ReportingClient[] },
+    private readonly clients: { readonly attached: readonly ReportingClient[]; readonly hasFocus: boolean },
     private readonly responder: Pick<QueryResponder, "write" | "writeInOrder">,
   ) {}
 
@@ -37,7 +37,9 @@ export class FocusAndSizeReports {
     if (mode !== FOCUS_REPORTS) return;
     // While the mode was off, no terminal said when it got the focus back.
     if (!wasOn) {
-      for (const client of this.clients.attached) client.hasFocus = true;
+      for (const client of this.clients.attached) {
+        if (!client.tellsFocus) client.hasFocus = true;
+      }
     }
     this.reportedFocus = undefined;
     this.noteViewers();
@@ -49,9 +51,9 @@ export class FocusAndSizeReports {
     this.responder.writeInOrder(`\x1b[48;${rows};${cols};${pixelHeight};${pixelWidth}t`);
   }
 
-  /** A viewer has come or gone. */
+  /** A viewer has come or gone, or has told its focus. */
   noteViewers(): void {
-    const isAlreadyAssumed = this.reportedFocus === undefined && this.hasFocus;
+    const isAlreadyAssumed = this.reportedFocus === undefined && this.clients.hasFocus;
     if (isAlreadyAssumed) return;
     const report = this.takeFocusChange();
     if (report) this.responder.write(report);
@@ -73,18 +75,13 @@ export class FocusAndSizeReports {
       return isStale ? "" : sequence;
     }
     if (isSizeReport) return "";
-    client.hasFocus = sequence === FOCUS_IN;
+    if (!client.tellsFocus) client.hasFocus = sequence === FOCUS_IN;
     return this.takeFocusChange();
-  }
-
-  /** A read-only viewer does not count: it cannot report, and its user cannot answer the program. */
-  private get hasFocus(): boolean {
-    return this.clients.attached.some(({ isReadOnly, hasFocus }) => hasFocus && !isReadOnly);
   }
 
   /** The report that the program is owed, or "". */
   private takeFocusChange(): string {
-    const { hasFocus } = this;
+    const { hasFocus } = this.clients;
     if (!this.source.modes.isOn(FOCUS_REPORTS) || hasFocus === this.reportedFocus) return "";
     this.reportedFocus = hasFocus;
     return hasFocus ? FOCUS_IN : FOCUS_OUT;

@@ -2,6 +2,7 @@
 import { SIZE_REPORTS, type TerminalModes } from "#lib/terminal/modes.js";
 import type { Screen } from "../screen/screen.js";
 import { hasPixels, type WindowSize } from "../size.js";
+import { answerToProbe, STATUS_PROBE } from "../status/program-reports.js";
 import { builtInAnswer } from "./built-in-answers.js";
 import type { PendingQueries, Query } from "./pending-queries.js";
 
@@ -33,6 +34,11 @@ export class QueryResponder {
 
   /** A viewer's terminal answers where it can, so that programs learn its real features. */
   handle(query: string, replyKind: string, { offset, modes, size, pending }: QueryContext): void {
+    if (query.startsWith(STATUS_PROBE)) {
+      // It is the agent that reads the reports, whatever the viewer's terminal makes of them.
+      this.writeInOrder(answerToProbe(query));
+      return;
+    }
     const builtIn = builtInAnswer(query, modes, size);
     const answerInstead = this.prepareAnswer(query, builtIn);
     if (!pending) {

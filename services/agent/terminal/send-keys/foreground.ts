@@ -2,15 +2,15 @@
 import { readdirSync } from "node:fs";
 import { statFields } from "#lib/host/process-identity.js";
 import { procIds, readProc } from "#lib/host/processes.js";
+import { foregroundGroup } from "../../processes/foreground-program.js";
 
 /** Indexes into the result of `statFields`. */
 const STATE = 0;
 const GROUP = 2;
-const FOREGROUND_GROUP = 5;
 
 /** Finds the foreground's processes once. The result tells whether they are busy now, and is always false on macOS. */
 export function watchForeground(shellPid: number): () => boolean {
-  const group = statFields(readProc(shellPid, "stat"))[FOREGROUND_GROUP];
+  const group = process.platform === "linux" ? foregroundGroup(shellPid)?.toString() : undefined;
   const pids = group === undefined ? [] : procIds().filter((pid) => statFields(readProc(pid, "stat"))[GROUP] === group);
   const isBusy = (pid: number): boolean =>
     threadsOf(pid).some((thread) => statFields(readProc(pid, `task/${thread}/stat`))[STATE] === "R");

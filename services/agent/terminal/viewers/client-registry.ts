@@ -16,8 +16,12 @@ export interface Client extends ViewerClient {
   size: WindowSize;
   isReadOnly: boolean;
   answersQueries: boolean;
-  /** True unless its terminal has reported otherwise. */
+  /** True unless it, or its terminal, has reported otherwise. */
   hasFocus: boolean;
+  /** It tells its focus in frames of their own, so its terminal's reports are ignored. */
+  tellsFocus: boolean;
+  /** When its user last attached, typed, or gave it the focus. */
+  lastLookAt: number;
   /** The client that attached, typed or resized last has the highest number. It is zero if it never has. */
   activeOrder: number;
   /** Unset while it is away. */
@@ -39,6 +43,11 @@ export class ClientRegistry {
       if (!client.isReadOnly && client.activeOrder >= (active?.activeOrder ?? 0)) active = client;
     }
     return active;
+  }
+
+  /** A read-only viewer does not count: it cannot report, and its user cannot answer the program. */
+  get hasFocus(): boolean {
+    return this.attached.some(isLooking);
   }
 
   /** Finds the client, or starts to remember it. Throws when it would be one viewer too many. */
@@ -77,6 +86,10 @@ export class ClientRegistry {
   }
 }
 
+export function isLooking({ hasFocus, isReadOnly }: Client): boolean {
+  return hasFocus && !isReadOnly;
+}
+
 function newClient(id: string, size: WindowSize): Client {
   return {
     id,
@@ -87,6 +100,8 @@ function newClient(id: string, size: WindowSize): Client {
     isReadOnly: true,
     answersQueries: false,
     hasFocus: true,
+    tellsFocus: false,
+    lastLookAt: 0,
     lastSizeSent: 0,
     activeOrder: 0,
     viewer: undefined,

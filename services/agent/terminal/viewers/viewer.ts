@@ -1,4 +1,5 @@
 // Sends a terminal's output to one attached client. It is a cursor into the log, and moves as fast as credit allows.
+import type { Activity } from "#lib/activity/activity.js";
 import type { NetclodeError } from "#lib/base/errors.js";
 import { KIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
@@ -26,6 +27,8 @@ export interface ViewerSink {
   output(data: Uint8Array, endOffset: number): void;
   snapshot(part: SnapshotPart): void;
   resized(size: Size): void;
+  /** `isReported` says that the output holds status reports of a program that still runs. */
+  activity(activity: Activity | undefined, isReported: boolean): void;
   inputWritten(offset: number): void;
   exit(code: number): void;
   /** The terminal has dropped the viewer, for the reason that `error` gives. */
@@ -93,6 +96,10 @@ export class Viewer {
   /** The size at which the viewer is to draw what it is sent next. */
   get size(): Size {
     return this.sizeChange.size;
+  }
+
+  get hasStopped(): boolean {
+    return this.phase.kind === "stopped";
   }
 
   /** Whether it could take more output right now. */

@@ -6,6 +6,7 @@ import {
   type NewSandbox,
   type PauseOptions,
   type RemoveOptions,
+  type ResumeOptions,
   type Sandbox,
   type Sandboxes,
   type Setup,
@@ -103,25 +104,31 @@ export class KubernetesSandboxes implements Sandboxes {
     });
   }
 
-  resume(id: string): Promise<void> {
-    return this.update(id, "fresh", async (found) => {
+  async resume(id: string, { ifVersion }: ResumeOptions = {}): Promise<void> {
+    const isStale = await this.update(id, "fresh", async (found) => {
+      if (hasChanged(found, ifVersion)) return true;
       const hasFailed = this.inventory.stateOf(found).kind === "failed";
-      if (!hasFailed && found.spec?.replicas !== 0) return;
+      if (!hasFailed && found.spec?.replicas !== 0) return false;
       if ((await this.sets.volumeState(found)) !== "present") throw await this.volumeGoneError(found);
       // A failed pod is replaced. Left alone, it would retry with its old image and settings, ever less often.
-      const set = hasFailed ? await this.stop(found, undefined) : found;
+      const set = hasFailed ? await this.stop(found) : found;
       await Promise.all([this.sets.ensureKey(set), this.deleteOldPod(set)]);
-      await this.sets.change(set, { run: true, annotations: { reason: undefined, preparedBoot: undefined } });
+      await this.sets.change(set, {
+        run: true,
+        annotations: { reason: undefined, wakeAt: undefined, preparedBoot: undefined },
+      });
+      return false;
     });
+    if (isStale) throw new NetclodeError("conflict", "The session changed meanwhile, so it was not resumed.");
   }
 
-  async pause(id: string, { reason, ifVersion }: PauseOptions = {}): Promise<void> {
+  async pause(id: string, { reason, wakeAt, ifVersion }: PauseOptions = {}): Promise<void> {
     const isStale = await this.update(id, "fresh", async (set) => {
-      if (ifVersion !== undefined && ifVersion !== set.metadata.resourceVersion) return true;
-      if (set.spec?.replicas === 0) return false;
+      if (hasChanged(set, ifVersion)) return true;
+      if (set.spec?.replicas === 0 && !annotationOf(set, "wakeAt")) return false;
       const isRunning = this.inventory.stateOf(set).kind === "running";
       if (isRunning && (await this.sets.volumeState(set)) === "deleting") throw await this.volumeDeletingError(set);
-      await this.stop(set, reason);
+      await this.stop(set, reason, wakeAt);
       return false;
     });
     if (isStale) throw new NetclodeError("conflict", "The session changed meanwhile, so it was not paused.");
@@ -157,8 +164,13 @@ export class KubernetesSandboxes implements Sandboxes {
     if (kept) throw mayHoldWork(annotationOf(kept, "name"));
   }
 
-  private stop(set: SandboxSet, reason: string | undefined): Promise<SandboxSet> {
-    const annotations: Annotations = { reason, preparedBoot: undefined, pausedAt: new Date().toISOString() };
+  private stop(set: SandboxSet, reason?: string, wakeAt?: Date): Promise<SandboxSet> {
+    const annotations: Annotations = {
+      reason,
+      wakeAt: wakeAt?.toISOString(),
+      preparedBoot: undefined,
+      pausedAt: new Date().toISOString(),
+    };
     // A replica of the first release prepares a session without removing `neverReady`.
     if (annotationOf(set, "preparedBoot")) annotations.neverReady = undefined;
     return this.sets.change(set, { run: false, annotations });
@@ -215,6 +227,10 @@ export class KubernetesSandboxes implements Sandboxes {
     if (isNewerFormat(set)) throw newerFormatError("The session", set);
     return set;
   }
+}
+
+function hasChanged({ metadata }: SandboxSet, sinceVersion: string | undefined): boolean {
+  return sinceVersion !== undefined && sinceVersion !== metadata.resourceVersion;
 }
 
 function notFound(id: string): NetclodeError {

@@ -47,6 +47,8 @@ export const ANNOTATION = {
   startedAt: "netclode.dev/started-at",
   /** When it was last asked to stop. */
   pausedAt: "netclode.dev/paused-at",
+  /** When a session that was paused for being idle is to be resumed for a job. */
+  wakeAt: "netclode.dev/wake-at",
   /** The boot that has its setup. */
   preparedBoot: "netclode.dev/prepared-boot",
   /** That boot's warning, or why the session was paused. */

@@ -71,7 +71,12 @@ export function deriveState(observed: Observed, stuckMs: number, now: number): D
 }
 
 function derivePause({ set, pod }: Observed, stuckMs: number, now: number): Derived {
-  if (!pod) return { state: { kind: "paused", reason: annotationOf(set, "reason") } };
+  if (!pod) {
+    const reason = annotationOf(set, "reason");
+    // An older replica leaves the time there when a person resumes and pauses the session, but it removes the reason.
+    const wakeAt = reason ? timeOf(annotationOf(set, "wakeAt")) : 0;
+    return { state: { kind: "paused", reason, wakeAt: wakeAt ? new Date(wakeAt) : undefined } };
+  }
   // An older replica pauses without storing the time, so the annotation may be that of an earlier pause.
   const storedAt = timeOf(annotationOf(set, "pausedAt"));
   const pausedAt = storedAt >= timeOf(annotationOf(set, "startedAt")) ? storedAt : 0;

@@ -14,6 +14,7 @@ import {
   type NewSandbox,
   type PauseOptions,
   type RemoveOptions,
+  type ResumeOptions,
   type Sandbox,
   type Sandboxes,
   type Setup,
@@ -128,20 +129,20 @@ export class LocalSandboxes implements Sandboxes {
     return this.change(id, (session) => session.markPrepared(boot, warning));
   }
 
-  resume(id: string): Promise<void> {
+  resume(id: string, { ifVersion }: ResumeOptions = {}): Promise<void> {
     return this.change(id, async (session) => {
+      requireVersion(session, ifVersion);
       if (session.describe().state.kind === "running") return;
       await balanceDiskReserve(this.files.stateDir);
       await session.start();
     });
   }
 
-  pause(id: string, { reason, ifVersion }: PauseOptions = {}): Promise<void> {
+  pause(id: string, { reason, wakeAt, ifVersion }: PauseOptions = {}): Promise<void> {
     return this.change(id, async (session) => {
-      if (ifVersion !== undefined && ifVersion !== session.describe().version) {
-        throw new NetclodeError("conflict", "The session has changed since it was read.");
-      }
-      await session.stop(reason);
+      requireVersion(session, ifVersion);
+      await session.stop(reason, wakeAt);
+      if (!wakeAt && session.record.wakeAt) await session.update({ pauseReason: reason, wakeAt: undefined });
     });
   }
 
@@ -237,4 +238,9 @@ export class LocalSandboxes implements Sandboxes {
   private notify(id: string): void {
     for (const listener of this.listeners) listener(id);
   }
+}
+
+function requireVersion(session: LocalSession, version: string | undefined): void {
+  if (version === undefined || version === session.describe().version) return;
+  throw new NetclodeError("conflict", "The session has changed since it was read.");
 }

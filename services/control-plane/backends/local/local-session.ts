@@ -111,7 +111,7 @@ export class LocalSession {
       this.folder.requireHome();
       // Two agents must never share a home. Without a log, none has been started here.
       if (this.folder.hasLog()) await this.cleanUp();
-      if (this.record.pauseReason) await this.update({ pauseReason: undefined }).catch(() => {});
+      if (this.record.pauseReason) await this.update({ pauseReason: undefined, wakeAt: undefined }).catch(() => {});
       this.runtime = await this.context.runtimes.forNextStart(this.record.name, this.runtime);
       await this.recordIsolation();
       await this.launch();
@@ -135,12 +135,12 @@ export class LocalSession {
     this.announceChange();
   }
 
-  async stop(reason?: string): Promise<void> {
+  async stop(reason?: string, wakeAt?: Date): Promise<void> {
     const { agent } = this;
     this.deathReason = "";
     if (agent) this.setPhase({ kind: "pausing" });
     try {
-      if (agent) await this.endAgent(agent, reason);
+      if (agent) await this.endAgent(agent, reason, wakeAt);
       else await this.cleanUp();
     } finally {
       if (agent && !isAlive(agent)) this.agent = undefined;
@@ -160,7 +160,11 @@ export class LocalSession {
     const { agent } = this;
     if (this.damage) return { kind: "failed", reason: this.damage };
     if (this.phase) return this.phase;
-    if (!agent) return { kind: "paused", reason: this.deathReason || (this.record.pauseReason ?? "") };
+    if (!agent && this.deathReason) return { kind: "paused", reason: this.deathReason };
+    if (!agent) {
+      const { pauseReason = "", wakeAt } = this.record;
+      return { kind: "paused", reason: pauseReason, wakeAt: wakeAt === undefined ? undefined : new Date(wakeAt) };
+    }
     return {
       kind: "running",
       address: { path: this.socketPath },
@@ -198,13 +202,13 @@ export class LocalSession {
     void started.exited.then((how) => this.context.schedule(this.folder.id, () => this.onExit(started, how)));
   }
 
-  private async endAgent(agent: AgentRecord, reason: string | undefined): Promise<void> {
+  private async endAgent(agent: AgentRecord, reason: string | undefined, wakeAt: Date | undefined): Promise<void> {
     // These are listed first: once the agent has gone, nothing ties some of its descendants to the session.
     const survivors = await this.runtime.findSurvivingProcesses(this.folder, agent);
     await this.askToStop(agent);
     await this.cleanUp([agent, ...survivors]);
     // The pause has happened, even if a full disk has no room for its reason.
-    if (reason) await this.update({ pauseReason: reason }).catch(() => {});
+    if (reason) await this.update({ pauseReason: reason, wakeAt: wakeAt?.toISOString() }).catch(() => {});
   }
 
   /** SIGTERM to bubblewrap would not reach the agent, whose shells must get to save their history. */

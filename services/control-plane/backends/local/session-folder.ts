@@ -37,6 +37,8 @@ const SessionFile = v.object({
   repos: v.array(v.string()),
   keepAwakeUntil: v.optional(v.pipe(v.string(), v.isoTimestamp())),
   pauseReason: v.optional(v.string()),
+  /** When a session that was paused for being idle is to be resumed for a job. */
+  wakeAt: v.optional(v.pipe(v.string(), v.isoTimestamp())),
   /** Whether its last agent ran under bubblewrap. */
   isolated: v.optional(v.boolean()),
 });

@@ -1,0 +1,98 @@
+// The place of one named terminal. It holds the terminal's shell once that has started, and what outlives a pause.
+import { basename } from "node:path";
+import { type Activity, isResult } from "#lib/activity/activity.js";
+import { workingFolderOf } from "../processes/foreground-program.js";
+import { SHELL } from "../processes/launcher.js";
+import { peekEarlierOutput } from "./saved/earlier-output.js";
+import type { SavedTerminal } from "./saved/saved-file.js";
+import { clampSize, type Size } from "./size.js";
+import { Terminal, type TerminalOptions } from "./terminal.js";
+
+/** A command is planned for the attach that follows. If that never comes, it must not surprise a later one. */
+const PLAN_LIFETIME_MS = 60_000;
+
+export interface TerminalDescription {
+  name: string;
+  size: Size;
+  viewers: number;
+  title: string;
+  cwd: string;
+  activity: Activity | undefined;
+  notStarted: boolean;
+  onResume: string;
+}
+
+export class Slot {
+  terminal: Terminal | undefined;
+  /** With `name`, the command's end is a result however soon it comes. */
+  private plan: { argv: string[]; name?: string; madeAt: number } | undefined;
+
+  /** Only `capture` brings `saved` up to date with a running terminal. */
+  constructor(
+    readonly name: string,
+    readonly saved: SavedTerminal = { name, cwd: "", cols: 0, rows: 0, onResume: "", earlierOutput: "" },
+  ) {}
+
+  get state(): "not-started" | "running" | "ended" {
+    if (!this.terminal) return "not-started";
+    return this.terminal.exitCode === undefined ? "running" : "ended";
+  }
+
+  get runningTerminal(): Terminal | undefined {
+    return this.state === "running" ? this.terminal : undefined;
+  }
+
+  planCommand(argv: string[]): void {
+    this.plan = argv[0] ? { argv, name: basename(argv[0]), madeAt: Date.now() } : undefined;
+  }
+
+  planResumeCommand(): void {
+    this.plan = { argv: [SHELL, "--norc", "-c", this.saved.onResume], madeAt: Date.now() };
+  }
+
+  start(options: Pick<TerminalOptions, "size" | "cwd" | "env" | "listener">): Terminal {
+    const { name, saved } = this;
+    const plan = this.plan && Date.now() - this.plan.madeAt < PLAN_LIFETIME_MS ? this.plan : undefined;
+    this.plan = undefined;
+    const terminal = new Terminal({ ...options, name, argv: plan?.argv ?? [], earlierOutput: saved.earlierOutput });
+    this.terminal = terminal;
+    if (saved.result) terminal.activity.restore(saved.result);
+    if (plan) terminal.activity.tracker.noteFirstCommand(plan.name);
+    const { cols, rows } = options.size;
+    Object.assign(saved, { cwd: options.cwd, cols, rows, earlierOutput: "", result: undefined });
+    return terminal;
+  }
+
+  /** Undefined if there is nothing to show. */
+  async peek(scrollback: number): Promise<string | undefined> {
+    const { terminal, saved } = this;
+    if (terminal) return terminal.peek(scrollback);
+    return saved.earlierOutput ? peekEarlierOutput(saved.earlierOutput, clampSize(saved), scrollback) : undefined;
+  }
+
+  async describe(): Promise<TerminalDescription> {
+    const { name, terminal, saved } = this;
+    return {
+      name,
+      size: terminal?.size ?? clampSize(saved),
+      viewers: terminal?.viewers ?? 0,
+      title: terminal?.title ?? "",
+      cwd: terminal ? await workingFolderOf(terminal.pid) : saved.cwd,
+      activity: terminal ? terminal.activity.current : saved.result,
+      notStarted: !terminal,
+      onResume: saved.onResume,
+    };
+  }
+
+  /** Notes in `saved` how the terminal is now. Each part is stored as it comes, since a pause may not wait for all. */
+  async capture(withScreen: boolean): Promise<void> {
+    const { terminal, saved } = this;
+    if (!terminal) return;
+    const activity = terminal.activity.current;
+    saved.result = activity && isResult(activity.state) ? activity : undefined;
+    saved.cols = terminal.size.cols;
+    saved.rows = terminal.size.rows;
+    saved.cwd = (await workingFolderOf(terminal.pid)) || saved.cwd;
+    if (withScreen) saved.earlierOutput = await terminal.drawAsEarlierOutput();
+  }
+}
