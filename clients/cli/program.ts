@@ -15,6 +15,7 @@ import { addShell } from "./commands/shell.js";
 import { addSshConfig } from "./commands/ssh-config.js";
 import { addTerminals } from "./commands/terminals.js";
 import { addTokens } from "./commands/tokens.js";
+import { addWait } from "./commands/wait.js";
 import { addWeb } from "./commands/web.js";
 
 export function createProgram(): Command {
@@ -28,6 +29,7 @@ export function createProgram(): Command {
     .exitOverride();
   addShell(program);
   addSessions(program);
+  addWait(program);
   addTerminals(program);
   addExec(program);
   addWeb(program);

@@ -1,11 +1,13 @@
 // netclode sessions and netclode ls: create, list, describe, pause, resume and delete sessions.
 import type { Command } from "commander";
-import type { Session, SessionStatus } from "#clients/sdk/api.js";
+import type { Session } from "#clients/sdk/api.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { nameFor } from "#lib/base/session-names.js";
 import { formatBytes, formatDuration } from "#lib/base/units.js";
-import { type Cell, type Colour, note, print, printError, printJson, printTable, warn } from "../console/output.js";
+import { activityText, stateCell } from "../console/activity-cells.js";
+import { type Cell, note, print, printError, printJson, printTable, warn } from "../console/output.js";
 import { withProgress, withSessionProgress } from "../console/progress.js";
+import { addList, statusCell } from "./ls.js";
 import { examples } from "./shared/help-examples.js";
 import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
 import { parseDurationOption } from "./shared/option-parsers.js";
@@ -13,14 +15,6 @@ import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
 type Flags = { json?: boolean };
-
-const STATUS_COLOURS: Readonly<Record<SessionStatus, Colour>> = {
-  starting: "yellow",
-  ready: "green",
-  pausing: "yellow",
-  paused: "dim",
-  error: "red",
-};
 
 export function addSessions(program: Command): void {
   addList(program.command("ls"), "ls");
@@ -98,21 +92,6 @@ export function addSessions(program: Command): void {
     .action(deleteSessions);
 }
 
-function addList(command: Command, spelling: string): void {
-  command
-    .description("list sessions")
-    .option("--json", "print an array of sessions")
-    .addHelpText("after", examples(`${spelling} --json`))
-    .action((flags: Flags) =>
-      withClient(command, async (client, signal) => {
-        const sessions = await client.sessions.list({ signal });
-        if (flags.json) printJson(sessions);
-        else if (sessions.length === 0) note("There are no sessions. `netclode shell` makes one.");
-        else printTable([["ID", "NAME", "OWNER", "STATUS", "AGE", "NOTE"], ...sessions.map(listRow)]);
-      }),
-    );
-}
-
 /** Finds them all first, so that a mistyped name deletes nothing. */
 function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Command): Promise<void> {
   return withClient(command, async (client, signal) => {
@@ -147,23 +126,17 @@ function report(session: Session, { json }: Flags, text: string): void {
   else note(text);
 }
 
-function statusCell({ status }: Session): Cell {
-  return { text: status, colour: STATUS_COLOURS[status] };
-}
-
-function listRow(session: Session): Cell[] {
-  const age = formatDuration(Math.max(1000, Date.now() - Date.parse(session.createdAt)));
-  return [session.id, session.name, session.owner, statusCell(session), age, session.statusReason];
-}
-
 function detailRows(session: Session): Cell[][] {
-  const { cpus, memoryBytes, diskBytes } = session;
+  const { cpus, memoryBytes, diskBytes, activity } = session;
   const rows: [string, Cell | null][] = [
     ["Id", session.id],
     ["Name", session.name],
     ["Owner", session.owner],
     ["Status", statusCell(session)],
     ["Reason", session.statusReason],
+    ["Activity", stateCell(activity)],
+    ["Terminal", activity?.terminal ?? null],
+    ["Message", activity && activityText(activity)],
     ["Created", session.createdAt],
     ["CPUs", cpus === null ? null : `${cpus}`],
     ["Memory", memoryBytes === null ? null : formatBytes(memoryBytes)],

@@ -26,6 +26,13 @@ interface Flags extends NewSessionFlags {
   scrollback: number;
   detachKey: DetachKey;
   rm?: boolean;
+  next?: boolean;
+  onResume?: string;
+}
+
+interface Operands {
+  ref: string | undefined;
+  argv: string[];
 }
 
 export function addShell(program: Command): void {
@@ -33,10 +40,14 @@ export function addShell(program: Command): void {
   const command = program
     .command("shell")
     .description("open a shell in a new session, or attach to one")
+    .usage("[options] [session] [-- <command...>]")
     .argument("[session]", "a name, an id or a prefix of one")
+    .argument("[command...]", "a program to start if the terminal is new; a shell follows when it ends")
     .option("-t, --terminal <name>", "which of the session's terminals", DEFAULT_TERMINAL)
     .option("--cwd <dir>", "where a new shell starts, relative to the workspace")
-    .option("--read-only", "watch without typing or resizing")
+    .addOption(new Option("--next", "attach to the terminal that has needed you longest").conflicts("terminal"))
+    .option("--on-resume <command>", 'a shell command that the terminal runs after each pause; "" removes it')
+    .addOption(new Option("--read-only", "watch without typing or resizing").conflicts("onResume"))
     .option(
       "--scrollback <lines>",
       `how much history to restore, up to ${MAX_SCROLLBACK_LINES}`,
@@ -50,33 +61,59 @@ export function addShell(program: Command): void {
     )
     .addHelpText(
       "after",
-      examples("shell", "shell --name api --repo https://example.com/team/api.git", "shell api --terminal logs"),
+      examples(
+        "shell",
+        "shell --name api --repo https://example.com/team/api.git",
+        "shell api --terminal logs",
+        "shell api -t agent --on-resume 'claude --continue' -- claude",
+        "shell --next",
+      ),
     );
   for (const option of forNewSessions) command.addOption(option);
 
-  command.action(async (ref: string | undefined, flags: Flags) => {
-    const misplaced = ref === undefined ? undefined : forNewSessions.find((option) => option.attributeName() in flags);
-    if (misplaced) command.error(`error: ${misplaced.long} is for a new session. Leave out either it or "${ref}".`);
-    if (ref === undefined && flags.readOnly)
+  command.action(async () => {
+    const flags = command.opts<Flags>();
+    const { ref, argv } = readOperands(command);
+    const existing = flags.next ? "--next" : ref;
+    const misplaced = existing !== undefined && forNewSessions.find((option) => option.attributeName() in flags);
+    if (misplaced)
+      command.error(`error: ${misplaced.long} is for a new session. Leave out either it or "${existing}".`);
+    if (existing === undefined && flags.readOnly)
       command.error("error: --read-only needs a session to watch. See `netclode ls`.");
+    if (argv.length > 0 && (flags.next || flags.readOnly))
+      command.error(`error: ${flags.next ? "--next" : "--read-only"} starts no terminal, so it takes no command.`);
     if (!process.stdin.isTTY) {
       throw new NetclodeError(
         "invalid",
         "A shell needs a terminal on stdin. From a script, use `netclode exec` or `netclode terminals send`.",
       );
     }
-    await withClient(command, (client, signal) => shell(client, ref, flags, command, signal));
+    await withClient(command, async (client, signal) => {
+      if (!flags.next) return shell(client, { ref, argv }, flags, command, signal);
+      const { session, terminal } = await client.terminals.next({ session: ref, signal });
+      return shell(client, { ref: session.id, argv }, { ...flags, terminal }, command, signal);
+    });
   });
+}
+
+/** commander drops the `--`, so by itself it would take the first word of `shell -- make` for a session. */
+function readOperands(command: Command): Operands {
+  const dashes = process.argv.indexOf("--", 2);
+  const argv = dashes < 0 ? [] : process.argv.slice(dashes + 1);
+  const [ref, ...others] = command.args.slice(0, command.args.length - argv.length);
+  if (others.length > 0)
+    command.error("error: too many arguments. Put -- before a command, as in: netclode shell api -- make");
+  return { ref, argv };
 }
 
 async function shell(
   client: Client,
-  ref: string | undefined,
+  { ref, argv }: Operands,
   flags: Flags,
   command: Command,
   signal: AbortSignal,
 ): Promise<void> {
-  const { terminal, cwd, readOnly, scrollback, detachKey } = flags;
+  const { terminal, cwd, readOnly, scrollback, detachKey, onResume } = flags;
   const isNew = ref === undefined;
   // Check the name before making a session, since a session that has started is kept even if its shell cannot open.
   if (isNew) checkTerminalName(terminal);
@@ -94,7 +131,7 @@ async function shell(
     note(`Delete it with: ${commandLine(["sessions", "delete", session.id], command)}`);
   };
 
-  const options = { terminal, cwd, readOnly, scrollback, detachKey, warnings, window, signal };
+  const options = { terminal, cwd, command: argv, onResume, readOnly, scrollback, detachKey, warnings, window, signal };
   const end = await attachTerminal(client, session, options)
     .catch((error: unknown) => {
       if (isNew && !hasReason(error, "session-not-found")) sayKept();

@@ -1,6 +1,9 @@
-// netclode terminals: lists, reads, types into and closes a session's terminals, without attaching.
+// netclode terminals: lists, starts, reads, types into and closes a session's terminals, without attaching.
 import type { Command } from "commander";
-import { note, printJson, printTable } from "../console/output.js";
+import type { TerminalInfo } from "#clients/sdk/api.js";
+import { NetclodeError } from "#lib/base/errors.js";
+import { activityText, stateCell } from "../console/activity-cells.js";
+import { type Cell, note, printJson, printTable } from "../console/output.js";
 import { examples } from "./shared/help-examples.js";
 import { parseCount } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
@@ -11,12 +14,15 @@ interface Flags {
   scrollback?: number;
   enter?: boolean;
   json?: boolean;
+  all?: boolean;
+  cwd?: string;
+  onResume?: string;
 }
 
 export function addTerminals(program: Command): void {
   const terminals = program
     .command("terminals")
-    .description("list, read, type into and close a session's terminals")
+    .description("list, start, read, type into and close a session's terminals")
     .addHelpText("after", examples("terminals peek api"));
   const add = (name: string, description: string, example: string): Command =>
     terminals
@@ -29,17 +35,33 @@ export function addTerminals(program: Command): void {
 
   add("list", "list the terminals whose shells are running", "api")
     .alias("ls")
-    .option("--json", "print an array of {name, cols, rows, viewers}")
-    .action((session: string, { json }: Flags, command: Command) =>
+    .option("-a, --all", "also list those that ran before a pause, and have not been started since")
+    .option("--json", "print an array of terminals")
+    .action((session: string, { all, json }: Flags, command: Command) =>
       withClient(command, async (client, signal) => {
-        const list = await client.terminals.list(session, { signal });
+        const list = await client.terminals.list(session, { all, signal });
         if (json) printJson(list);
         else if (list.length === 0) note("No shell is running. `netclode shell` starts one.");
-        else
-          printTable([
-            ["NAME", "SIZE", "VIEWERS"],
-            ...list.map(({ name, cols, rows, viewers }) => [name, `${cols}x${rows}`, `${viewers}`]),
-          ]);
+        else printTable([["NAME", "SIZE", "VIEWERS", "ACTIVITY", "FOLDER", "NOTE"], ...list.map(rowOf)]);
+      }),
+    );
+
+  addForOneTerminal(
+    "start",
+    "start a terminal without attaching, with a command or just a shell",
+    "api -t dev -- npm run dev",
+  )
+    .usage("[options] <session> [-- <command...>]")
+    .argument("[command...]", "a program and its arguments; a shell follows when it ends")
+    .option("--cwd <dir>", "where it starts, relative to the workspace")
+    .option("--on-resume <command>", 'a shell command to run in it after each pause; "" removes it')
+    .action((ref: string, argv: string[], { terminal, cwd, onResume }: Flags, command: Command) =>
+      withClient(command, async (client, signal) => {
+        const session = await readySession(client, ref, signal);
+        const isNew = await client.terminals.start(session, { terminal, command: argv, cwd, onResume, signal });
+        if (isNew || argv.length === 0) return;
+        const problem = "That terminal is running already, so the command was not started.";
+        throw new NetclodeError("already-exists", `${problem} Name another with --terminal.`);
       }),
     );
 
@@ -65,4 +87,9 @@ export function addTerminals(program: Command): void {
     (session: string, { terminal }: Flags, command: Command) =>
       withClient(command, (client, signal) => client.terminals.close(session, { terminal, signal })),
   );
+}
+
+function rowOf({ name, cols, rows, viewers, activity, cwd, title, started }: TerminalInfo): Cell[] {
+  const notes = [started ? "" : "(not started)", (activity && activityText(activity)) || title];
+  return [name, `${cols}x${rows}`, `${viewers}`, stateCell(activity), cwd ?? "", notes.filter(Boolean).join(" ")];
 }

@@ -41,18 +41,22 @@ export function printError(error: unknown): void {
 export type Cell = string | { text: string; colour: Colour | undefined };
 
 export function printTable(rows: Cell[][]): void {
+  print(formatTable(rows).join("\n"));
+}
+
+/** One line for each row, coloured for stdout. */
+export function formatTable(rows: Cell[][]): string[] {
   const cells = rows.map((row) =>
     row.map((cell) => (typeof cell === "string" ? { text: cell, colour: undefined } : cell)),
   );
   const widths: number[] = [];
   for (const row of cells)
     for (const [column, { text }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, text.length);
-  const lines = cells.map((row) => {
+  return cells.map((row) => {
     const padded = row.map(({ text, colour }, column) => {
       const padding = " ".repeat((widths[column] ?? 0) - text.length + 2);
       return paint(process.stdout, colour, printable(text)) + padding;
     });
     return padded.join("").trimEnd();
   });
-  print(lines.join("\n"));
 }

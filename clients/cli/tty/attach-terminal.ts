@@ -23,7 +23,8 @@ const MAX_TYPED_AHEAD_BYTES = MIB;
 /** Limits the restore after a signal, since the user is waiting and the terminal may never take the output. */
 const RESTORE_TIMEOUT_MS = 2_000;
 
-export interface AttachTerminalOptions extends Pick<AttachOptions, "terminal" | "cwd" | "readOnly" | "scrollback"> {
+export interface AttachTerminalOptions
+  extends Pick<AttachOptions, "terminal" | "cwd" | "command" | "onResume" | "readOnly" | "scrollback"> {
   detachKey: DetachKey;
   /** These are printed at every attach. */
   warnings: string[];
@@ -37,8 +38,8 @@ export function attachTerminal(client: Client, session: Session, options: Attach
 }
 
 class AttachedTerminal {
-  private readonly display = new Display();
-  private readonly question = new OpenUrlQuestion(this.display);
+  private readonly display: Display;
+  private readonly question: OpenUrlQuestion;
   private readonly presenter: AttachmentPresenter;
   /** Unset until the agent has answered. */
   private attachment: Attachment | undefined;
@@ -55,6 +56,8 @@ class AttachedTerminal {
     private readonly session: Session,
     private readonly options: AttachTerminalOptions,
   ) {
+    this.display = new Display(session.name);
+    this.question = new OpenUrlQuestion(this.display);
     this.presenter = new AttachmentPresenter(this.display, this.question, session, options);
   }
 
@@ -88,12 +91,14 @@ class AttachedTerminal {
   }
 
   private async open(client: Client): Promise<Attachment> {
-    const { terminal, cwd, readOnly, scrollback, window } = this.options;
+    const { terminal, cwd, command, onResume, readOnly, scrollback, window } = this.options;
     const { size } = window;
     const attachment = await client.terminals.attach(this.session, {
       ...this.presenter.handlers(),
       terminal,
       cwd,
+      command,
+      onResume,
       readOnly,
       scrollback,
       size,

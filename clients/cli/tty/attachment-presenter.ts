@@ -7,6 +7,8 @@ import type { Display } from "./display.js";
 import type { OpenUrlQuestion } from "./open-url-question.js";
 
 const MISSED_OUTPUT = "Some output scrolled by while this terminal was behind.";
+const COMMAND_NOT_STARTED = "This terminal was running already, so the command was not started.";
+
 /** Each fits 80 columns, together with the detach key's hint. */
 const STATUS = {
   lost: "connection lost, reconnecting.",
@@ -21,14 +23,18 @@ export class AttachmentPresenter {
   private silence: Silence | undefined;
   private hasConnected = false;
   private hasDrawn = false;
+  /** What to say over the first snapshot. */
+  private firstNotice: string | undefined;
   private readonly explained = new Set<Silence>();
 
   constructor(
     private readonly display: Display,
     private readonly question: OpenUrlQuestion,
     private readonly session: Session,
-    private readonly options: { warnings: string[]; detachKey: DetachKey },
-  ) {}
+    private readonly options: { warnings: string[]; detachKey: DetachKey; command?: string[] | undefined },
+  ) {
+    this.firstNotice = options.warnings[0];
+  }
 
   handlers(): AttachOptions {
     const { display, question } = this;
@@ -42,9 +48,10 @@ export class AttachmentPresenter {
         display.reset(missedOutput ? `[netclode: ${MISSED_OUTPUT}]` : undefined);
         // The reset scrolls away what was printed before it.
         if (missedOutput) display.setNotice(MISSED_OUTPUT);
-        else if (!this.hasDrawn) display.setNotice(this.options.warnings[0]);
+        else if (!this.hasDrawn) display.setNotice(this.firstNotice);
       },
-      onConnect: () => {
+      onConnect: ({ isNewShell }) => {
+        if (!isNewShell && this.options.command?.length) this.firstNotice = COMMAND_NOT_STARTED;
         this.hasConnected = true;
         this.showStatus(undefined);
       },
@@ -58,6 +65,7 @@ export class AttachmentPresenter {
         if (this.hasConnected) this.showStatus(silence);
         else if (silence) this.explainWait(silence);
       },
+      onActivity: (activity, { isReported }) => display.setActivity(activity, isReported),
       onNotice: (text) => {
         if (this.hasDrawn) display.setNotice(text);
         else void display.draw(Buffer.from(`netclode: ${text}\r\n`));

@@ -1,18 +1,18 @@
 // The user's screen while attached: the shell's output, netclode's own messages, and putting it all back.
 import { writeSync } from "node:fs";
+import type { Activity } from "#clients/sdk/api.js";
 import { Deferred } from "#lib/base/waiting.js";
 import { EscapeScanner } from "#lib/terminal/escape-scanner.js";
 import { TerminalModes } from "#lib/terminal/modes.js";
 import { KIB } from "#proto/limits.js";
 import { windowSize } from "./window-size.js";
+import { RESTORE_TITLE, SAVE_TITLE, WindowStatus } from "./window-status.js";
 
 /** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
 const RECENT_BYTES = 256 * KIB;
 /** A message waits for a pause in the output, so none shows if a lost connection comes back at once. */
 const QUIET_MS = 250;
 const NOTICE_MS = 8_000;
-const SAVE_TITLE = "\x1b[22;0t";
-const RESTORE_TITLE = "\x1b[23;0t";
 
 interface FullScreenQuestion {
   /** The sequences that give the screen back. */
@@ -40,7 +40,10 @@ export class Display {
   private fullScreen: FullScreenQuestion | undefined;
   private isRestored = false;
 
-  constructor() {
+  private readonly windowStatus: WindowStatus;
+
+  constructor(sessionName: string) {
+    this.windowStatus = new WindowStatus(sessionName);
     process.stdout.write(SAVE_TITLE);
   }
 
@@ -51,10 +54,22 @@ export class Display {
       return this.fullScreen.drawn.promise;
     }
     const { bytes, sequences } = this.scanner.scan(data);
-    for (const { text, piece } of sequences) if (!piece) this.modes.observe(text);
+    for (const { text, piece } of sequences) {
+      if (piece) continue;
+      this.modes.observe(text);
+      this.windowStatus.observe(text);
+    }
     this.remember(bytes);
     this.refreshMessage();
-    return write(bytes);
+    const update = this.takeStatusUpdate();
+    // With one write, a title that the program has set never shows without its state.
+    return write(update ? Buffer.concat([bytes, update]) : bytes);
+  }
+
+  setActivity(activity: Activity | null, isReported: boolean): void {
+    this.windowStatus.set(activity, isReported);
+    const update = this.takeStatusUpdate();
+    if (update) process.stdout.write(update);
   }
 
   /** Makes the screen blank and default for a snapshot. What was on it, and then `lastLine`, go to the scrollback. */
@@ -163,7 +178,15 @@ export class Display {
     return `${hideMessage}${this.undoModes()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
   }
 
+  /** Undefined if there is none, or if it has to wait for later output. */
+  private takeStatusUpdate(): Buffer | undefined {
+    if (!process.stdout.isTTY || this.isRestored || this.scanner.isInsideSequence) return undefined;
+    const update = this.windowStatus.takeUpdate(this.modes);
+    return update ? Buffer.from(update, "latin1") : undefined;
+  }
+
   private forgetOutput(): void {
+    this.windowStatus.invalidate();
     this.scanner = new EscapeScanner();
     this.modes = new TerminalModes();
     this.recentLength = 0;
