@@ -48,6 +48,8 @@ const emitTypes = (project) =>
 await rm("dist", { recursive: true, force: true });
 const results = await Promise.all([
   bundleForNode("services/agent/main.ts", "dist/agent"),
+  // A sandbox sees only the agent's folder, so the netclode command that it has goes there.
+  bundleForNode("clients/cli/in-session.ts", "dist/agent/command"),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
   bundleForNode("clients/sdk/node/index.ts", "dist/sdk/node"),

@@ -39,7 +39,7 @@ complete -c netclode -n '__fish_seen_subcommand_from cp' -F`,
 export function addCompletion(program: Command): void {
   program
     .command("completion")
-    .description("print a script that completes commands and session names")
+    .description("print a script that completes commands, and the names of sessions and jobs")
     .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
     .addHelpText(
       "after",
@@ -60,7 +60,7 @@ export function addCompletion(program: Command): void {
 /** Returns the words that may follow `words`. If there are none, the shell offers file names. */
 async function candidates(program: Command, words: string[], current: string): Promise<string[]> {
   let command = program;
-  let position = 0;
+  const operands: string[] = [];
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? "";
     const option = [...command.options, ...program.options].find(({ long, short }) => word === long || word === short);
@@ -73,7 +73,7 @@ async function candidates(program: Command, words: string[], current: string): P
     }
     if (option?.long === "--url") program.setOptionValue("url", words[at]);
     if (subcommand) command = subcommand;
-    else if (!word.startsWith("-")) position++;
+    else if (!word.startsWith("-")) operands.push(word);
   }
   const help = command.createHelp();
   if (current.startsWith("-")) {
@@ -83,8 +83,9 @@ async function candidates(program: Command, words: string[], current: string): P
   if (command.commands.length > 0) return help.visibleCommands(command).map((known) => known.name());
 
   const last = command.registeredArguments.at(-1);
-  const argument = command.registeredArguments[position] ?? (last?.variadic ? last : undefined);
+  const argument = command.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);
   if (argument?.name() === "session") return sessionNames(program);
+  if (argument?.name() === "job") return jobNames(program, operands[0] ?? "");
   if (command.name() === "cp" && current)
     return (await sessionNames(program)).map((name) => `${name}:`).filter((name) => name !== current);
   return argument?.argChoices ?? [];
@@ -98,7 +99,19 @@ function sessionNames(program: Command): Promise<string[]> {
       client.tokens.current({ signal }),
     ]);
     const names = new Set(sessions.flatMap((session) => [session.name, nameFor(user, session)]));
-    // Shells paste a candidate into the command line as it is.
-    return [...names].filter((name) => /^[\w.@+/-]+$/.test(name));
+    return [...names].filter(isPlainWord);
   }).catch(() => []);
+}
+
+/** Tab resumes no session, so a paused one offers nothing. */
+function jobNames(program: Command, session: string): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const jobs = await client.jobs.list(session, { keepPaused: true, signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return jobs.map(({ name }) => name).filter(isPlainWord);
+  }).catch(() => []);
+}
+
+/** Shells paste a candidate into the command line as it is. */
+function isPlainWord(name: string): boolean {
+  return /^[\w.@+/-]+$/.test(name);
 }

@@ -26,8 +26,16 @@ interface Pipe {
   write: number;
 }
 
+export interface PipedOptions extends SpawnOptions {
+  /** Sends the errors through `stdout`, which keeps the two in order. Without real pipes, they stay on `stderr`. */
+  mergesErrors?: boolean;
+}
+
 /** The process leads a Unix session of its own. */
-export async function spawnPiped([program, ...args]: Command, options: SpawnOptions): Promise<PipedProcess> {
+export async function spawnPiped(
+  [program, ...args]: Command,
+  { mergesErrors, ...options }: PipedOptions,
+): Promise<PipedProcess> {
   const [input, output, errors] = process.platform === "linux" ? await makePipes() : [];
   if (!input || !output || !errors) {
     const child = spawn(program, args, { ...options, detached: true, stdio: "pipe" });
@@ -35,7 +43,8 @@ export async function spawnPiped([program, ...args]: Command, options: SpawnOpti
   }
   const childEnds = [input.read, output.write, errors.write];
   try {
-    const child = spawn(program, args, { ...options, detached: true, stdio: childEnds });
+    const stdio = mergesErrors ? [input.read, output.write, output.write] : childEnds;
+    const child = spawn(program, args, { ...options, detached: true, stdio });
     return {
       pid: await pidOf(child),
       child,

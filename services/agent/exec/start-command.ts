@@ -6,15 +6,20 @@ import type { Environment } from "../processes/environment.js";
 import { launchInProfile, overriding } from "../processes/launcher.js";
 import { type PipedProcess, spawnPiped } from "./spawn-piped.js";
 
-export async function startCommand(request: ExecStart, environment: Environment): Promise<PipedProcess> {
-  checkRequest(request);
-  const { argv, cwd, env } = request;
-  const folder = cwd ? environment.findFolder(cwd) : environment.defaultFolder();
-  if (!folder) throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);
+export type CommandRequest = Pick<ExecStart, "argv" | "cwd" | "env" | "timeoutMs">;
+
+export async function startCommand(
+  request: CommandRequest,
+  environment: Environment,
+  { mergesErrors = false } = {},
+): Promise<PipedProcess> {
+  const folder = checkCommand(request, environment);
+  const { argv, env } = request;
   try {
     return await spawnPiped(launchInProfile(argv), {
       cwd: folder,
       env: { ...environment.variables(), ...overriding(env) },
+      mergesErrors,
     });
   } catch (error) {
     if (hasCode(error, "E2BIG"))
@@ -23,7 +28,8 @@ export async function startCommand(request: ExecStart, environment: Environment)
   }
 }
 
-function checkRequest({ argv, env, timeoutMs }: ExecStart): void {
+/** Throws if the command cannot be run. Otherwise it returns the folder to run it in. */
+export function checkCommand({ argv, cwd, env, timeoutMs }: CommandRequest, environment: Environment): string {
   if (!argv[0]) throw new NetclodeError("invalid", "There is no command to run. Give a program and its arguments.");
   if ([...argv, ...Object.values(env)].some((text) => text.includes("\0")))
     throw new NetclodeError("invalid", "Arguments and variables cannot hold a NUL character. Send such data on stdin.");
@@ -31,4 +37,7 @@ function checkRequest({ argv, env, timeoutMs }: ExecStart): void {
   if (badName !== undefined)
     throw new NetclodeError("invalid", `"${badName}" cannot name a variable. Use letters, digits and underscores.`);
   if (timeoutMs > MAX_EXEC_TIMEOUT_MS) throw new NetclodeError("invalid", "A time-out may be at most 24 days.");
+  const folder = cwd ? environment.findFolder(cwd) : environment.defaultFolder();
+  if (!folder) throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);
+  return folder;
 }

@@ -1,19 +1,16 @@
 // The sandbox's xdg-open: a script that hands its URL to the agent over a Unix socket, and prints the answer.
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { hasCode, messageOf } from "#lib/base/errors.js";
+import { join } from "node:path";
+import { messageOf } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { shellWord } from "#lib/base/shell-word.js";
 import type { Logger } from "#lib/host/logger.js";
 import { MAX_URL_LENGTH } from "#lib/urls/openable-url.js";
+import { installScript, socketPath } from "../in-session/install.js";
 import type { Environment } from "../processes/environment.js";
 import type { UrlRequests } from "./url-requests.js";
 
-/** The limit on macOS, which is the shorter. Node cuts a longer path silently. */
-const MAX_SOCKET_PATH_BYTES = 103;
 const MAX_CONNECTIONS = 32;
 const OPENED = "opened";
 
@@ -35,7 +32,7 @@ require("readline").createInterface(socket)
 /** Never throws: a full or damaged home must not keep the user out. */
 export async function serveXdgOpen(environment: Environment, urlRequests: UrlRequests, log: Logger): Promise<void> {
   try {
-    const path = socketPath(environment);
+    const path = socketPath(join(environment.ownFolder, "links.sock"));
     const server = createServer((socket) => serveRequest(socket, urlRequests));
     server.maxConnections = MAX_CONNECTIONS;
     await once(server.listen(path), "listening");
@@ -46,14 +43,6 @@ export async function serveXdgOpen(environment: Environment, urlRequests: UrlReq
   }
 }
 
-/** The home is the better place, since people empty /tmp. */
-function socketPath({ ownFolder }: Environment): string {
-  const path = join(ownFolder, "links.sock");
-  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) return join(mkdtempSync(join(tmpdir(), "netclode-")), "links");
-  rmSync(path, { force: true });
-  return path;
-}
-
 function install({ browser, home }: Environment, socket: string): void {
   const script = `#!/bin/sh
 # Asks the attached netclode client to open a link. The agent writes this file at each start.
@@ -61,25 +50,7 @@ function install({ browser, home }: Environment, socket: string): void {
 unset NODE_OPTIONS
 exec ${[process.execPath, "-e", CLIENT_SCRIPT, "--", socket].map(shellWord).join(" ")} "$1"
 `;
-  mkdirSync(dirname(browser), { recursive: true });
-  if (contentsOf(browser) !== script) {
-    writeFileSync(`${browser}.new`, script, { mode: 0o755 });
-    renameSync(`${browser}.new`, browser);
-  }
-  try {
-    // This folder stays on PATH even where /etc/profile sets it afresh. An xdg-open of the user's own is kept.
-    symlinkSync(browser, join(home, ".local/bin/xdg-open"));
-  } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
-  }
-}
-
-function contentsOf(path: string): string | undefined {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return undefined;
-  }
+  installScript(browser, script, home);
 }
 
 function serveRequest(socket: Socket, urlRequests: UrlRequests): void {
