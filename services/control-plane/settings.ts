@@ -2,7 +2,8 @@
 import * as v from "valibot";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";
-import { parseListenAddress } from "#lib/urls/listen-address.js";
+import { AddressPolicy } from "#lib/host/address-policy.js";
+import { isLoopback, parseListenAddress } from "#lib/urls/listen-address.js";
 import { MIB } from "#proto/limits.js";
 
 /** A setting that `parse` reads, or refuses by throwing. */
@@ -55,6 +56,15 @@ function parsePublicUrl(text: string): URL {
   return new URL(spelled);
 }
 
+/** Takes an e-mail address, with or without `mailto:`, or an https URL. */
+function parsePushContact(text: string): string {
+  const address = /^(?:mailto:\s*)?([^\s@:<>]+@[^\s@:<>]+\.[^\s@:<>]+)$/i.exec(text)?.[1];
+  if (address) return `mailto:${address}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === "https:" && !isLoopback(url.hostname)) return url.href;
+  throw new Error(`"${text}" is not a public e-mail address or https URL.`);
+}
+
 function parseBufferMemory(text: string): number {
   const bytes = parseBytes(text);
   if (bytes < 32 * MIB) throw new Error(`"${text}" is too little for a few transfers. Give at least 32Mi.`);
@@ -75,6 +85,8 @@ const ENTRIES = {
   NETCLODE_PUBLIC_URL: v.optional(parsedWith(parsePublicUrl)),
   NETCLODE_LOG_LEVEL: v.optional(oneOf("debug", "info", "warn", "error", "silent"), "info"),
   NETCLODE_IDLE_PAUSE: v.optional(parsedWith(parseDurationMs)),
+  NETCLODE_NOTIFICATION_RANGES: v.optional(parsedWith((text) => new AddressPolicy(text))),
+  NETCLODE_PUSH_CONTACT: v.optional(parsedWith(parsePushContact)),
   NETCLODE_MAX_SESSIONS_PER_USER: v.optional(numberLike(/^\d+$/, "a whole number"), "0"),
   NETCLODE_MAX_CPUS: v.optional(numberLike(/^\d+(\.\d+)?$/, "a number of cores"), "0"),
   NETCLODE_MAX_MEMORY: sizeLimit,

@@ -17,6 +17,12 @@ const WITHOUT_SESSION = {
   CreateSignInCode: "ok",
   DescribeSignInCode: "unauthenticated",
   RedeemSignInCode: "unauthenticated",
+  AddWebhook: "invalid",
+  GetPushKey: "ok",
+  AddPushSubscription: "invalid",
+  ListNotificationTargets: "ok",
+  TestNotificationTargets: "ok",
+  RemoveNotificationTarget: "not-found",
 };
 
 /** The admin's environment must have NETCLODE_URL. */

@@ -23,6 +23,12 @@ export function pageAddresses(
   };
 }
 
+/** The address for a link that may be opened on any device. */
+export function bestPageUrl(url: string, listen: readonly ListenAddress[], publicUrl: URL | undefined): string {
+  const addresses = pageAddresses(url, listen, publicUrl);
+  return addresses.publicUrl ?? addresses.networkUrl ?? url;
+}
+
 /** The origin of `url`, with this machine's address on its network for a host. Undefined if it has none. */
 function withNetworkAddress(url: string): string | undefined {
   const own = Object.entries(networkInterfaces())

@@ -35,6 +35,12 @@ export class Metrics {
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10],
     registers: this.registers,
   });
+  private readonly notifications = new Counter({
+    name: "netclode_notifications_total",
+    help: "Attempts to deliver a notification or a test, by the target's format and the outcome.",
+    labelNames: ["format", "outcome"],
+    registers: this.registers,
+  });
   private server: Server | undefined;
 
   constructor(sessions: Sessions, budget: BufferBudget) {
@@ -82,6 +88,10 @@ export class Metrics {
         this.calls.inc({ ...labels, outcome });
       }
     };
+  }
+
+  countNotification(format: string, outcome: string): void {
+    this.notifications.inc({ format, outcome });
   }
 
   /** Returns the port. */
