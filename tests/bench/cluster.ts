@@ -6,6 +6,7 @@ import { adminToken, install } from "../cluster/support/installation.js";
 import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
 import { until } from "../support/until.js";
 import { NETCLODE } from "../support/user.js";
+import { measureWait } from "./activity.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
 import { launch } from "./terminal.js";
@@ -108,6 +109,9 @@ export async function measureCluster(testbed: Testbed) {
       "ms",
       await inTurns(7, { netclode: fromPool, "ssh -J": ssh }),
     );
+
+    await settle();
+    await measureWait(user);
 
     const { id, name } = await client.sessions.create();
     const resume = () =>

@@ -1,13 +1,15 @@
 // `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
 import { cpus, totalmem } from "node:os";
+import { activityParts } from "./activity.js";
 import { resourceParts } from "./resources.js";
 import { terminalParts } from "./terminal.js";
 import { Testbed } from "./testbed.js";
 import { transferParts } from "./transfer.js";
 
-const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...resourceParts };
+const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...activityParts, ...resourceParts };
 const PARTS = {
   ...LOCAL_PARTS,
+  baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),
   cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),
 };
 

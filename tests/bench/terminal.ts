@@ -7,10 +7,10 @@ import { Driver, PROMPT } from "./driver.js";
 import { inTurns, report } from "./report.js";
 import type { Distance, Testbed } from "./testbed.js";
 
-const FLOOD_BYTES = 50e6;
+export const FLOOD_BYTES = 50e6;
 const WHERE = { near: "on loopback", far: "at a 50 ms round trip" };
 
-const mapValues = (record, change) =>
+export const mapValues = (record, change) =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
 
 /** How long a new program takes to show the prompt. `keys` are then typed to leave it. */

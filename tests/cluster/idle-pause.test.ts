@@ -1,6 +1,7 @@
 // The idle pause, with a short limit.
 import { expect, test } from "vitest";
 import { dial, startForward } from "../suites/forward.js";
+import { scheduledWakeSuite } from "../suites/scheduled-wake.js";
 import { inShell, openTerminal } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 
@@ -48,3 +49,5 @@ test("a busy forward keeps a session up, though none of the user's processes run
   child.kill("SIGINT");
   await expect.poll(() => sessions.get(busy)).toMatchObject({ status: "paused" });
 });
+
+scheduledWakeSuite(() => netclode.operator, "40s");

@@ -50,6 +50,26 @@ describe("the server of the first release", () => {
     expect(await host.json("sessions", "get", "admin/api")).toMatchObject({ name: "api", status: "ready" });
   });
 
+  test("is refused activity, commands in terminals, jobs and notifications, and lists sessions without them", async () => {
+    const host = await serverOf(first);
+    const { sessions, terminals, jobs, notifications } = host.client();
+    expect(await sessions.create({ name: "api" })).toMatchObject({ activity: null });
+    for (const call of [
+      () => sessions.waitFor(),
+      () => terminals.next(),
+      () => terminals.list("api", { all: true }),
+      () => terminals.attach("api", { command: ["true"], onOutput() {} }),
+      () => jobs.list("api"),
+      () => notifications.list(),
+    ]) {
+      await expect(call()).rejects.toMatchObject({
+        reason: "unsupported",
+        message: expect.stringContaining("server stop"),
+      });
+    }
+    expect(await terminals.list("api")).toEqual([]);
+  });
+
   test("is not asked to delete by a loose name, which it would do", async () => {
     const host = await serverOf(first);
     const ada = host.with({ NETCLODE_TOKEN: await host.ok("tokens", "create", "ada") });

@@ -7,10 +7,17 @@ import { FEATURES } from "#proto/features.js";
 import { type Build, RELEASES, TODAY } from "./support/builds.js";
 
 /** Each request field that is newer than the first release: the feature that the SDK requires before it sets it. */
-const REFUSED_BY_OLDER_SERVERS = { "DeleteSessionRequest.only_if_never_ready": "guarded-delete" };
+const REFUSED_BY_OLDER_SERVERS = {
+  "DeleteSessionRequest.only_if_never_ready": "guarded-delete",
+  "ListTerminalsRequest.all": "terminal-set-up",
+};
 
 /** Or else why it does no harm when an older server or agent ignores it. */
 const SAFE_TO_IGNORE = {
+  "AttachRequest.focus": "An old agent has no activity to hold back, and goes by the terminal's own focus reports.",
+  "Open.focus": "The same.",
+  "Focus.has_focus": "The same.",
+  "PrepareRequest.session_name": "An old agent sets no NETCLODE_SESSION.",
   "HoldRequest.ports": "The forward works, and gives no warning about a port that is not the session's.",
   "Size.pixel_width": "Programs see no size in pixels, as they did before.",
   "Size.pixel_height": "Programs see no size in pixels, as they did before.",

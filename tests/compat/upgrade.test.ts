@@ -45,6 +45,30 @@ describe.each(RELEASES)("after $name", (release) => {
     expect(await admin.json("server", "status")).toMatchObject({ pid });
   });
 
+  test("an old agent refuses what it cannot do, with the remedy, and does it after a pause", async () => {
+    const host = ownLocalHost();
+    const old = using(release, host);
+    const id = await old.ok("sessions", "create");
+    await old.ok("server", "stop");
+    const { sessions, terminals, jobs } = host.client();
+    for (const call of [
+      () => sessions.waitFor({ sessions: [id] }),
+      () => terminals.attach(id, { command: ["true"], onOutput() {} }),
+      () => terminals.notify(id, "Look"),
+      () => jobs.run(id, ["true"]),
+    ]) {
+      await expect(call()).rejects.toMatchObject({
+        reason: "unsupported",
+        message: expect.stringContaining("Pause and resume"),
+      });
+    }
+    expect(await terminals.list(id, { all: true })).toEqual([]);
+
+    await sessions.pause(id);
+    await terminals.start(id, { command: ["false"] });
+    expect(await sessions.waitFor({ sessions: [id] })).toMatchObject({ activity: { state: "error" } });
+  });
+
   test("today's control plane pauses an old agent that is idle", async () => {
     const host = ownLocalHost();
     const old = using(release, host);

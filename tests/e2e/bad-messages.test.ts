@@ -165,7 +165,8 @@ async function sessionWithStandIn(respond, key?: Buffer) {
 }
 
 test("whatever an agent answers, the client gets a quick, bounded, printable error and none of its headers", async () => {
-  let answer: { status?: number; type?: string; body: Uint8Array };
+  // The first to ask is the leader, for the agent's events.
+  let answer: { status?: number; type?: string; body: Uint8Array } = { body: envelope(GARBAGE) };
   const session = await sessionWithStandIn((stream, headers) => {
     stream.respond({
       ":status": answer.status ?? 200,

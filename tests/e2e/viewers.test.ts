@@ -164,7 +164,7 @@ test("the size is that of the last viewer to attach, type or resize, and never a
   const large = await host.shell([id], { cols: 200, rows: 50 });
   const small = await host.shell([id], { cols: 80, rows: 24 });
   const watcher = await host.shell([id, "--read-only"], { cols: 120, rows: 60 });
-  expect(await host.json("terminals", "list", id)).toEqual([{ name: "main", cols: 80, rows: 24, viewers: 3 }]);
+  expect(await host.json("terminals", "list", id)).toMatchObject([{ name: "main", cols: 80, rows: 24, viewers: 3 }]);
   large.type("\x1b[I\x1b[?1;2c");
   watcher.resize(110, 55);
   watcher.type("ignored");

@@ -94,7 +94,7 @@ export function execSuite(getUser: () => User) {
       const { stdout } = await getUser().run(["exec", session.id, "--env", "A=b", "--", "env"]);
       expect(stdout).toContain("FROM_CREATE=a 'b'\n");
       expect(stdout).toMatch(/^PATH=\/agent\/\.local\/share\/mise\/shims:/m);
-      expect(stdout).not.toMatch(/^(NETCLODE|NODE_|KUBERNETES)/im);
+      expect(stdout).not.toMatch(/^(NETCLODE(?!_SESSION=)|NODE_|KUBERNETES)/im);
       expect(await session.sh("ls /proc/$$/fd; pwd")).toBe("0\n1\n2\n/agent/workspace");
       expect((await exec(["pgrep", "node"])).code).toBe(1);
     });

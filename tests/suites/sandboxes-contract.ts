@@ -6,6 +6,7 @@ import { createLogger } from "#lib/host/logger.js";
 import { randomId } from "#lib/host/random-id.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import { Agents, connectToAgent } from "#services/control-plane/agents/agents.js";
+import { followAllAgents } from "#services/control-plane/agents/all-agent-events.js";
 import { sessionKey } from "#services/control-plane/agents/session-key.js";
 import type { Sandboxes } from "#services/control-plane/backends/sandboxes.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
@@ -117,6 +118,20 @@ export function sandboxesContract(open: OpenBackend) {
       expect(sandboxes.get(id)).toMatchObject({ usedAt: expect.any(Date), state: { kind: "running" } });
     });
 
+    test("a time to wake lasts until a resume, or a pause without one, which also fails a guarded resume", async () => {
+      const sandboxes = await opened();
+      const { id } = await created(sandboxes);
+      await reaches(sandboxes, id, "running");
+      const wakeAt = new Date("2099-01-02T03:04:05.678Z");
+      await sandboxes.pause(id, { reason: "Idle.", wakeAt });
+      expect(await reaches(sandboxes, id, "paused")).toEqual({ kind: "paused", reason: "Idle.", wakeAt });
+
+      const { version } = sandboxes.get(id);
+      await sandboxes.pause(id);
+      await expect(sandboxes.resume(id, { ifVersion: version })).rejects.toMatchObject({ reason: "conflict" });
+      expect(sandboxes.get(id).state).toEqual({ kind: "paused", reason: "" });
+    });
+
     test("a guarded removal takes only a sandbox that was never ready", async () => {
       const sandboxes = await opened();
       const [unused, used] = await Promise.all([created(sandboxes), created(sandboxes)]);
@@ -153,7 +168,8 @@ export function sandboxesContract(open: OpenBackend) {
         await sandboxes.pause(id, options).then(outcome.resolve, outcome.reject);
       };
       const leader = Object.assign(Object.create(sandboxes), { pause });
-      pauseIdleSessions({ sandboxes: leader, agents, limitMs, log }, leading.signal);
+      const idlePause = pauseIdleSessions({ sandboxes: leader, agents, limitMs, log }, leading.signal);
+      followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, [idlePause], leading.signal);
       await expect(outcome.promise).rejects.toMatchObject({ reason: "conflict" });
       expect(sandboxes.get(id).state.kind).toBe("running");
     });

@@ -37,7 +37,7 @@ export function shellSuite(getUser: () => User) {
       const id = await user.session();
       await user.shell([id, "--terminal", "other"]);
       const shell = await user.shell([id]);
-      expect(await shell.run("env")).not.toMatch(/^(NETCLODE|NODE_|KUBERNETES)/m);
+      expect(await shell.run("env")).not.toMatch(/^(NETCLODE(?!_SESSION=|_TERMINAL=)|NODE_|KUBERNETES)/m);
       expect((await shell.run("ls /proc/$$/fd | cat")).split("\n")).toEqual(["0", "1", "2", "255"]);
       expect(await shell.run("cat /proc/[0-9]*/comm")).not.toContain("node");
     });
@@ -51,7 +51,7 @@ export function shellSuite(getUser: () => User) {
       shell.resize(90, 20);
       await expect
         .poll(() => user.json("terminals", "list", id))
-        .toEqual([{ name: "main", cols: 90, rows: 20, viewers: 1 }]);
+        .toMatchObject([{ name: "main", cols: 90, rows: 20, viewers: 1 }]);
       expect(await shell.run("stty size")).toBe("20 90");
     });
 

@@ -161,7 +161,8 @@ export class Terminals {
     const result = this.sessionMessage.activity;
     const slots = this.list();
     const { keepsScreens } = this.file;
-    const capturing = Promise.allSettled(slots.map((slot) => slot.capture(keepsScreens)));
+    const warn = (error: unknown): void => this.log.warn({ reason: messageOf(error) }, "cannot save a screen");
+    const capturing = Promise.all(slots.map((slot) => slot.capture(keepsScreens).catch(warn)));
     for (const { terminal } of this.slots.values()) terminal?.dismissAll(this.stopping);
     await finishesWithin(capturing, CAPTURE_MS);
     const written = this.file.write({ terminals: slots.map(({ saved }) => saved), result });

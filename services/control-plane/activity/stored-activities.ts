@@ -13,7 +13,7 @@ export interface ActivityRecord {
   activities: Activity[];
 }
 
-export const ACTIVITY_RECORDS: RecordType<ActivityRecord> = {
+const ACTIVITY_RECORDS: RecordType<ActivityRecord> = {
   name: "activity",
   version: 1,
   schema: v.object({ id: v.string(), boot: v.string(), activities: v.array(StoredActivity) }),

@@ -26,7 +26,7 @@ export function drawEarlierOutput(emulator: Emulator, pausedAt: Date): string {
   });
   const kept = rows.slice(firstKept + 1).join("");
   const time = pausedAt.toISOString().slice(0, 16).replace("T", " ");
-  return kept && `${kept}\x1b[2m[netclode: above is earlier output, from before a pause at ${time} UTC]\x1b[0m\r\n`;
+  return kept && `${kept}\x1b[2m[netclode: earlier output ends here, at the pause of ${time} UTC]\x1b[0m\r\n`;
 }
 
 /** What `terminals peek` shows of a terminal that has not been started since the pause. */
@@ -37,20 +37,16 @@ export function peekEarlierOutput(output: string, size: Size, scrollback: number
   return new Screen(log, size, () => {}).inspect((emulator) => readText(emulator, scrollback));
 }
 
-/** The rows from `from` to the last one that has any text. */
+/** The rows from `from` on, without the blank ones at either end. */
 function drawRows(emulator: Emulator, lines: Lines, from: number): string[] {
+  const isBlank = (y: number): boolean => !lines.getLine(y)?.translateToString().trim();
+  let start = from;
   let end = lines.length;
-  while (
-    end > from &&
-    !lines
-      .getLine(end - 1)
-      ?.translateToString()
-      .trim()
-  )
-    end--;
+  while (end > start && isBlank(end - 1)) end--;
+  while (start < end && isBlank(start)) start++;
   const painter = new Painter(emulator);
   const rows: string[] = [];
-  for (let y = from; y < end; y++) {
+  for (let y = start; y < end; y++) {
     const line = lines.getLine(y);
     // A wrapped line is printed as one, so that it wraps afresh in a window of another width.
     const isContinued = y + 1 < end && lines.getLine(y + 1)?.isWrapped;

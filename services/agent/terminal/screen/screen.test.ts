@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { drawingOf } from "#tests/support/arbitraries.js";
 import { TestEmulator } from "#tests/support/emulator.js";
+import { DEAF_LISTENER } from "#tests/support/output-listener.js";
 import { OutputFilter } from "../output/output-filter.js";
 import { OutputLog } from "../output/output-log.js";
 import { Screen } from "./screen.js";
@@ -42,7 +43,7 @@ test.each([
 ])("skipping what scrolls out of a flood changes nothing, with %s", async (_name, start, lineOf) => {
   const output = start + Array.from({ length: 60_000 }, (_, line) => lineOf(line)).join("");
   const log = new OutputLog();
-  const filter = new OutputFilter(log, () => {});
+  const filter = new OutputFilter(log, DEAF_LISTENER);
   const screen = new Screen(log, SIZE, () => {});
   const bytes = Buffer.from(output);
   for (let at = 0; at < bytes.length; at += 4093)

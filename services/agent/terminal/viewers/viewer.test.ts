@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { drawingOf, smallSize } from "#tests/support/arbitraries.js";
 import { TestEmulator } from "#tests/support/emulator.js";
+import { DEAF_LISTENER } from "#tests/support/output-listener.js";
 import { OutputFilter } from "../output/output-filter.js";
 import { OutputLog } from "../output/output-log.js";
 import { SizeLog } from "../output/size-log.js";
@@ -16,7 +17,7 @@ const FIRST_SIZE = { cols: 12, rows: 5 };
 /** A terminal without its PTY, so that the test decides exactly where each resize falls. */
 function source(logBytes = 65_536) {
   const log = new OutputLog(logBytes);
-  const filter = new OutputFilter(log, () => {});
+  const filter = new OutputFilter(log, DEAF_LISTENER);
   const screen = new Screen(log, FIRST_SIZE, () => {});
   const sizes = new SizeLog(FIRST_SIZE);
   return {
