@@ -1,35 +1,6 @@
 #!/usr/bin/env node
-// The netclode command. It turns every way of ending into an exit code, and every error into a short message.
-import { CommanderError } from "commander";
-import { hasCode } from "#lib/base/errors.js";
-import { Interrupted } from "./console/interruption.js";
-import { printError } from "./console/output.js";
+// The netclode command.
 import { createProgram } from "./program.js";
+import { runProgram } from "./run-program.js";
 
-const USAGE_EXIT_CODE = 2;
-/** These return the remote program's code, so their own failures need one that is unlikely to be that. */
-const PASS_THROUGH_COMMANDS = ["shell", "exec"];
-
-let failureCode = 1;
-
-function exitCodeOf(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : USAGE_EXIT_CODE;
-  if (error instanceof Interrupted) return error.exitCode;
-  printError(error);
-  return failureCode;
-}
-
-// It is no error if the reader of stdout has gone, as `head` does. 141 is the code that SIGPIPE would give.
-process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE", "EIO") ? 141 : exitCodeOf(error)));
-process.stderr.on("error", () => {});
-process.on("uncaughtException", (error) => process.exit(exitCodeOf(error)));
-
-try {
-  await createProgram()
-    .hook("preAction", (_program, command) => {
-      if (PASS_THROUGH_COMMANDS.includes(command.name())) failureCode = 255;
-    })
-    .parseAsync();
-} catch (error) {
-  process.exitCode = exitCodeOf(error);
-}
+await runProgram(createProgram());

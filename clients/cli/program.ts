@@ -1,15 +1,18 @@
 // The tree of commands.
 
-import { Command } from "commander";
-import { VERSION } from "#lib/base/version.js";
+import type { Command } from "commander";
 import { addCompletion } from "./commands/completion.js";
 import { addCp } from "./commands/cp.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addExec } from "./commands/exec.js";
 import { addForward } from "./commands/forward.js";
+import { addJobs } from "./commands/jobs.js";
 import { addLogin } from "./commands/login.js";
+import { addNotifications } from "./commands/notifications.js";
+import { addNotify } from "./commands/notify.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
+import { FULL_ACCESS } from "./commands/shared/full-access.js";
 import { examples } from "./commands/shared/help-examples.js";
 import { addShell } from "./commands/shell.js";
 import { addSshConfig } from "./commands/ssh-config.js";
@@ -17,21 +20,21 @@ import { addTerminals } from "./commands/terminals.js";
 import { addTokens } from "./commands/tokens.js";
 import { addWait } from "./commands/wait.js";
 import { addWeb } from "./commands/web.js";
+import { rootCommand } from "./run-program.js";
 
 export function createProgram(): Command {
-  const program = new Command("netclode")
+  const program = rootCommand()
     .description("Remote sandboxes with a terminal that cannot be lost.")
-    .version(VERSION)
     .option("--url <url>", "the control plane to use, instead of NETCLODE_URL or the saved login")
-    .addHelpText("after", examples("shell", "ls", "shell brisk-otter"))
-    .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "netclode:")) })
-    .exitOverride();
+    .addHelpText("after", examples("shell", "ls", "shell brisk-otter"));
   addShell(program);
   addSessions(program);
   addWait(program);
+  addNotifications(program);
   addTerminals(program);
   addExec(program);
+  addJobs(program, FULL_ACCESS);
+  addNotify(program, FULL_ACCESS);
   addWeb(program);
   addCp(program);
   addForward(program);

@@ -6,16 +6,19 @@ import type { Logger } from "#lib/host/logger.js";
 import { ActivityBoard } from "./activity/activity-board.js";
 import { type AgentEvent, addAgentService } from "./api/agent-service.js";
 import { addFileService } from "./api/file-service.js";
+import { addJobService } from "./api/job-service.js";
 import { type ListenOptions, listen } from "./api/listen.js";
 import { addPortService } from "./api/port-service.js";
 import { addProcessService } from "./api/process-service.js";
 import { createAgentRouter } from "./api/router.js";
 import { addSshService } from "./api/ssh-service.js";
-import { addTerminalService } from "./api/terminal-service.js";
+import { addNotifyMethod, addTerminalService } from "./api/terminal-service.js";
 import { addWorkspaceService } from "./api/workspace-service.js";
 import { EventLog } from "./events/event-log.js";
 import { IdleTracker } from "./idle/idle-tracker.js";
 import { hasUserWork } from "./idle/user-work.js";
+import { serveNetclodeCommand } from "./in-session/netclode-command.js";
+import { Jobs } from "./jobs/jobs.js";
 import { UrlRequests } from "./open-url/url-requests.js";
 import { serveXdgOpen } from "./open-url/xdg-open.js";
 import { PortOwners } from "./ports/port-owners.js";
@@ -49,6 +52,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
     events.publish("activity", { case: "activity", value: { activities: activities.map(activityToMessage) } }),
   );
   const terminals = new Terminals(environment, board, log);
+  const jobs = new Jobs(environment, board, log);
   const sharedHome = sharesProcesses ? home : undefined;
   const idle = new IdleTracker({
     lastOutputAt: () => terminals.lastOutputAt,
@@ -61,7 +65,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
 
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {
-    stopped ??= terminals.hangUp().then(() => {
+    stopped ??= Promise.all([terminals.hangUp(), jobs.stop()]).then(() => {
       if (sharedHome) {
         const pids = processesWithHome(sharedHome).map(({ pid }) => pid);
         signalAll(pids, "SIGKILL");
@@ -75,11 +79,12 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   const router = createAgentRouter(idle, () => stopped !== undefined, log);
   const afterSetup = async (): Promise<string[]> => {
     const warnings = terminals.runResumeCommands();
+    jobs.start();
     board.announce();
     return warnings;
   };
   const preparation = new Preparation(environment, log, afterSetup, options.restoreProgram);
-  addAgentService(router, { preparation, idle, events, board, nextJobAt: () => undefined, stop });
+  addAgentService(router, { preparation, idle, events, board, nextJobAt: () => jobs.nextRunAt(), stop });
   addTerminalService(router, { terminals, environment, urlRequests, log });
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
@@ -87,6 +92,13 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addPortService(router, "fd" in options.listen ? new PortOwners(sharedHome) : undefined);
   addSshService(router, environment);
   addProcessService(router, environment);
+  addJobService(router, jobs);
+
+  // The session's own programs may call only these.
+  const ownRouter = createAgentRouter(idle, () => stopped !== undefined, log);
+  addJobService(ownRouter, jobs);
+  addNotifyMethod(ownRouter, terminals);
+  await serveNetclodeCommand(environment, ownRouter.httpHandler(), log);
 
   await listen(router, options, log);
   log.info({ version: VERSION }, "agent listening");

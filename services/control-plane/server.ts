@@ -10,6 +10,7 @@ import { StoredActivities } from "./activity/stored-activities.js";
 import { Agents } from "./agents/agents.js";
 import { followAllAgents } from "./agents/all-agent-events.js";
 import { CallGuard } from "./api/call-guard.js";
+import { addNotificationService } from "./api/notification-service.js";
 import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
@@ -18,13 +19,14 @@ import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
 import { Listeners } from "./http/listeners.js";
 import { OriginPolicy } from "./http/origin-policy.js";
-import { pageAddresses } from "./http/page-addresses.js";
+import { bestPageUrl, pageAddresses } from "./http/page-addresses.js";
 import { httpRoutes } from "./http/routes.js";
 import { WebAssets } from "./http/web-assets.js";
 import { webSocketBridge } from "./http/websocket-bridge.js";
 import { pauseIdleSessions } from "./idle/idle-pause.js";
 import { wakeForJobs } from "./idle/scheduled-wake.js";
 import type { Metrics } from "./metrics/metrics.js";
+import { Notifier, openNotifier } from "./notifications/notifier.js";
 import { addRelay } from "./relay/relay.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
@@ -65,9 +67,12 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const calls = new CallGuard(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
   const metrics = metricsAddress ? await loadMetrics(sessions, budget) : undefined;
+  const pageUrl = (): string => bestPageUrl(url, host.addresses, settings.NETCLODE_PUBLIC_URL);
+  const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, { sessions, activities, agents });
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
+  addNotificationService(router, notifier);
   addRelay(router, { sessions, agents, log });
   addReflection(router);
 
@@ -87,6 +92,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     if (limitMs > 0) eventListeners.push(pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
     followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, eventListeners, signal);
     wakeForJobs(sandboxes, log, signal);
+    if (notifier instanceof Notifier) notifier.lead(signal);
   });
   log.info({ url, metricsPort, version: VERSION, backend: settings.NETCLODE_BACKEND }, "control plane listening");
 

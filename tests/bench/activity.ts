@@ -39,7 +39,8 @@ export const activityParts = {
     try {
       const ids = [];
       while (ids.length < 10) ids.push(await host.ok("sessions", "create"));
-      for (const id of ids) await host.ok("terminals", "start", id, "--", "bash", "-c", TURNS.replace("read -r", "sleep 20"));
+      for (const id of ids)
+        await host.ok("terminals", "start", id, "--", "bash", "-c", TURNS.replace("read -r", "sleep 20"));
       await host.server.stop();
       const { url, pid } = await testbed.script("many-sessions.ts", host.home);
       const client = connect({ url, token: host.adminToken });

@@ -35,9 +35,20 @@ export async function measureBesideBaseline(testbed: Testbed) {
   if (!folder) throw new Error("Set NETCLODE_BENCH_BASELINE to a built clone of the commit to compare with.");
   const hosts = [new LocalHost(), new LocalHost()];
   try {
-    const builds = { netclode: await setUp(testbed, hosts[0], packagePath()), baseline: await setUp(testbed, hosts[1], folder) };
-    const compare = (rounds: number, measure) => inTurns(rounds, mapValues(builds, (build) => () => measure(build)));
-    report(`netclode ls, of ${SESSIONS + 1} sessions`, "ms", await compare(61, ({ user }) => elapsedMs(() => user.ok("ls"))));
+    const builds = {
+      netclode: await setUp(testbed, hosts[0], packagePath()),
+      baseline: await setUp(testbed, hosts[1], folder),
+    };
+    const compare = (rounds: number, measure) =>
+      inTurns(
+        rounds,
+        mapValues(builds, (build) => () => measure(build)),
+      );
+    report(
+      `netclode ls, of ${SESSIONS + 1} sessions`,
+      "ms",
+      await compare(61, ({ user }) => elapsedMs(() => user.ok("ls"))),
+    );
     report("Keystroke echo", "ms", await compare(9, ({ driver }) => echoTimes(driver, 100)));
     for (const file of builds.netclode.floods) {
       const rate = async ({ driver }) => {

@@ -27,7 +27,11 @@ Agents.prototype.connect = function (sandbox, ...rest) {
   return connect.call(this, { ...sandbox, id: realId(sandbox.id) }, ...rest);
 };
 
-const host = { backend: { ...backend, sandboxes }, addresses: [{ host: "127.0.0.1", port: 0 }], defaultIdlePauseMs: 3_600_000 };
+const host = {
+  backend: { ...backend, sandboxes },
+  addresses: [{ host: "127.0.0.1", port: 0 }],
+  defaultIdlePauseMs: 3_600_000,
+};
 const { url } = await startControlPlane(readControlPlaneSettings({}), host, log);
 process.send({ url, pid: process.pid });
 process.once("disconnect", () => process.exit());

@@ -1,8 +1,8 @@
 // netclode exec: runs a command in a session, without a terminal.
 import type { Command } from "commander";
 import { formatDuration } from "#lib/base/units.js";
+import { writerTo } from "../console/byte-writer.js";
 import { warn } from "../console/output.js";
-import { setBlocking } from "../tty/raw-mode.js";
 import { examples } from "./shared/help-examples.js";
 import { collectVariables, parseDurationOption } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
@@ -44,10 +44,4 @@ export function addExec(program: Command): void {
         process.exitCode = code >= 0 && code <= 255 ? code : 255;
       }),
     );
-}
-
-function writerTo(stream: NodeJS.WriteStream): (data: Uint8Array) => Promise<unknown> {
-  // Ctrl+S stops a terminal. If writes to it blocked, the process would miss its heartbeats and lose the command.
-  setBlocking(stream, false);
-  return (data) => new Promise((resolve) => stream.write(data, resolve));
 }
