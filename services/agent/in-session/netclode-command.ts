@@ -11,7 +11,7 @@ import { sessionSocketPath } from "#lib/host/session-socket.js";
 import type { HttpHandler } from "#lib/rpc/node/http-handler.js";
 import { HTTP2_OPTIONS, superviseConnection } from "#lib/rpc/node/http2-settings.js";
 import type { Environment } from "../processes/environment.js";
-import { installScript, socketPath } from "./install.js";
+import { installScript, SCRIPT_MARK, socketPath } from "./install.js";
 
 /** Each running command has one. This leaves room to wait for every job and to follow it, all at once. */
 const MAX_CONNECTIONS = 512;
@@ -40,7 +40,7 @@ export async function serveNetclodeCommand(environment: Environment, handler: Ht
 
 function script(path: string, socket: string): string {
   return `#!/bin/sh
-# The session's own netclode, which has "jobs" and "notify". The agent writes this file at each start.
+# The session's own netclode, which has "jobs" and "notify". ${SCRIPT_MARK}
 
 # Finds the netclode that this one hides. One that is earlier on PATH may be a shim that leads back here.
 find_next() {

@@ -92,5 +92,6 @@ function describeCronError(error: unknown): string {
   // The library's own words for these number the fields from an unseen one, or do not say what to write.
   if (/illegal characters|stand alone/.test(cause))
     return `${where}. Use numbers, or three letters for a month or a weekday, with * , - and /.`;
+  if (cause.startsWith("Invalid value")) return `${where}, which is out of range.`;
   return `${where}. ${cause}.`;
 }

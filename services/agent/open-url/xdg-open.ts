@@ -7,7 +7,7 @@ import { printable } from "#lib/base/printable.js";
 import { shellWord } from "#lib/base/shell-word.js";
 import type { Logger } from "#lib/host/logger.js";
 import { MAX_URL_LENGTH } from "#lib/urls/openable-url.js";
-import { installScript, socketPath } from "../in-session/install.js";
+import { installScript, SCRIPT_MARK, socketPath } from "../in-session/install.js";
 import type { Environment } from "../processes/environment.js";
 import type { UrlRequests } from "./url-requests.js";
 
@@ -45,7 +45,7 @@ export async function serveXdgOpen(environment: Environment, urlRequests: UrlReq
 
 function install({ browser, home }: Environment, socket: string): void {
   const script = `#!/bin/sh
-# Asks the attached netclode client to open a link. The agent writes this file at each start.
+# Asks the attached netclode client to open a link. ${SCRIPT_MARK}
 [ $# = 1 ] || { echo "Usage: xdg-open URL" >&2; exit 1; }
 unset NODE_OPTIONS
 exec ${[process.execPath, "-e", CLIENT_SCRIPT, "--", socket].map(shellWord).join(" ")} "$1"
