@@ -1,13 +1,14 @@
 // The local control plane: starting it, what it stores, and what its sandboxes can reach.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { LocalServer } from "#clients/sdk/node/endpoints/local-server.js";
 import { identify, isAlive } from "#lib/host/process-identity.js";
 import { ownLocalHost } from "../support/local-host.js";
+import { onSmallDisk } from "../support/small-disk.js";
 import { NETCLODE } from "../support/user.js";
 
 const FIXTURE_TOKEN = `ncl_fixturetoken_${"0".repeat(64)}`;
@@ -207,24 +208,6 @@ test("newer credentials stop the server, and a newer record in the home only the
   });
   expect(readFileSync(state, "utf8")).toBe('{"version": 2}');
 });
-
-/** Runs `script` with NETCLODE_HOME on a disk of 1 MB, where it may mount things. `n` is the CLI. */
-async function onSmallDisk(script: string) {
-  const { env, home } = ownLocalHost();
-  const disk = join(home, "small");
-  mkdirSync(disk);
-  // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
-  const namespaces = ["--unshare-user", "--uid", "0", "--cap-add", "ALL", "--unshare-pid", "--die-with-parent"];
-  const mounts = ["--dev-bind", "/", "/", "--proc", "/proc", "--size", "1000000", "--tmpfs", disk];
-  const options = {
-    env: { ...env, NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1] },
-    cwd: home,
-  };
-  const whole = `trap 'n server stop' EXIT; n() { "$NODE" "$CLI" "$@" 2>&1; }; ${script}`;
-  const command = [...namespaces, ...mounts, "sh", "-c", whole];
-  const { stdout } = await promisify(execFile)("bwrap", command, options).catch((error) => error);
-  return stdout.replaceAll(disk, "DISK");
-}
 
 test("on a full disk, creating says so, and a session can still be paused, resumed, entered and deleted", async () => {
   const stdout = await onSmallDisk(`

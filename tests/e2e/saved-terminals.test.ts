@@ -1,10 +1,10 @@
-// The file that brings terminals back: as it was first written, after a crash, and when it cannot be read.
-import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+// The files that bring terminals and their results back: as they were first written, after a crash, and when one cannot be read.
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packagePath } from "#lib/host/package-path.js";
 import { signalProcess } from "#lib/host/process-identity.js";
-import { useLocalHost } from "../support/local-host.js";
+import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 
 const host = useLocalHost();
 const fileOf = (id: string) => join(host.workspace(id), "../.netclode/terminals.json");
@@ -39,4 +39,17 @@ test("a newer file is left as it is, and the session says so", async () => {
   await expect(terminals.start(id, { onResume: "true" })).rejects.toThrow("has format 2");
   await sessions.pause(id);
   expect(readFileSync(fileOf(id), "utf8")).toBe('{"version":2}');
+});
+
+test("the control plane's activities of format 1 open, and a paused session shows their results", async () => {
+  const own = ownLocalHost();
+  const { sessions } = own.client();
+  const { id } = await sessions.pause(await sessions.create());
+  await own.server.stop();
+  const stored = readFileSync(packagePath("tests/fixtures/activity-1.json"), "utf8");
+  mkdirSync(join(own.home, "records"), { recursive: true });
+  writeFileSync(join(own.home, "records/activity.json"), stored.replace("n6av62bjvq7t", id));
+  expect((await own.json("sessions", "get", id)).activities).toMatchObject([
+    { state: "error", app: "make", terminal: "build", since: "2026-12-29T03:39:10.964Z" },
+  ]);
 });
