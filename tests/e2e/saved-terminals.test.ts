@@ -48,6 +48,8 @@ test("the control plane's activities of format 1 open, and a paused session show
   await own.server.stop();
   const stored = readFileSync(packagePath("tests/fixtures/activity-1.json"), "utf8");
   mkdirSync(join(own.home, "records"), { recursive: true });
+  writeFileSync(join(own.home, "records/activity.json"), "{");
+  expect((await own.run(["ls"])).stderr).toMatch(/activity.json is damaged.*Remove it/);
   writeFileSync(join(own.home, "records/activity.json"), stored.replace("n6av62bjvq7t", id));
   expect((await own.json("sessions", "get", id)).activities).toMatchObject([
     { state: "error", app: "make", terminal: "build", since: "2026-12-29T03:39:10.964Z" },
