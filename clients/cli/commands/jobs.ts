@@ -3,7 +3,7 @@
 // Each command starts with a session, which may be left out inside one. Whether it was is told by the number of words,
 // and for `run` by the place of `--`. So a name never changes its meaning with where the command is run.
 import { isAbsolute, resolve } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Argument, type Command, InvalidArgumentError } from "commander";
 import type { Jobs, WaitForJobOptions } from "#clients/sdk/api.js";
 import { hasReason } from "#lib/base/errors.js";
 import { formatBytes, formatDuration } from "#lib/base/units.js";
@@ -47,10 +47,12 @@ export function addJobs(program: Command, access: SessionAccess): void {
   const exampleSession = access.isOwnOnly ? "" : " api";
   const jobsExamples = (name: string, ...lines: string[]): string =>
     examples(...lines.map((line) => `jobs ${name}${exampleSession} ${line}`.trim()));
+  const visibleArguments = ({ registeredArguments }: Command): Argument[] =>
+    registeredArguments.slice(access.isOwnOnly ? 1 : 0);
   const jobs = program
     .command("jobs")
     .description("run commands that need no client, now or on a schedule")
-    .configureHelp({ ...program.configureHelp(), subcommandTerm: termOf })
+    .configureHelp({ ...program.configureHelp(), subcommandTerm: termOf, visibleArguments })
     .addHelpText("after", jobsExamples("run", "--name build -- make", "--every '0 9 * * mon-fri' -- ./report"));
 
   const add = (name: string, description: string, usage: string, ...lines: string[]): Command =>
@@ -58,12 +60,7 @@ export function addJobs(program: Command, access: SessionAccess): void {
       .command(name)
       .description(description)
       .usage(`[options]${access.isOwnOnly ? "" : " <session>"} ${usage}`.trim())
-      .argument(
-        "[session]",
-        access.isOwnOnly
-          ? "leave it out"
-          : "a name, an id or a prefix of one; inside a session, leave it out for that one",
-      )
+      .argument("[session]", "a name, an id or a prefix of one; inside a session, leave it out for that one")
       .addHelpText("after", jobsExamples(name, ...lines));
   const addForOneJob = (name: string, description: string, ...lines: string[]): Command =>
     add(name, description, "<job>", ...lines).argument("[job]", "the job's name");
