@@ -3,11 +3,10 @@ import { existsSync, statSync } from "node:fs";
 import { mkdir, open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { NetclodeError } from "#lib/base/errors.js";
 import { replaceFile } from "#lib/host/atomic-file.js";
 import { isDiskFull } from "#lib/host/disk-full.js";
-import { readStoredJson } from "#lib/host/stored-json.js";
-import { KIB, MIB } from "#proto/limits.js";
+import { readStoredJson, requirePlainFile } from "#lib/host/stored-json.js";
+import { KIB, MAX_TIME_MS, MIB } from "#proto/limits.js";
 
 export const JOB_FORMAT = 1;
 /** The largest command takes less, even if JSON escapes its every character. */
@@ -17,7 +16,7 @@ const SPARE_ROOM_BYTES = KIB;
 
 const upTo = (most: number) => v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(most));
 /** In milliseconds since the epoch. */
-const Time = upTo(Date.UTC(9999, 11, 31));
+const Time = upTo(MAX_TIME_MS);
 const Uint32 = upTo(2 ** 32 - 1);
 const Bytes = upTo(Number.MAX_SAFE_INTEGER);
 
@@ -65,10 +64,7 @@ export type EndedRun = v.InferOutput<typeof EndedRun>;
 /** Undefined if the folder has no record. Throws for a damaged or newer one, which must be left as it is. */
 export function readJobRecord(folder: string): JobRecord | undefined {
   const path = join(folder, "job.json");
-  const stats = statSync(path, { throwIfNoEntry: false });
-  // Reading a FIFO would hang the agent.
-  if (stats && (!stats.isFile() || stats.size > MAX_RECORD_BYTES))
-    throw new NetclodeError("invalid", `${path} is not a job's record.`);
+  requirePlainFile(path, MAX_RECORD_BYTES);
   return readStoredJson(path, JOB_FORMAT, Stored);
 }
 

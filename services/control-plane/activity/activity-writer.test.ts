@@ -77,3 +77,12 @@ test("what a hostile agent sends is bounded and printable, and only results outl
     expect(stored(state)).toMatchObject([{ state: "error" }]);
   }
 });
+
+test("a job that was running when its agent went shows as interrupted", async () => {
+  const { tell, stored } = await leader();
+  await tell({ state: "done" }, { state: "working", kind: "job", app: "build", terminal: "" }, { state: "working" });
+  expect(stored({ kind: "paused" })).toMatchObject([
+    { state: "error", message: "Job build was interrupted" },
+    { state: "done" },
+  ]);
+});

@@ -1,6 +1,6 @@
 // Each session's activities, as the leader last stored them. Every replica reads them from memory.
 import * as v from "valibot";
-import { type Activity, isResult } from "#lib/activity/activity.js";
+import { type Activity, byUrgency, isResult } from "#lib/activity/activity.js";
 import { StoredActivity } from "#lib/activity/stored-activity.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import type { RecordStore, Records, RecordType } from "../backends/records.js";
@@ -50,7 +50,7 @@ export class StoredActivities {
     const record = this.byId.get(sandbox.id);
     if (!record) return [];
     const isCurrent = isRunning(sandbox) && sandbox.state.boot === record.boot;
-    return isCurrent ? record.activities : record.activities.filter(({ state }) => isResult(state));
+    return isCurrent ? record.activities : record.activities.flatMap(withoutAgent).sort(byUrgency);
   }
 
   /** Calls `listener` with the id of each session whose record changes. The result unsubscribes. */
@@ -71,4 +71,12 @@ export class StoredActivities {
     const isStored = JSON.stringify(this.byId.get(record.id)) === JSON.stringify(record);
     if (!isStored) await this.records.update(record.id, () => record);
   }
+}
+
+/** What is left of an activity once its agent has gone. The next agent will say the same of a job that was running. */
+function withoutAgent(activity: Activity): Activity[] {
+  const { state, kind, app } = activity;
+  if (kind === "job" && state === "working")
+    return [{ ...activity, state: "error", message: `Job ${app} was interrupted` }];
+  return isResult(state) ? [activity] : [];
 }
