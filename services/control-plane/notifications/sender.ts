@@ -117,6 +117,7 @@ function explain(error: unknown): string {
   if (hasCode(error, "ECONNREFUSED")) return "It refused the connection.";
   if (hasCode(error, "ECONNRESET", "EPIPE")) return "It closed the connection without an answer.";
   if (hasCode(error, "EPROTO")) return "TLS failed. If it serves plain HTTP, start its URL with http://.";
+  if (hasCode(error, "ERR_TLS_CERT_ALTNAME_INVALID")) return "Its certificate is for another host.";
   return `The request failed: ${printable(messageOf(error), MAX_QUOTE_LENGTH).trim()}.`;
 }
 
