@@ -43,7 +43,7 @@ export class Inbox {
 }
 
 /** A browser's subscription at a push service. */
-export class PushInbox extends Inbox {
+class PushInbox extends Inbox {
   private readonly keys = createECDH("prime256v1");
   private readonly auth = randomBytes(16);
   /** As `PushSubscription.toJSON()` gives it. */

@@ -43,13 +43,11 @@ test("ntfy's headers are ASCII and hold none of the sandbox's words", () => {
   expect(text).not.toMatch(/[\p{Cc}\u2028]/u);
 });
 
-test("the text names a job, or a terminal other than main, and is never empty", () => {
+test("the text names a terminal other than main, and is never empty", () => {
   expect(contentOf("ntfy").text).toBe("api needs permission");
   expect(contentOf("ntfy", { message: "Run it?" }).text).toBe("Run it?");
   expect(contentOf("ntfy", { message: "Run it?", terminal: "build" }).text).toBe("build: Run it?");
-  expect(contentOf("ntfy", { kind: "job", app: "nightly", terminal: "", message: "Exit 2" }).text).toBe(
-    "nightly: Exit 2",
-  );
+  expect(contentOf("ntfy", { terminal: "", message: "Job nightly failed" }).text).toBe("Job nightly failed");
 });
 
 test("Slack gets no mention, link or markup from the sandbox", () => {

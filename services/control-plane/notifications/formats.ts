@@ -1,6 +1,6 @@
 // The request that carries a notification to each kind of target.
 //
-// The sandbox chooses a notice's message, program and terminal. They appear only in a request's body, as plain text,
+// The sandbox chooses a notice's message and terminal. They appear only in a request's body, as plain text,
 // and percent-encoded in the link. The title is made of the session's name and fixed words.
 import { createHash } from "node:crypto";
 import { MAX_MESSAGE_LENGTH } from "#lib/activity/activity.js";
@@ -126,10 +126,9 @@ function titleOf({ sessionId, sessionName, notice }: Notification): string {
   return `${sessionName} ${notice.state === "error" ? "has an error" : "is done"}`;
 }
 
-/** The message, after the name of its job, or of its terminal unless that is the usual one. */
-function bodyOf({ kind, app, terminal, message }: Notice): string {
-  const place = kind === "job" ? app : terminal;
-  return [place === DEFAULT_TERMINAL ? "" : place, message].map(plain).filter(Boolean).join(": ");
+/** The message, after the name of its terminal unless that is the usual one. A job's message names the job. */
+function bodyOf({ terminal, message }: Notice): string {
+  return [terminal === DEFAULT_TERMINAL ? "" : terminal, message].map(plain).filter(Boolean).join(": ");
 }
 
 /** One line of well-formed text. Half of a surrogate pair would make some receivers refuse the whole JSON. */
