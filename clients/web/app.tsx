@@ -2,11 +2,14 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { connect } from "#clients/sdk/index.js";
+import { useSignedOutTitle } from "./activity/use-title.js";
 import { AppContext, type PageContext, type SignedInContext } from "./context.js";
+import { BrowserPush, unsubscribeBrowser } from "./notifications/browser-push.js";
+import { followPush } from "./notifications/follow-push.js";
 import { ListPage } from "./session-list/list-page.js";
 import { SessionPage } from "./session-page/session-page.js";
 import { LiveSessions } from "./shared/live-sessions.js";
-import type { SignIn } from "./sign-in/account.js";
+import type { Account, SignIn } from "./sign-in/account.js";
 import { SignInPage } from "./sign-in/sign-in-page.js";
 import { Loading } from "./ui/notices.js";
 import { QuestionDialog } from "./ui/questions.js";
@@ -25,20 +28,34 @@ export function App({ page }: { page: PageContext }): VNode {
 function currentScreen(page: PageContext): VNode {
   const { account } = page;
   const signIn = account.current.value;
-  if (!signIn) return <SignInPage account={account} />;
+  if (!signIn) return <SignedOutApp account={account} />;
   if (account.isBusy.value) return <Loading text="Signing in…" />;
   return <SignedInApp key={signIn.token} page={page} signIn={signIn} />;
 }
 
-function SignedInApp({ page, signIn: { token, user } }: { page: PageContext; signIn: SignIn }): VNode {
+/** However the sign-in ended, the browser stops showing anything about that user's sessions. */
+function SignedOutApp({ account }: { account: Account }): VNode {
+  useSignedOutTitle();
+  useEffect(() => {
+    // The server's copy of the subscription ends with the token, so nothing arrives even if this fails.
+    unsubscribeBrowser().catch(() => {});
+  }, []);
+  return <SignInPage account={account} />;
+}
+
+function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): VNode {
+  const { token, user } = signIn;
   const app = useMemo((): SignedInContext => {
     const client = connect({ url: page.account.url, token });
-    return { ...page, client, user, sessions: new LiveSessions(client, () => page.account.expire(token)) };
+    const sessions = new LiveSessions(client, () => page.account.expire(token));
+    return { ...page, client, user, sessions, push: new BrowserPush(client, signIn) };
   }, [page, token, user]);
   useEffect(() => {
     const stopFollowing = app.sessions.follow(app.isVisible);
+    const stopPush = followPush(app);
     return () => {
       stopFollowing();
+      stopPush();
       app.client.close();
     };
   }, [app]);

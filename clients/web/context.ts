@@ -3,6 +3,7 @@ import type { ReadonlySignal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Client } from "#clients/sdk/index.js";
+import type { BrowserPush } from "./notifications/browser-push.js";
 import type { Preferences } from "./preferences.js";
 import type { Router } from "./router.js";
 import type { LiveSessions } from "./shared/live-sessions.js";
@@ -17,8 +18,10 @@ export interface PageContext {
   preferences: Preferences;
   toasts: Toasts;
   questions: Questions;
-  /** False while the page is in the background, where it must do no work. */
+  /** False while the page is in the background, where it must do as little as it can. */
   isVisible: ReadonlySignal<boolean>;
+  /** False while another window has the keyboard, even if this page can still be seen. */
+  hasFocus: ReadonlySignal<boolean>;
   /** True where panels cover the screen, as on a phone. */
   isNarrow: ReadonlySignal<boolean>;
 }
@@ -28,6 +31,7 @@ export interface SignedInContext extends PageContext {
   client: Client;
   user: string;
   sessions: LiveSessions;
+  push: BrowserPush;
 }
 
 export const AppContext = createContext<SignedInContext | undefined>(undefined);

@@ -8,7 +8,7 @@ import { AdoptedStyle } from "./session-page/terminal/adopted-style.js";
 import { Account } from "./sign-in/account.js";
 import { Questions } from "./ui/questions.js";
 import { Toasts } from "./ui/toasts.js";
-import { followVisualViewport, trackNarrowness, trackVisibility } from "./ui/viewport.js";
+import { followVisualViewport, trackFocus, trackNarrowness, trackVisibility } from "./ui/viewport.js";
 
 function start(): void {
   const questions = new Questions();
@@ -19,6 +19,7 @@ function start(): void {
     toasts: new Toasts(),
     questions,
     isVisible: trackVisibility(),
+    hasFocus: trackFocus(),
     isNarrow: trackNarrowness(),
   };
   const redeemLink = async (): Promise<void> => {

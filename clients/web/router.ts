@@ -1,18 +1,45 @@
-// The route: which screen, terminal and file are shown. It is kept in the URL's fragment, which no server sees or logs.
-import { signal } from "@preact/signals";
+// The route: which screen, terminal, file and job are shown. It is kept in the URL's fragment, which no server sees or logs.
+import { batch, signal } from "@preact/signals";
 import { signInCodeOf } from "#lib/urls/sign-in-link.js";
 
-const FIELDS = ["session", "terminal", "files", "file"] as const;
+const FIELDS = ["session", "terminal", "files", "file", "jobs", "job"] as const;
 
-/** `files` is set while the explorer is open, and `file` while it shows one. */
+/** `files` is set while the explorer is open, and `file` while it shows one. `jobs` and `job` are the same. */
 export type Route = Partial<Record<(typeof FIELDS)[number], string | undefined>>;
 
 export class Router {
-  readonly route = signal(parse(location.hash));
+  readonly route = signal(routeOf(location.hash));
+  /**
+   * The last route that a link or a notification asked for. Its terminal is to be shown, whereas the terminal in a route
+   * that Back returns to is merely out of date.
+   */
+  readonly requested = signal<Route | undefined>(undefined);
 
   constructor() {
+    markEntry();
     window.addEventListener("popstate", () => {
-      this.route.value = parse(location.hash);
+      const route = routeOf(location.hash);
+      batch(() => {
+        this.route.value = route;
+        if (markEntry()) this.requested.value = route;
+      });
+    });
+  }
+
+  /** Goes to `route` from anywhere, such as from another session. */
+  jump(route: Route): void {
+    const isOutwards = depthOf(route) < depthOf(this.route.value);
+    const isSideways = depthOf(route) > 1 && route.session !== this.route.value.session;
+    batch(() => {
+      this.requested.value = route;
+      // In both cases the entries before this one lead somewhere else, so `go` must not step back through them.
+      if (isOutwards || isSideways) {
+        if (this.route.value.session) history.replaceState({ pushed: 0 }, "", hrefOf(route));
+        else history.pushState({ pushed: 0 }, "", hrefOf(route));
+        this.route.value = route;
+      } else {
+        this.go(route);
+      }
     });
   }
 
@@ -40,7 +67,7 @@ export class Router {
   /** Takes a sign-in code out of the address, so that no bookmark or shared link holds it. */
   takeSignInCode(): string | undefined {
     const code = signInCodeOf(location.hash);
-    if (code !== undefined) history.replaceState(history.state, "", hrefOf(parse(location.hash)));
+    if (code !== undefined) history.replaceState(history.state, "", hrefOf(routeOf(location.hash)));
     return code;
   }
 }
@@ -55,11 +82,18 @@ export function hrefOf(route: Route): string {
   return fragment ? `#${fragment}` : location.pathname;
 }
 
-function parse(hash: string): Route {
+/** Marks the history's present entry as seen. Returns true if it is new, which means that a link has just made it. */
+function markEntry(): boolean {
+  if (history.state !== null) return false;
+  history.replaceState({ pushed: 0 }, "");
+  return true;
+}
+
+function routeOf(hash: string): Route {
   const fields = new URLSearchParams(hash.slice(1));
   return Object.fromEntries(FIELDS.map((name) => [name, fields.get(name) || undefined]));
 }
 
-function depthOf({ session, files, file }: Route): number {
-  return [session, files, file].filter(Boolean).length;
+function depthOf({ session, files, file, jobs, job }: Route): number {
+  return [session, files, file, jobs, job].filter(Boolean).length;
 }

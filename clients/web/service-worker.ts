@@ -1,39 +1,10 @@
-// Caches the page's own files, so that the installed app opens without a network and can say that it is offline.
-// The network always comes first, and no call to the API is ever cached.
+// The service worker, which runs without the page: it keeps the page's files, and shows notifications.
+import { cachePage } from "./worker/page-cache.js";
+import { handlePushes } from "./worker/pushes.js";
+import type { WorkerScope } from "./worker/worker-types.js";
 
-const CACHE = "netclode-page";
-const FILES = ["./", "main.js", "main.css", "icon.svg"];
-/** When the network has stalled for this long, the cached copy is better than a blank screen. */
-const NETWORK_TIMEOUT_MS = 4_000;
-
-/** The page is compiled with the types of a window, which lack these. */
-interface WorkerEvent extends Event {
-  request: Request;
-  waitUntil(work: Promise<unknown>): void;
-  respondWith(response: Promise<Response>): void;
-}
-
-self.addEventListener("install", (event) => {
-  (event as WorkerEvent).waitUntil(caches.open(CACHE).then((cache) => cache.addAll(FILES)));
-});
-
-self.addEventListener("fetch", (untyped) => {
-  const event = untyped as WorkerEvent;
-  const [url = ""] = event.request.url.split("#");
-  const isCached = FILES.some((file) => new URL(file, location.href).href === url);
-  if (event.request.method === "GET" && isCached) event.respondWith(freshOrCached(event, url));
-});
-
-async function freshOrCached(event: WorkerEvent, url: string): Promise<Response> {
-  const cache = await caches.open(CACHE);
-  const cached = await cache.match(url);
-  const fresh = fetch(event.request).then((response) => {
-    if (response.ok) event.waitUntil(cache.put(url, response.clone()));
-    // A proxy answers 502 while the control plane restarts.
-    return response.status >= 500 && cached ? cached : response;
-  });
-  if (!cached) return fresh;
-  const answer = fresh.catch(() => cached);
-  event.waitUntil(answer);
-  return Promise.race([answer, new Promise<Response>((resolve) => setTimeout(resolve, NETWORK_TIMEOUT_MS, cached))]);
-}
+const worker = self as unknown as WorkerScope;
+// Otherwise an older worker, which may not know pushes, would get them until every tab has been closed.
+worker.addEventListener("install", () => void worker.skipWaiting());
+cachePage(worker);
+handlePushes(worker);

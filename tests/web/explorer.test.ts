@@ -144,7 +144,8 @@ test.each(["hears of it first", "is hidden"])(
 
 test("a page that has not heard of a pause does not undo it by loading a folder or a file", async () => {
   await host.client().sessions.resume(id);
-  const web = await explore();
+  // A phone stops watching the sessions while it is hidden.
+  const web = await explore(PHONE);
   await web.setHidden(true);
   await host.client().sessions.pause(id);
   await web.button("src/").click();

@@ -129,7 +129,7 @@ test("a user signs a browser out from another, and signing out ends those that c
   await laptop.button(`Sign out ${(await stored(lost)).tokenId}`).click();
   await laptop.button("Sign out").click();
   await lost.sees("sign-in has expired or was revoked");
-  await expect.poll(() => laptop.page.locator(".browsers li").count()).toBe(2);
+  await expect.poll(() => laptop.page.locator(".items li").count()).toBe(2);
   await laptop.button("Done").click();
 
   await laptop.choose("Account", "Sign out");

@@ -5,33 +5,24 @@ import type { CreateOptions } from "#clients/sdk/index.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
-import { errorText } from "../ui/error-text.js";
 import { Field, type FieldProps } from "../ui/field.js";
-import { Prose } from "../ui/notices.js";
+import { FormActions, useSubmit } from "../ui/form.js";
+import { Problem } from "../ui/notices.js";
 
 const BLANK = { name: "", repos: "", env: "", cpus: "", memory: "", disk: "" };
 
 export function CreateDialog({ onClose }: { onClose(): void }): VNode {
   const { client, sessions, router } = useApp();
   const [form, setForm] = useState(BLANK);
-  const [problem, setProblem] = useState<string | undefined>(undefined);
-  const [isBusy, setBusy] = useState(false);
   const bind = (name: keyof typeof BLANK): Pick<FieldProps, "value" | "onChange"> => ({
     value: form[name],
     onChange: (value) => setForm((before) => ({ ...before, [name]: value })),
   });
-  const submit = async (event: Event): Promise<void> => {
-    event.preventDefault();
-    setBusy(true);
-    try {
-      const session = await client.sessions.create({ ...readForm(form), wait: false });
-      sessions.add(session);
-      router.go({ session: session.id });
-    } catch (error) {
-      setProblem(errorText(error));
-      setBusy(false);
-    }
-  };
+  const { submit, isBusy, problem } = useSubmit(async () => {
+    const session = await client.sessions.create({ ...readForm(form), wait: false });
+    sessions.add(session);
+    router.go({ session: session.id });
+  });
   return (
     <Dialog title="New session" onClose={onClose}>
       <form onSubmit={submit}>
@@ -46,19 +37,8 @@ export function CreateDialog({ onClose }: { onClose(): void }): VNode {
             <Field label="Disk" placeholder="20G" {...bind("disk")} />
           </div>
         </details>
-        {problem && (
-          <p class="problem" role="alert">
-            <Prose text={problem} />
-          </p>
-        )}
-        <div class="actions">
-          <button type="button" class="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" class="button primary" disabled={isBusy}>
-            {isBusy ? "Creating…" : "Create"}
-          </button>
-        </div>
+        <Problem text={problem} />
+        <FormActions action={isBusy ? "Creating…" : "Create"} isBusy={isBusy} onCancel={onClose} />
       </form>
     </Dialog>
   );

@@ -1,7 +1,8 @@
-// The page of a session that is running: its terminals, with the explorer beside or over them.
+// The page of a session that is running: its terminals, with the explorer or its jobs beside or over them.
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
+import { routeToActivity } from "../activity/attention.js";
 import { useApp } from "../context.js";
 import { sessionActions } from "../shared/session-actions.js";
 import { IconButton } from "../ui/icons.js";
@@ -9,8 +10,11 @@ import { Loading, Placeholder } from "../ui/notices.js";
 import { isTouchScreen } from "../ui/viewport.js";
 import { Explorer } from "./explorer/explorer.js";
 import { FolderTree } from "./explorer/folder-tree.js";
+import { JobsButton } from "./jobs/jobs-button.js";
+import { JobsScreen } from "./jobs/jobs-screen.js";
 import { SessionHeader } from "./session-header.js";
 import { KeyRow } from "./terminal/key-row.js";
+import { OnResumeDialog } from "./terminal/on-resume-dialog.js";
 import { askToClose, TabStrip } from "./terminal/tab-strip.js";
 import { TerminalMenu } from "./terminal/terminal-menu.js";
 import { TerminalPane } from "./terminal/terminal-pane.js";
@@ -21,7 +25,9 @@ export function RunningSession({ session }: { session: Session }): VNode {
   const app = useApp();
   const { client, router } = app;
   const route = router.route.value;
-  const tabs = useMemo(() => new TerminalTabs(client, session.id, route.terminal), []);
+  // A link that names only the session leads to its most urgent activity, as a tap in the list does.
+  const first = useMemo(() => (route.terminal || route.files || route.jobs ? route : routeToActivity(session)), []);
+  const tabs = useMemo(() => new TerminalTabs(client, session.id, first.terminal), []);
   const tree = useMemo(() => new FolderTree(client, session.id), []);
   const unmounted = useMemo(() => new AbortController(), []);
   const [view, setView] = useState<TerminalView | undefined>(undefined);
@@ -29,28 +35,43 @@ export function RunningSession({ session }: { session: Session }): VNode {
   const isVisible = app.isVisible.value;
   const isExploring = route.files !== undefined;
   const isCovered = isExploring && app.isNarrow.value;
+  const isShowingJobs = route.jobs !== undefined;
+  // Someone who has come for a job's log has not asked for a shell, so none is attached until they close the jobs.
+  const hasSeenTerminals = useRef(false);
+  hasSeenTerminals.current ||= tabs.hasLoaded.value && !isShowingJobs;
+  const [isSettingResume, setSettingResume] = useState(false);
+  const busyTerminals = session.activities.flatMap(({ terminal }) => terminal ?? []).sort();
+  const isBlocked = session.activities.some(({ terminal, state }) => terminal === active && state === "blocked");
+  const requested = router.requested.value;
 
   useEffect(() => {
     const refresh = (): void => {
       void tabs.refresh(unmounted.signal);
     };
+    tabs.setBusyTerminals(busyTerminals);
     if (isVisible) refresh();
     window.addEventListener("focus", refresh);
     return () => window.removeEventListener("focus", refresh);
-  }, [isVisible]);
+  }, [isVisible, busyTerminals.join("\n")]);
   useEffect(() => {
+    if (first.jobs && !isShowingJobs) router.jump(first);
     return () => {
       unmounted.abort();
       tree.dispose();
     };
   }, []);
+  // This cannot wait for a frame, or a page that comes to the front would give the focus to the wrong terminal first.
+  useLayoutEffect(() => {
+    if (requested === route && route.terminal && tabs.hasLoaded.value) tabs.show(route.terminal);
+  }, [requested, tabs.hasLoaded.value]);
   // The route names the active terminal, so that a reload returns to it.
   useEffect(() => {
-    if (active && route.terminal !== active && router.route.value === route) router.change({ terminal: active });
+    const terminal = tabs.active.value;
+    if (terminal && route.terminal !== terminal && router.route.value === route) router.change({ terminal });
   }, [active, route]);
   useEffect(() => {
-    if (!isExploring && !isTouchScreen()) view?.terminal.focus();
-  }, [isExploring]);
+    if (!isExploring && !isShowingJobs && !isTouchScreen()) view?.terminal.focus();
+  }, [isExploring, isShowingJobs]);
 
   const closeExplorer = (): void => router.change({ files: undefined, file: undefined });
   const showTerminal = (): void => {
@@ -77,9 +98,16 @@ export function RunningSession({ session }: { session: Session }): VNode {
         <SessionHeader session={session}>
           <IconButton icon="terminal" label="Terminal" isPressed={!isExploring} onClick={showTerminal} />
           <IconButton icon="folder" label="Files" isPressed={isExploring} onClick={toggleExplorer} />
-          <TerminalMenu view={shownView} onCloseTerminal={closeTerminal} sessionItems={sessionActions(app, session)} />
+          <TerminalMenu
+            view={shownView}
+            onSetResumeCommand={() => setSettingResume(true)}
+            onCloseTerminal={closeTerminal}
+            sessionItems={sessionActions(app, session)}
+          />
         </SessionHeader>
-        <TabStrip tabs={tabs} onReturn={() => view?.terminal.focus()} />
+        <TabStrip tabs={tabs} activities={session.activities} onReturn={() => view?.terminal.focus()}>
+          <JobsButton session={session} />
+        </TabStrip>
       </div>
       {!session.isolated && <p class="banner quiet">Not isolated: this session is a plain folder of its host.</p>}
       <main class="workbench">
@@ -94,24 +122,29 @@ export function RunningSession({ session }: { session: Session }): VNode {
               </Placeholder>
             )}
             {tabs.all.value
-              .filter(({ isOpened }) => isOpened)
+              .filter(({ isOpened }) => isOpened && hasSeenTerminals.current)
               .map((tab) => (
                 <TerminalPane
                   key={tab.name}
                   session={session}
                   tab={tab}
                   isShown={tab.name === active}
+                  isCovered={isCovered || isShowingJobs}
                   onShown={setView}
                   onDrop={() => tabs.drop(tab.name)}
                 />
               ))}
           </div>
-          <KeyRow view={shownView} />
+          <KeyRow view={shownView} isBlocked={isBlocked} />
         </div>
         {isExploring && (
           <Explorer sessionId={session.id} tree={tree} onClose={closeExplorer} onOpenTerminal={openTerminalIn} />
         )}
       </main>
+      {isShowingJobs && <JobsScreen session={session} />}
+      {isSettingResume && active && (
+        <OnResumeDialog sessionId={session.id} terminal={active} onClose={() => setSettingResume(false)} />
+      )}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 // The bar at the top of a session's page. Its children are the buttons at its end.
 import type { ComponentChildren, VNode } from "preact";
 import type { Session } from "#clients/sdk/index.js";
+import { NextSession } from "../activity/next-session.js";
 import { useApp } from "../context.js";
 import { Status } from "../shared/session-status.js";
 import { IconButton } from "../ui/icons.js";
@@ -15,6 +16,7 @@ export function SessionHeader(props: { session: Session | undefined; children: C
         <h1>{session?.name ?? "Session"}</h1>
         {session && <Status session={session} />}
       </div>
+      <NextSession currentId={session?.id} />
       {children}
     </header>
   );

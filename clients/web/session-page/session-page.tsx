@@ -1,7 +1,8 @@
 // One session: its header, and its terminals and files or else the reason why it has none.
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
+import { useTitle } from "../activity/use-title.js";
 import { AppContext, useApp } from "../context.js";
 import { questionsAbout, resume, sessionActions } from "../shared/session-actions.js";
 import { OfflineBanner } from "../shared/session-status.js";
@@ -16,9 +17,7 @@ export function SessionPage({ reference }: { reference: string }): VNode {
   const all = app.sessions.all.value;
   const session =
     all?.find(({ id }) => id === reference) ?? all?.find(({ name, owner }) => name === reference && owner === app.user);
-  useEffect(() => {
-    document.title = session ? `${session.name} · netclode` : "netclode";
-  }, [session?.name]);
+  useTitle(session?.name);
   // A control plane that restarts may report "starting" for a moment. The terminals stay on the page meanwhile, or they
   // would lose their scrollback.
   const isRunning = useRef(false);

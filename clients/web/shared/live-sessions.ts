@@ -3,6 +3,7 @@ import { effect, type ReadonlySignal, signal } from "@preact/signals";
 import type { Client, Session } from "#clients/sdk/index.js";
 import { hasReason } from "#lib/base/errors.js";
 import { errorText } from "../ui/error-text.js";
+import { isTouchScreen } from "../ui/viewport.js";
 
 const NO_WEBSOCKETS = "The server answers, but a proxy on the way does not pass WebSockets.";
 
@@ -18,12 +19,15 @@ export class LiveSessions {
     private readonly onSignedOut: () => void,
   ) {}
 
-  /** Watches the sessions whenever the page is visible. Returns a function that stops this. */
+  /**
+   * Watches the sessions, and returns a function that stops this. A computer goes on while the page is hidden, because
+   * its tab shows the count in the title. A phone saves its battery instead.
+   */
   follow(isVisible: ReadonlySignal<boolean>): () => void {
     return effect(() => {
       // Reading the signal subscribes to it, so that `retry` runs this effect again.
       void this.restarts.value;
-      if (!isVisible.value) return;
+      if (isTouchScreen() && !isVisible.value) return;
       const stopped = new AbortController();
       window.addEventListener("online", () => this.retry(), { signal: stopped.signal });
       void this.watch(stopped.signal);

@@ -1,10 +1,17 @@
-// Pausing, resuming and deleting, for the list and for a session's own page. The watch shows their progress.
+// Opening, pausing, resuming and deleting, for the list and for a session's own page. The watch shows their progress.
 
 import type { Session } from "#clients/sdk/index.js";
 import { hasReason } from "#lib/base/errors.js";
+import { routeToActivity } from "../activity/attention.js";
 import type { SignedInContext } from "../context.js";
 import type { MenuItem } from "../ui/menu.js";
 import type { Questions } from "../ui/questions.js";
+
+/** Shows the session at its most urgent activity, and resumes it if it is paused. */
+export function openSession(app: SignedInContext, session: Session): void {
+  app.router.jump(routeToActivity(session));
+  if (session.status === "paused") void resume(app, session);
+}
 
 export function resume(app: SignedInContext, { id }: Session): Promise<void> {
   return showFailure(app, app.client.sessions.resume(id));

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Token } from "#clients/sdk/index.js";
 import { type SignedInContext, useApp } from "../context.js";
-import { Dialog } from "../ui/dialog.js";
+import { Dialog, DoneAction } from "../ui/dialog.js";
 import { Loading } from "../ui/notices.js";
 import { shortTime } from "../ui/time.js";
 import { useLoaded } from "../ui/use-loaded.js";
@@ -47,7 +47,7 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
     <Dialog title="Signed-in browsers" onClose={onClose}>
       {problem && <p class="problem">{problem}</p>}
       {!browsers && !problem && <Loading text="Loading…" />}
-      <ul class="browsers">
+      <ul class="items">
         {browsers?.toReversed().map((browser) => (
           <li key={browser.id}>
             <div>
@@ -62,11 +62,7 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
           </li>
         ))}
       </ul>
-      <div class="actions">
-        <button type="button" class="button" onClick={onClose}>
-          Done
-        </button>
-      </div>
+      <DoneAction onClose={onClose} />
     </Dialog>
   );
 }

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Field } from "../ui/field.js";
-import { Prose } from "../ui/notices.js";
+import { Problem, Prose } from "../ui/notices.js";
 import type { Account } from "./account.js";
 
 export function SignInPage({ account }: { account: Account }): VNode {
@@ -21,11 +21,7 @@ export function SignInPage({ account }: { account: Account }): VNode {
           <Prose text="Run `netclode web` on your computer, or `netclode web --qr` for a phone. Or paste here:" />
         </p>
         <Field label="Sign-in link or token" value={pasted} onChange={setPasted} isSecret isRequired />
-        {problem && (
-          <p class="problem" role="alert">
-            <Prose text={problem} />
-          </p>
-        )}
+        <Problem text={problem} />
         <button type="submit" class="button primary" disabled={account.isBusy.value}>
           {account.isBusy.value ? "Signing in…" : "Sign in"}
         </button>

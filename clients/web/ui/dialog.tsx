@@ -52,6 +52,17 @@ export function Dialog({ title, kind = "sheet", anchor, onClose, children }: Dia
   );
 }
 
+/** The end of a dialog whose changes take effect at once, so that there is nothing to cancel. */
+export function DoneAction({ onClose }: { onClose(): void }): VNode {
+  return (
+    <div class="actions">
+      <button type="button" class="button" onClick={onClose}>
+        Done
+      </button>
+    </div>
+  );
+}
+
 /** The Enter that opened a dialog would otherwise go on to press its first button. */
 function ignoreHeldEnter(event: KeyboardEvent): void {
   if (event.key === "Enter" && event.repeat && event.target instanceof HTMLButtonElement) event.preventDefault();

@@ -15,6 +15,13 @@ const PATHS = {
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   wrap: "M4 6h16M4 12h13a3 3 0 010 6h-5M14 15l-3 3 3 3M4 18h3",
   keyboard: "M3 6h18v12H3zM7 10h.1M12 10h.1M17 10h.1M8 14h8",
+  clock: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",
+  // One for each state of an activity.
+  blocked: "M12 3L2 21h20zM12 10v4M12 17.5v.1",
+  error: "M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20zM9 9l6 6M15 9l-6 6",
+  done: "M4 13l5 5L20 6",
+  working: "M4 11.5v1M12 11.5v1M20 11.5v1",
+  idle: "M7 12h10",
 };
 
 export type IconName = keyof typeof PATHS;

@@ -6,6 +6,16 @@ export function Prose({ text }: { text: string }): VNode {
   return <>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
 
+/** Says why something failed. It shows nothing without a text. */
+export function Problem({ text }: { text: string | undefined }): VNode | null {
+  if (!text) return null;
+  return (
+    <p class="problem" role="alert">
+      <Prose text={text} />
+    </p>
+  );
+}
+
 export function Loading({ text }: { text: string }): VNode {
   return (
     <p class="loading" role="status">

@@ -1,5 +1,5 @@
 // Loads something for a component, and aborts the load when the component is removed or its inputs change.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { errorText } from "./error-text.js";
 
 /** Neither field is set while it loads. */
@@ -23,4 +23,17 @@ export function useLoaded<Value>(load: (signal: AbortSignal) => Promise<Value>, 
     return () => loading.abort();
   }, inputs);
   return loaded;
+}
+
+export interface Reloaded<Value> extends Loaded<Value> {
+  reload(): void;
+}
+
+/** As `useLoaded`, but the last value stays while the next one loads, and if that fails. */
+export function useReloaded<Value>(load: (signal: AbortSignal) => Promise<Value>, inputs: unknown[]): Reloaded<Value> {
+  const [loads, setLoads] = useState(0);
+  const { value, problem } = useLoaded(load, [...inputs, loads]);
+  const last = useRef(value);
+  last.current = value ?? last.current;
+  return { value: last.current, problem, reload: () => setLoads((count) => count + 1) };
 }

@@ -1,4 +1,4 @@
-// Tracks the viewport: its size, the soft keyboard, and whether the page is visible.
+// Tracks the viewport: its size, the soft keyboard, and whether the page is visible and has the focus.
 import { type ReadonlySignal, signal } from "@preact/signals";
 
 /** Keep it the same as in the style sheets. */
@@ -22,12 +22,17 @@ export function followVisualViewport(): void {
 }
 
 export function trackVisibility(): ReadonlySignal<boolean> {
-  return track(document, "visibilitychange", () => document.visibilityState === "visible");
+  return track(document, ["visibilitychange"], () => document.visibilityState === "visible");
+}
+
+/** Whether the page's window has the keyboard's focus. An app that comes to the front may get it with no focus event. */
+export function trackFocus(): ReadonlySignal<boolean> {
+  return track(window, ["focus", "blur", "visibilitychange", "pointerup"], () => document.hasFocus());
 }
 
 export function trackNarrowness(): ReadonlySignal<boolean> {
   const query = matchMedia(NARROW);
-  return track(query, "change", () => query.matches);
+  return track(query, ["change"], () => query.matches);
 }
 
 /** On a touch screen, focusing a field raises a keyboard over half the screen, so the page leaves that to the user. */
@@ -35,10 +40,11 @@ export function isTouchScreen(): boolean {
   return matchMedia("(pointer: coarse)").matches;
 }
 
-function track(target: EventTarget, event: string, read: () => boolean): ReadonlySignal<boolean> {
+function track(target: EventTarget, events: string[], read: () => boolean): ReadonlySignal<boolean> {
   const state = signal(read());
-  target.addEventListener(event, () => {
+  const update = (): void => {
     state.value = read();
-  });
+  };
+  for (const event of events) target.addEventListener(event, update);
   return state;
 }

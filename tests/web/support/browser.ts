@@ -116,6 +116,14 @@ export class WebPage {
     );
   }
 
+  /** Playwright keeps every page focused, so this fakes the move to another window and back. */
+  setFocused(hasFocus: boolean) {
+    return this.page.evaluate((value) => {
+      document.hasFocus = () => value;
+      window.dispatchEvent(new Event(value ? "focus" : "blur"));
+    }, hasFocus);
+  }
+
   /** Puts fingers down and moves them, each from its first point to its second. `whileDown` runs before they lift. */
   async touch(fingers: [number, number, number, number][], whileDown?: () => Promise<unknown>) {
     const devtools = await this.page.context().newCDPSession(this.page);

@@ -1,4 +1,5 @@
-// The keys that a phone's keyboard lacks. They work with that keyboard up or down, and leave it as it is.
+// The keys that a phone's keyboard lacks, and those that answer a coding agent's prompt. They work with that keyboard
+// up or down, and leave it as it is.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Icon } from "../../ui/icons.js";
@@ -8,8 +9,16 @@ import type { TerminalView } from "./terminal-view.js";
 const REPEAT_AFTER_MS = 400;
 const REPEAT_EVERY_MS = 60;
 const ARROW_FACES: Readonly<Record<Arrow, string>> = { Left: "←", Down: "↓", Up: "↑", Right: "→" };
+/** What agents take as a choice from a list, or as yes and no. */
+const CHOICES = ["1", "2", "3", "y", "n"];
+/** The labels of the keys that stand out while the program waits for an answer. */
+const ANSWER_KEYS = [...CHOICES, "Esc", "Enter", "Shift+Tab", "Left arrow", "Down arrow", "Up arrow", "Right arrow"];
 
-export function KeyRow({ view }: { view: TerminalView | undefined }): VNode {
+/**
+ * `isBlocked` changes only the keys' colours. A key that moved could be pressed in place of another, and a row that grew
+ * would resize the terminal.
+ */
+export function KeyRow({ view, isBlocked }: { view: TerminalView | undefined; isBlocked: boolean }): VNode {
   const textKey = (face: string, label: string, data: string): VNode => (
     <Key label={label} onPress={() => view?.press(data)}>
       {face}
@@ -35,7 +44,8 @@ export function KeyRow({ view }: { view: TerminalView | undefined }): VNode {
     else view.terminal.focus();
   };
   return (
-    <div class="key-row" role="toolbar" aria-label="Terminal keys">
+    <div class={isBlocked ? "key-row asking" : "key-row"} role="toolbar" aria-label="Terminal keys">
+      <div class="choices">{CHOICES.map((choice) => textKey(choice, choice, choice))}</div>
       {textKey("Esc", "Esc", "\x1b")}
       {textKey("Tab", "Tab", "\t")}
       <Key label="Ctrl" isHeld={view?.isCtrlHeld.value ?? false} onPress={toggleCtrl}>
@@ -96,6 +106,7 @@ function Key({ label, onPress, repeats, isHeld, children }: KeyProps): VNode {
     <button
       type="button"
       class={typeof children === "string" && children.length === 1 ? "symbol" : undefined}
+      data-answers={ANSWER_KEYS.includes(label) || undefined}
       aria-label={label}
       aria-pressed={isHeld}
       onPointerDown={start}

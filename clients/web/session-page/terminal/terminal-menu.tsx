@@ -7,11 +7,12 @@ import type { TerminalView } from "./terminal-view.js";
 
 export interface TerminalMenuProps {
   view: TerminalView | undefined;
+  onSetResumeCommand(): void;
   onCloseTerminal(): void;
   sessionItems: MenuItem[];
 }
 
-export function TerminalMenu({ view, onCloseTerminal, sessionItems }: TerminalMenuProps): VNode {
+export function TerminalMenu({ view, onSetResumeCommand, onCloseTerminal, sessionItems }: TerminalMenuProps): VNode {
   const { preferences } = useApp();
   const fontSize = preferences.fontSize.value;
   const find = (shown: TerminalView): void => {
@@ -32,6 +33,7 @@ export function TerminalMenu({ view, onCloseTerminal, sessionItems }: TerminalMe
         label: `Turn screen reader mode ${preferences.usesScreenReader.value ? "off" : "on"}`,
         run: () => preferences.toggleScreenReader(),
       },
+      { label: "Run after a resume", run: onSetResumeCommand },
       { label: "Close terminal", run: onCloseTerminal },
     );
   }

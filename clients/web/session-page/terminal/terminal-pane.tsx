@@ -15,22 +15,26 @@ export interface TerminalPaneProps {
   session: Session;
   tab: Tab;
   isShown: boolean;
+  /** True while the explorer or the jobs hide the terminals. */
+  isCovered: boolean;
   onShown(view: TerminalView): void;
   /** The shell has ended, and the user is done with its tab. */
   onDrop(): void;
 }
 
-export function TerminalPane({ session, tab: { name, cwd }, isShown, onShown, onDrop }: TerminalPaneProps): VNode {
+export function TerminalPane(props: TerminalPaneProps): VNode {
+  const { session, isShown, isCovered, onShown, onDrop } = props;
+  const { name, cwd } = props.tab;
   const app = useApp();
   const host = useRef<HTMLDivElement>(null);
   const [view, setView] = useState<TerminalView | undefined>(undefined);
   useLayoutEffect(() => {
-    const made = new TerminalView(app, host.current as HTMLElement, { session, name, cwd });
+    const made = new TerminalView(app, host.current as HTMLElement, { session, name, cwd }, isCovered);
     setView(made);
     return () => made.dispose();
   }, []);
+  useLayoutEffect(() => view?.setShown(isShown, isCovered), [view, isShown, isCovered]);
   useEffect(() => {
-    view?.setShown(isShown);
     if (!view || !isShown) return;
     onShown(view);
     if (!isTouchScreen()) view.terminal.focus();

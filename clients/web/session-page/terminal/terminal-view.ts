@@ -1,5 +1,5 @@
 // One named terminal on the page: an emulator, joined to its shell by an attachment.
-import { effect, signal } from "@preact/signals";
+import { batch, effect, type Signal, signal } from "@preact/signals";
 import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
 import type { Attachment, AttachOptions, Session, TerminalSize } from "#clients/sdk/index.js";
@@ -37,8 +37,11 @@ export class TerminalView {
   private readonly touch: TouchGestures;
   private readonly disposed = new AbortController();
   private readonly isShown = signal(true);
+  private readonly isCovered: Signal<boolean>;
   private readonly stopEffects: (() => void)[];
   private attachment: Attachment | undefined;
+  /** False during an outage or a suspension. */
+  private isConnected = false;
   /** What was typed before the first connection was made. */
   private earlyInput = "";
 
@@ -46,7 +49,9 @@ export class TerminalView {
     private readonly app: SignedInContext,
     host: HTMLElement,
     private readonly target: { session: Session; name: string; cwd: string | undefined },
+    isCovered: boolean,
   ) {
+    this.isCovered = signal(isCovered);
     const { preferences, toasts } = app;
     const terminal = createEmulator({
       openVisibleUrl: (url) => openUrl(app, url),
@@ -73,15 +78,21 @@ export class TerminalView {
       effect(() => {
         terminal.options.screenReaderMode = preferences.usesScreenReader.value;
       }),
-      effect(() => this.suspendUnlessSeen()),
+      effect(() => this.reportPresence()),
     ];
-    window.addEventListener("online", () => this.suspendUnlessSeen(), { signal: this.disposed.signal });
+    window.addEventListener("online", () => this.reportPresence(), { signal: this.disposed.signal });
     void this.attach();
   }
 
-  /** A terminal behind another tab does no work, and catches up when it is shown. */
-  setShown(isShown: boolean): void {
-    this.isShown.value = isShown;
+  /**
+   * A terminal behind another tab does no work, and catches up when it is shown. One that a panel covers stays
+   * connected, but nobody is looking at it.
+   */
+  setShown(isShown: boolean, isCovered: boolean): void {
+    batch(() => {
+      this.isShown.value = isShown;
+      this.isCovered.value = isCovered;
+    });
   }
 
   /** Call it after the shell has ended or gone. It attaches to the terminal's present shell, or starts one. */
@@ -183,9 +194,23 @@ export class TerminalView {
     return this.attachment !== undefined && this.state.peek().kind === "live";
   }
 
-  private suspendUnlessSeen(): void {
-    if (this.isShown.value && this.app.isVisible.value) this.attachment?.resume();
-    else this.attachment?.suspend();
+  /** Whether the user is looking at this terminal. If so, the agent takes results as seen, and notifies nobody. */
+  private hasFocus(): boolean {
+    const { isVisible, hasFocus } = this.app;
+    return this.isShown.value && isVisible.value && hasFocus.value && !this.isCovered.value;
+  }
+
+  private reportPresence(): void {
+    const hasFocus = this.hasFocus();
+    // Gaining the focus waits for the connection, because the agent does not take a reconnect as a sign of the user.
+    // Losing it comes before the suspension, because a phone may freeze the page before its connection has closed.
+    if (this.isConnected || !hasFocus) this.attachment?.setFocus(hasFocus);
+    if (this.isShown.value && this.app.isVisible.value) {
+      this.attachment?.resume();
+    } else if (this.attachment) {
+      this.isConnected = false;
+      this.attachment.suspend();
+    }
   }
 
   private async attach(): Promise<void> {
@@ -200,6 +225,7 @@ export class TerminalView {
         size: own,
         scrollback: MAX_SCROLLBACK_LINES,
         answersQueries: true,
+        hasFocus: this.hasFocus(),
         // Only the Resume button resumes, so that opening a terminal cannot undo someone's pause.
         keepPaused: true,
         signal: this.disposed.signal,
@@ -208,7 +234,7 @@ export class TerminalView {
       if (this.sizing.own !== own) this.sizing.claim();
       if (this.earlyInput) attachment.write(this.earlyInput);
       this.earlyInput = "";
-      this.suspendUnlessSeen();
+      this.reportPresence();
       const end = await attachment.done;
       if (end.kind === "exited") this.state.value = { kind: "exited", code: end.code };
     } catch (error) {
@@ -232,11 +258,14 @@ export class TerminalView {
         terminal.write(RESET);
         if (missedOutput) toasts.info("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
       },
-      onConnect({ size }) {
+      onConnect: ({ size }) => {
+        this.isConnected = true;
+        this.attachment?.setFocus(this.hasFocus());
         state.value = { kind: "live" };
         onResize(size);
       },
-      onDisconnect() {
+      onDisconnect: () => {
+        this.isConnected = false;
         state.value = { kind: "reconnecting" };
       },
       onResize,
