@@ -65,6 +65,13 @@ export function activitySuite(getUser: () => User) {
       viewer.setFocus(true);
       await expect.poll(() => agent.activity()).toMatchObject({ state: "idle" });
 
+      viewer.setFocus(false);
+      await agent.report("done");
+      viewer.suspend();
+      viewer.setFocus(true);
+      viewer.resume();
+      await expect.poll(() => agent.activity()).toMatchObject({ state: "idle" });
+
       await agent.report("done");
       expect(await agent.activity()).toMatchObject({ state: "done" });
       await viewer.detach();

@@ -148,6 +148,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     client.size = size;
     client.isReadOnly = isReadOnly;
     client.answersQueries = answersQueries;
+    const hasGainedFocus = hasFocus === true && !client.hasFocus;
     client.tellsFocus = hasFocus !== undefined;
     client.hasFocus = hasFocus ?? client.hasFocus;
     // The terminal is resized before the viewer joins, so that the first size that the viewer is told is the new one.
@@ -156,7 +157,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     const viewer = new Viewer(this, sink, client, Math.min(options.scrollback, MAX_SCROLLBACK_LINES), outputOffset);
     this.clients.setViewer(client, viewer);
     this.reports.noteViewers();
-    this.activity.noteAttach(client, isReconnect);
+    this.activity.noteAttach(client, !isReconnect || hasGainedFocus);
     return this.createAttachment(client, viewer, isReconnect);
   }
 

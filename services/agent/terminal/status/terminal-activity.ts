@@ -75,9 +75,9 @@ export class TerminalActivity {
     this.look(client);
   }
 
-  /** An automatic reconnect does not show that anyone is there. */
-  noteAttach(client: Client, isReconnect: boolean): void {
-    if (!isReconnect && isLooking(client)) this.look(client);
+  /** `isUsersAct` is false for an automatic reconnect, which does not show that anyone is there. */
+  noteAttach(client: Client, isUsersAct: boolean): void {
+    if (isUsersAct && isLooking(client)) this.look(client);
     this.updateFocus();
   }
 
