@@ -25,7 +25,7 @@ export interface TerminalInfo {
   /** Its shell's working folder, or null if that is not known. */
   cwd: string | null;
   activity: Activity | null;
-  /** False if it ran before a pause, and its shell will start when someone attaches or sends keys. */
+  /** False if it ran before a pause or has ended with a result, and its shell will start when someone attaches or sends keys. */
   started: boolean;
   /** The shell command that it runs after each resume, or null. */
   onResume: string | null;
@@ -93,8 +93,8 @@ export class Terminals {
       ),
     );
     const [longest] = waiting.sort((a, b) => a.since.localeCompare(b.since));
-    if (!longest) throw new NetclodeError("not-found", "No terminal needs you. `netclode wait` returns when one does.");
-    return { session: longest.session, terminal: longest.terminal };
+    if (longest) return { session: longest.session, terminal: longest.terminal };
+    throw new NetclodeError("not-found", `No terminal needs you. ${adviceWithoutTerminal(sessions)}`);
   }
 
   /** Returns the terminals whose shells are running. A paused session has none, and stays paused. */
@@ -179,6 +179,15 @@ export class Terminals {
       { signal },
     );
   }
+}
+
+/** A job, or a program that has no terminal, may need the user all the same. */
+function adviceWithoutTerminal(sessions: Session[]): string {
+  const session = sessions.find(({ activity }) => activity && needsUser(activity.state));
+  if (!session?.activity) return "`netclode wait` returns when one does.";
+  const { kind, app, message } = session.activity;
+  const command = kind === "job" ? `jobs logs ${session.name} ${app}` : `shell ${session.name}`;
+  return `Session ${session.name} says "${message}". See \`netclode ${command}\`.`;
 }
 
 function toTerminalInfo({ name, size, viewers, title, cwd, activity, notStarted, onResume }: Terminal): TerminalInfo {

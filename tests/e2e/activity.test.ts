@@ -29,18 +29,18 @@ describe("locally", () => {
     expect(shell.raw).not.toContain("7501");
   });
 
-  test("the shell's prompt marks reach neither viewers nor programs, and leave `$?` and `set -e` alone", async () => {
+  test("the shell's prompt marks reach no viewer, and leave `$?`, `set -e` and PROMPT_COMMAND alone", async () => {
     const shell = await host.shell([session.id, "-t", "marks"]);
-    await shell.run(". ~/.bashrc; set -e; false && true");
-    expect(await shell.run('echo "$?:$(env | grep -c PROMPT || true)"')).toBe("1:0");
+    await shell.run(". ~/.bashrc; set -eu; false && true");
+    expect(await shell.run('echo "$?:$PROMPT_COMMAND"')).toBe("1:history -a; history -a;");
     expect(shell.raw).not.toContain("9999");
     await shell.detach();
   });
 
   test.for([
     ["its prompt hook", "true"],
-    ["a shell whose PROMPT_COMMAND was replaced", "PROMPT_COMMAND=true"],
-    ["a nested shell", "bash --norc"],
+    ["no hook", "PS0=; unset PROMPT_COMMAND"],
+    ["a nested shell", "env -u PS0 bash --norc"],
   ])("a state ends with its program under %s", async ([name, setUp]) => {
     const { terminals } = host.client();
     const terminal = name.slice(0, 7);
@@ -53,6 +53,46 @@ describe("locally", () => {
     await session.sh("until test -s pid; do sleep 0.02; done; kill -9 $(cat pid); rm pid");
     await expect.poll(async () => (await activity())?.state).not.toBe("blocked");
     await terminals.close(session.id, { terminal });
+  });
+
+  test("a terminal's command runs in its own folder whatever the profile does, or else it fails", async () => {
+    const client = host.client();
+    const id = await host.session();
+    const outcome = async (terminal: string, bashrc: string) => {
+      await client.files.write(id, "~/.bashrc", `case $- in *i*) ;; *) return ;; esac\nexport A=set\n${bashrc}\n`);
+      await client.terminals.start(id, { terminal, cwd: "/tmp", command: ["sh", "-c", 'echo "$A in $PWD"'] });
+      const { activities } = await client.sessions.waitFor({ sessions: [id], terminal });
+      const { state } = activities.find((activity) => activity.terminal === terminal);
+      return [state, (await client.terminals.peek(id, { terminal })).split("\n")[0]];
+    };
+    expect(await outcome("moves", "exec 9>/dev/null; cd /")).toEqual(["done", "set in /tmp"]);
+    expect(await outcome("replaces", "cd /; exec dash")).toEqual(["done", "set in /tmp"]);
+    expect((await outcome("exits", "exit"))[0]).toBe("error");
+
+    const typo = client.terminals.attach(id, {
+      terminal: "typo",
+      cwd: "biuld",
+      command: ["touch", "ran"],
+      onOutput() {},
+    });
+    await expect(typo).rejects.toThrow('no folder "biuld", so the command was not started');
+    // The last shell has exited too, but its result can still be listed and dismissed.
+    await expect
+      .poll(() => client.terminals.list(id, { all: true }))
+      .toMatchObject([
+        { name: "moves" },
+        { name: "replaces" },
+        { name: "exits", started: false, activity: { state: "error" } },
+      ]);
+    await client.terminals.close(id, { terminal: "exits" });
+    expect(await client.terminals.list(id, { all: true })).toHaveLength(2);
+  });
+
+  test("a command that is itself a shell has no result at its first prompt", async () => {
+    const { terminals } = host.client();
+    await terminals.start(session.id, { terminal: "inner", command: ["bash"] });
+    await expect.poll(() => terminals.peek(session.id, { terminal: "inner" })).toMatch(/\$\n$/);
+    expect((await terminals.list(session.id)).find(({ name }) => name === "inner").activity).toBe(null);
   });
 
   test("`ls --watch` keeps a table current, and with --json prints one array a line", async () => {

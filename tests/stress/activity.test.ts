@@ -15,11 +15,12 @@ test("a plain command that runs for a while is working, and then done or in erro
   const lines = {
     passes: `${hold} 0`,
     fails: `${hold} 2`,
-    "no hook": `PROMPT_COMMAND=true\r${hold} 0`,
-    "read again": `. ~/.bashrc\r${hold} 3`,
+    "no hook": `exec dash -i\r${hold} 0`,
+    "read again": `PROMPT_COMMAND=true; . ~/.bashrc\r${hold} 3`,
     editor: "printf '\\033[?1049h'; cat",
     cancelled: "sleep 600",
     quick: "false",
+    subshell: "(sleep 11; printf '\\033[?2004h'; cat; true)",
   };
   for (const [terminal, line] of Object.entries(lines)) await terminals.send(id, `${line}\r`, { terminal });
   const states = async () =>

@@ -9,6 +9,8 @@ import { parseCount } from "./shared/option-parsers.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
+const NONE_AT_ALL = "There are no terminals, or the session is paused. A resume brings its terminals back.";
+
 interface Flags {
   terminal?: string;
   scrollback?: number;
@@ -41,7 +43,7 @@ export function addTerminals(program: Command): void {
       withClient(command, async (client, signal) => {
         const list = await client.terminals.list(session, { all, signal });
         if (json) printJson(list);
-        else if (list.length === 0) note("No shell is running. `netclode shell` starts one.");
+        else if (list.length === 0) note(all ? NONE_AT_ALL : "No shell is running. `netclode shell` starts one.");
         else printTable([["NAME", "SIZE", "VIEWERS", "ACTIVITY", "FOLDER", "NOTE"], ...list.map(rowOf)]);
       }),
     );

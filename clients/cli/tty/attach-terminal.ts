@@ -143,6 +143,8 @@ class AttachedTerminal {
   private detach(press: DetachPress | undefined): void {
     this.isDetaching = true;
     if (press) this.released = discardUntilKeyRelease(press, this.display.modes.kittyFlags);
+    // A terminal that has closed, as when its ssh connection dropped, is no sign that anyone has seen a result.
+    else this.attachment?.setFocus(false);
     if (this.attachment) void this.attachment.detach();
     else this.opening.abort();
   }

@@ -748,7 +748,7 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
   activity?: Activity | undefined;
 
   /**
-   * It ran before a pause, and its shell will start when someone attaches or sends keys.
+   * It ran before a pause, or has ended with a result. Its shell will start when someone attaches or sends keys.
    *
    * @generated from field: bool not_started = 7;
    */

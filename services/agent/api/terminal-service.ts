@@ -33,7 +33,7 @@ export function addTerminalService(
   router.unary(method.setUpTerminal, async (request) => {
     checkSetUp(request);
     const { terminal, argv, onResume, start, cwd } = request;
-    // Nobody is there to see that the command has started somewhere else.
+    // No viewer is there to be told that the shell has started somewhere else.
     if (start && cwd && !environment.findFolder(cwd)) {
       throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);
     }

@@ -5,8 +5,11 @@ import { statFields } from "#lib/host/process-identity.js";
 import { listOpenFiles, readProc, readProcSymlink } from "#lib/host/processes.js";
 import { psOf, SHELL_NAMES } from "./process-table.js";
 
-/** An index into the result of `statFields`. */
+/** Indexes into the result of `statFields`. */
 const FOREGROUND_GROUP = 5;
+const FLAGS = 6;
+/** The flag of a process that has been forked and has started no program, such as a subshell. */
+const ONLY_FORKED = 0x40;
 
 export interface ForegroundProgram {
   /** Its process group. */
@@ -32,11 +35,12 @@ export function foregroundProgram(shellPid: number): ForegroundProgram | undefin
   const [program = "", ...args] = words.filter(Boolean);
   // A login shell may have a dash before its name.
   const programName = basename(program).replace(/^-/, "");
+  const isSubshell = (Number(statFields(readProc(group, "stat"))[FLAGS]) & ONLY_FORKED) !== 0;
   return {
     group,
     // For a script, Linux gives the script's name here, where the command line starts with its interpreter.
     name: readProc(group, "comm").trim() || programName,
-    isInteractiveShell: SHELL_NAMES.has(programName) && args.every((arg) => arg.startsWith("-")),
+    isInteractiveShell: SHELL_NAMES.has(programName) && args.every((arg) => arg.startsWith("-")) && !isSubshell,
   };
 }
 
@@ -51,7 +55,7 @@ export function hasGroupEnded(group: number): boolean {
 
 /** Empty if it cannot be found out. */
 export async function workingFolderOf(pid: number): Promise<string> {
-  if (process.platform === "linux") return readProcSymlink(pid, "cwd");
+  if (process.platform === "linux") return readProcSymlink(pid, "cwd").replace(/ \(deleted\)$/, "");
   const [folder] = await listOpenFiles(["-a", "-d", "cwd", "-p", `${pid}`]);
   return folder?.name ?? "";
 }

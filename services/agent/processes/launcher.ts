@@ -1,6 +1,6 @@
 // Builds the command lines with which the agent starts the user's processes. Each begins as a small bash script.
 import { OVERRIDE_PREFIX, READ_PROFILE, RUN_AFTER_PROFILE } from "./profile-scripts.js";
-import { PROMPT_HOOK, START_SHELL } from "./shell-scripts.js";
+import { RUN_IN_LOGIN_SHELL, START_SHELL } from "./shell-scripts.js";
 
 export const SHELL = "/bin/bash";
 
@@ -27,7 +27,7 @@ export function overriding(variables: Record<string, string>): Record<string, st
 
 /** An interactive shell. If `argv` is not empty, that runs first. */
 export function shellCommand(argv: readonly string[]): Command {
-  return launch(START_SHELL, [SHELL, PROMPT_HOOK, ...argv]);
+  return launch(START_SHELL, [SHELL, RUN_IN_LOGIN_SHELL, ...argv]);
 }
 
 /** -p keeps this first shell from reading BASH_ENV. */

@@ -1,42 +1,57 @@
 // The scripts that start a terminal's shell, and have it tell the agent each command's exit code.
 //
-// They must also run on the bash 3.2 of macOS.
+// They must also run on the bash 3.2 of macOS, though only bash 5.1 and later tell exit codes.
 
 /** A shell prints this before each prompt, followed by the last exit code and BEL. No viewer gets it. */
 export const PROMPT_MARK = "\x1b]9999;prompt;";
-const PRINT_MARK = String.raw`builtin printf '\033]9999;prompt;%s\007' "$code" >&2`;
+const MARK_FORMAT = String.raw`\033]9999;prompt;%s\007`;
 
 /**
- * What goes into PROMPT_COMMAND. It does nothing in a shell that has inherited only that variable, and with
- * `&& :` the exit code that it passes on does not end a shell that has `set -e`.
+ * Prints the mark. In a subshell it does not fire the DEBUG trap, so tools such as bash-preexec do not take it for the
+ * user's command.
  */
-const RUN_HOOK = `eval "\${NETCLODE_PROMPT_HOOK-}" && :`;
+const PRINT_MARK = `(builtin printf '${MARK_FORMAT}' $? >&2)`;
 
 /**
- * Runs at the first prompt, so no file of the user's is touched. Only the first command of PROMPT_COMMAND sees the real
- * exit code, so the hook puts itself there again whenever something has taken that place. It does so only a few times,
- * in case that something does the same. If the user's files replace PROMPT_COMMAND outright, there are no marks.
- */
-export const PROMPT_HOOK = `
-netclode_moves=0
-netclode_mark_prompt() {
-  local code=$? hook='${RUN_HOOK}'
-  ${PRINT_MARK}
-  if [[ \${PROMPT_COMMAND-} != "$hook"* ]] && ((netclode_moves++ < 16)); then
-    PROMPT_COMMAND=$hook$'\\n'\${PROMPT_COMMAND-}
-  fi
-  return "$code"
-}
-export -n PROMPT_COMMAND NETCLODE_PROMPT_HOOK
-NETCLODE_PROMPT_HOOK=netclode_mark_prompt
-netclode_mark_prompt`;
-
-/**
- * Its arguments are the shell's path, `PROMPT_HOOK`, and then any command to run before the shell.
+ * The value of PS0 that makes bash print the marks, without touching a file or a setting of the user's.
  *
- * IUTF8 is what Backspace needs, and node-pty leaves it off when it delivers raw bytes. The command gets what an
- * interactive login shell would give it, since tools such as nvm set PATH only there. It has no shell to return to
- * after Ctrl+Z, so it is continued at once.
+ * bash expands PS0 before each command. This expands to nothing, but on the way it stores `PRINT_MARK` in a far element
+ * of the array PROMPT_COMMAND. By then the user's files have been read, and assigning to that variable changes only its
+ * first element. Each element gets the command's real exit code. The two removals hide the assignment's value: the inner
+ * finds nothing to remove from PPID, so the outer removes all of it.
+ */
+export const PROMPT_HOOK = `\${PPID#\${PPID%"\${PROMPT_COMMAND[99]:=${quoteForPrompt(PRINT_MARK)}}"}}`;
+
+/**
+ * Runs its arguments with what an interactive login shell would give them, since tools such as nvm set PATH only there.
+ *
+ * The profile may change folder, exit, or replace its shell as `exec zsh` does. The command still runs in its own folder,
+ * or else fails. The braces make bash parse all of this before the profile can define an alias.
+ */
+export const RUN_IN_LOGIN_SHELL = `{
+netclode_folder=$PWD
+netclode_command=("$@")
+set --
+netclode_run() {
+  builtin trap - DEBUG EXIT
+  builtin cd -- "$netclode_folder" && builtin exec -- "\${netclode_command[@]}"
+  builtin exit
+}
+trap 'echo "netclode: The command did not run, because the profile ended its shell." >&2; exit 255' EXIT
+set -T
+trap 'if [[ $BASH_SUBSHELL == 0 && $BASH_COMMAND == "exec "[!0-9\\<\\>\\&{]* ]]; then netclode_run; fi' DEBUG
+if [[ -e /etc/profile ]]; then . /etc/profile; fi
+for netclode_profile in ~/.bash_profile ~/.bash_login ~/.profile; do [[ -e $netclode_profile ]] && break; done
+if [[ -e $netclode_profile ]]; then . "$netclode_profile"; fi
+netclode_run
+}`;
+
+/**
+ * Its arguments are the shell's path, `RUN_IN_LOGIN_SHELL`, and then any command to run before the shell.
+ *
+ * IUTF8 is what Backspace needs, and node-pty leaves it off when it delivers raw bytes. The command has no prompt to
+ * return to after Ctrl+Z, so it is continued at once. If it is stopped or killed, bash quotes the line that
+ * started it, so that line is kept short.
  */
 export const START_SHELL = `
 command -p stty iutf8 2>/dev/null
@@ -49,9 +64,14 @@ if (($# > 2)); then
   }
   set -m
   trap : INT
-  "$1" -lic 'exec -- "$@"' netclode "\${@:3}"
+  command=("$1" --noprofile -lic "$2" netclode "\${@:3}")
+  "\${command[@]}"
   continue_if_stopped
-  ${PRINT_MARK}
+  printf '${MARK_FORMAT}' "$code"
 fi
-export NETCLODE_PROMPT_HOOK=$2 PROMPT_COMMAND='${RUN_HOOK}'\${PROMPT_COMMAND:+$'\\n'}\${PROMPT_COMMAND-}
 exec "$1" -l`;
+
+/** bash first decodes a prompt's backslashes, and then reads it as if in double quotes. Each step removes one level. */
+function quoteForPrompt(text: string): string {
+  return text.replace(/[\\$]/g, "\\$&").replaceAll("\\", "\\\\");
+}

@@ -6,6 +6,7 @@ import { SHELL } from "../processes/launcher.js";
 import { peekEarlierOutput } from "./saved/earlier-output.js";
 import type { SavedTerminal } from "./saved/saved-file.js";
 import { clampSize, type Size } from "./size.js";
+import type { FirstCommand } from "./status/command-timer.js";
 import { Terminal, type TerminalOptions } from "./terminal.js";
 
 /** A command is planned for the attach that follows. If that never comes, it must not surprise a later one. */
@@ -24,8 +25,7 @@ export interface TerminalDescription {
 
 export class Slot {
   terminal: Terminal | undefined;
-  /** With `name`, the command's end is a result however soon it comes. */
-  private plan: { argv: string[]; name?: string; madeAt: number } | undefined;
+  private plan: (FirstCommand & { argv: string[]; madeAt: number }) | undefined;
 
   /** Only `capture` brings `saved` up to date with a running terminal. */
   constructor(
@@ -42,22 +42,37 @@ export class Slot {
     return this.state === "running" ? this.terminal : undefined;
   }
 
+  /** Whether it is of any further use: a terminal that has ended is, for as long as it has a result to show. */
+  get isKept(): boolean {
+    return this.state !== "ended" || this.terminal?.activity.current !== undefined;
+  }
+
+  /** Whether a shell has ever run in it, before or after a pause. */
+  get hasRun(): boolean {
+    return this.saved.cwd !== "";
+  }
+
+  get hasPlannedCommand(): boolean {
+    return this.plan !== undefined && Date.now() - this.plan.madeAt < PLAN_LIFETIME_MS;
+  }
+
   planCommand(argv: string[]): void {
-    this.plan = argv[0] ? { argv, name: basename(argv[0]), madeAt: Date.now() } : undefined;
+    this.plan = argv[0] ? { argv, name: basename(argv[0]), isAwaited: true, madeAt: Date.now() } : undefined;
   }
 
   planResumeCommand(): void {
-    this.plan = { argv: [SHELL, "--norc", "-c", this.saved.onResume], madeAt: Date.now() };
+    const argv = [SHELL, "--norc", "-c", this.saved.onResume];
+    this.plan = { argv, name: "on-resume", isAwaited: false, madeAt: Date.now() };
   }
 
   start(options: Pick<TerminalOptions, "size" | "cwd" | "env" | "listener">): Terminal {
     const { name, saved } = this;
-    const plan = this.plan && Date.now() - this.plan.madeAt < PLAN_LIFETIME_MS ? this.plan : undefined;
+    const plan = this.hasPlannedCommand ? this.plan : undefined;
     this.plan = undefined;
     const terminal = new Terminal({ ...options, name, argv: plan?.argv ?? [], earlierOutput: saved.earlierOutput });
     this.terminal = terminal;
     if (saved.result) terminal.activity.restore(saved.result);
-    if (plan) terminal.activity.tracker.noteFirstCommand(plan.name);
+    if (plan) terminal.activity.tracker.noteFirstCommand(plan);
     const { cols, rows } = options.size;
     Object.assign(saved, { cwd: options.cwd, cols, rows, earlierOutput: "", result: undefined });
     return terminal;
@@ -77,9 +92,9 @@ export class Slot {
       size: terminal?.size ?? clampSize(saved),
       viewers: terminal?.viewers ?? 0,
       title: terminal?.title ?? "",
-      cwd: terminal ? await workingFolderOf(terminal.pid) : saved.cwd,
+      cwd: await this.folder(),
       activity: terminal ? terminal.activity.current : saved.result,
-      notStarted: !terminal,
+      notStarted: this.state !== "running",
       onResume: saved.onResume,
     };
   }
@@ -92,7 +107,12 @@ export class Slot {
     saved.result = activity && isResult(activity.state) ? activity : undefined;
     saved.cols = terminal.size.cols;
     saved.rows = terminal.size.rows;
-    saved.cwd = (await workingFolderOf(terminal.pid)) || saved.cwd;
+    saved.cwd = await this.folder();
     if (withScreen) saved.earlierOutput = await terminal.drawAsEarlierOutput();
+  }
+
+  private async folder(): Promise<string> {
+    const running = this.runningTerminal;
+    return (running && (await workingFolderOf(running.pid))) || this.saved.cwd;
   }
 }

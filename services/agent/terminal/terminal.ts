@@ -82,7 +82,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     modeSet: (mode, wasOn) => this.onModeSet(mode, wasOn),
     sequence: (text) => this.activity.tracker.observe(text),
     bell: () => this.activity.tracker.noteBell(),
-    prompt: (code) => this.activity.tracker.notePrompt(code),
+    prompt: (code) => this.activity.tracker.notePromptMark(code),
   });
   private readonly screen: Screen;
   private readonly pty: Pty;

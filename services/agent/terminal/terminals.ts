@@ -8,7 +8,8 @@ import { checkTerminalName } from "#lib/terminal/terminal-name.js";
 import type { ActivityBoard } from "../activity/activity-board.js";
 import type { Environment } from "../processes/environment.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
-import { SavedFile, type SavedState } from "./saved/saved-file.js";
+import { PROMPT_HOOK } from "../processes/shell-scripts.js";
+import { SavedFile } from "./saved/saved-file.js";
 import { clampSize, type WindowSize } from "./size.js";
 import { Slot } from "./slot.js";
 import { Attention } from "./status/attention.js";
@@ -60,9 +61,9 @@ export class Terminals {
     return Math.max(0, ...[...this.slots.values()].map(({ terminal }) => terminal?.lastOutputAt ?? 0));
   }
 
-  /** The terminals that are running or have yet to be started. */
+  /** The terminals that are running, have yet to be started, or have ended with a result that nobody has seen. */
   list(): Slot[] {
-    return [...this.slots.values()].filter((slot) => slot.state !== "ended");
+    return [...this.slots.values()].filter((slot) => slot.isKept);
   }
 
   /** The terminal of that name, even if its shell has ended. */
@@ -84,6 +85,13 @@ export class Terminals {
     if (running) return { terminal: running, isNew: false, notice: "" };
     const wanted = cwd || slot.saved.cwd;
     const folder = wanted ? this.environment.findFolder(wanted) : undefined;
+    if (wanted && !folder && slot.hasPlannedCommand) {
+      // In another folder, the command could do something that the user never meant.
+      slot.planCommand([]);
+      if (!slot.hasRun) this.forget(slot);
+      const problem = `There is no folder "${printable(wanted, 200)}", so the command was not started.`;
+      throw new NetclodeError("not-found", `${problem} Give one with --cwd.`);
+    }
     const terminal = this.start(slot, { size, cwd: folder ?? this.environment.defaultFolder() });
     const notice =
       wanted && !folder ? `There is no folder "${printable(wanted, 200)}", so the shell starts in the workspace.` : "";
@@ -109,7 +117,6 @@ export class Terminals {
     for (const slot of this.list()) {
       if (slot.state !== "not-started" || !slot.saved.onResume) continue;
       try {
-        // In another folder, the command could do something that the user never meant.
         const cwd = this.environment.findFolder(slot.saved.cwd);
         if (!cwd) throw new Error(`There is no folder ${printable(slot.saved.cwd, 200)} any more.`);
         slot.planResumeCommand();
@@ -141,7 +148,7 @@ export class Terminals {
 
   async close(name: string): Promise<void> {
     const slot = this.findSlot(name);
-    if (slot?.state === "not-started") {
+    if (slot?.isKept && slot.state !== "running") {
       this.forget(slot);
       await this.save();
       return;
@@ -159,7 +166,7 @@ export class Terminals {
   async hangUp(): Promise<void> {
     this.stopping = new NetclodeError("unavailable", "The session is stopping.");
     const result = this.sessionMessage.activity;
-    const slots = this.list();
+    const slots = this.list().filter(({ hasRun }) => hasRun);
     const { keepsScreens } = this.file;
     const warn = (error: unknown): void => this.log.warn({ reason: messageOf(error) }, "cannot save a screen");
     const capturing = Promise.all(slots.map((slot) => slot.capture(keepsScreens).catch(warn)));
@@ -196,7 +203,7 @@ export class Terminals {
 
   private start(slot: Slot, { size, cwd }: Pick<TerminalOptions, "size" | "cwd">): Terminal {
     const { name } = slot;
-    const env = { ...this.environment.variables(), NETCLODE_TERMINAL: name };
+    const env = { PS0: PROMPT_HOOK, ...this.environment.variables(), NETCLODE_TERMINAL: name };
     const listener: TerminalOptions["listener"] = {
       changed: (activity) => {
         if (this.slots.get(name) === slot) this.publish(name, activity);
@@ -217,6 +224,8 @@ export class Terminals {
     void this.save();
     void terminal.ended.promise.then((code) => {
       this.log.info({ terminal: name, code }, "terminal exited");
+      // A shell that a pause has hung up keeps its command.
+      if (!this.stopping) slot.saved.onResume = "";
       return this.save();
     });
     return terminal;
@@ -224,8 +233,8 @@ export class Terminals {
 
   /** Keeps the file current between pauses too, so that names and commands outlive a crash. */
   private async save(): Promise<void> {
-    const state: SavedState = { terminals: this.list().map(({ saved }) => saved) };
-    if (!this.stopping) await this.file.write(state);
+    const slots = this.list().filter(({ hasRun, state }) => hasRun && state !== "ended");
+    if (!this.stopping) await this.file.write({ terminals: slots.map(({ saved }) => saved) });
   }
 
   /** What a pause does to the programs is no news, so nothing is published once one has begun. */

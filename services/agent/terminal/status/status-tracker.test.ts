@@ -22,16 +22,16 @@ function terminal() {
     modeSet() {},
     sequence: (text) => tracker.observe(text),
     bell: () => tracker.noteBell(),
-    prompt: (code) => tracker.notePrompt(code),
+    prompt: (code) => tracker.notePromptMark(code),
   });
-  const foreground = () => ({ group: 2 ** 30, name: "make", isInteractiveShell: false });
-  const tracker = new StatusTracker({ modes: filter.modes, foreground }, () => {});
+  const program = { group: 2 ** 30, name: "make", isInteractiveShell: false };
+  const tracker = new StatusTracker({ modes: filter.modes, foreground: () => program }, () => {});
   const print = (output: string | Uint8Array) => {
     filter.push(Buffer.from(output));
     tracker.noteOutput();
     return tracker.status;
   };
-  return { tracker, print };
+  return { tracker, print, program };
 }
 
 test.for([
@@ -161,7 +161,10 @@ test("a command counts after ten seconds, unless a viewer's key has just ended i
   expect(print(prompt(1))).toBeUndefined();
   run(62_000);
   expect(tracker.status).toMatchObject({ state: "working", app: "make" });
-  expect(print(`\x07${prompt(0)}`)).toMatchObject({ state: "done", message: "The command ended after 1m2s (make)" });
+  expect(print(`\x07${prompt(0)}`)).toMatchObject({
+    state: "done",
+    message: "The command succeeded after 1m2s (make)",
+  });
   run(62_000);
   tracker.noteInput(Buffer.from("q"), "viewer");
   expect(print(prompt(0))).toBeUndefined();
@@ -174,6 +177,39 @@ test("a state goes when its program's group has, even if no prompt follows", () 
   expect(print("Killed\n")).toMatchObject({ state: "blocked" });
   vi.advanceTimersByTime(1_000);
   expect(tracker.status).toBeUndefined();
+});
+
+test("a state goes even if its program ends in silence, and then no timer is left", () => {
+  const { tracker, print } = terminal();
+  print(raw("state=working"));
+  vi.advanceTimersByTime(6_000);
+  expect([tracker.status, vi.getTimerCount()]).toEqual([undefined, 0]);
+});
+
+test("a shell that shows no sign of its prompt gives a result without a code, and is never at work itself", () => {
+  const { tracker, print, program } = terminal();
+  tracker.noteInput(Buffer.from("make\r"), "send");
+  vi.advanceTimersByTime(20_000);
+  program.isInteractiveShell = true;
+  print("$ ");
+  vi.advanceTimersByTime(1_000);
+  expect(tracker.status).toMatchObject({ state: "done", message: expect.stringContaining("unknown exit code") });
+  tracker.markResultsSeen();
+  print("\x1b[?2004h\x1b[?2004l");
+  vi.advanceTimersByTime(60_000);
+  expect(tracker.status).toBeUndefined();
+  // This is the end of a command of the shell's own, such as `wait`.
+  expect(print(prompt(1))).toMatchObject({ state: "error" });
+});
+
+test("a result from before a pause outlasts a program that only starts, and a resume command counts if it fails", () => {
+  const { tracker, print } = terminal();
+  tracker.keepResult({ state: "done", kind: "", message: "Built", app: "" });
+  tracker.noteFirstCommand({ name: "on-resume", isAwaited: false });
+  expect(print(raw("state=idle") + prompt(0))).toMatchObject({ message: "Built" });
+  tracker.markResultsSeen();
+  tracker.noteFirstCommand({ name: "on-resume", isAwaited: false });
+  expect(print(prompt(127))).toMatchObject({ state: "error", app: "on-resume" });
 });
 
 test("a notice waits while a viewer has the focus, for two minutes at most, and is the same for one episode", () => {

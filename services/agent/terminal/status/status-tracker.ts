@@ -4,7 +4,7 @@
 // that has run for a while. `netclode notify` counts beside all of them.
 import { isResult } from "#lib/activity/activity.js";
 import { hasGroupEnded } from "../../processes/foreground-program.js";
-import { type CommandSource, CommandTimer } from "./command-timer.js";
+import { type CommandSource, CommandTimer, type FirstCommand } from "./command-timer.js";
 import { NotificationReader } from "./notification-reader.js";
 import { ProgramReports } from "./program-reports.js";
 import { decodeBytes, idleAfter, mostUrgent, type Status } from "./status.js";
@@ -18,8 +18,10 @@ const CR = 0x0d;
 const KEY_BELL_MS = 1_000;
 /** A command that ends this soon after a viewer's key was ended by that key, and is no news. */
 const QUIT_KEY_MS = 2_000;
-/** How long after output the tracker checks that the program whose status it holds still runs. */
-const CHECK_PROGRAM_MS = 500;
+/** How long after output the tracker checks that the program or command whose status it holds still runs. */
+const CHECK_AFTER_OUTPUT_MS = 500;
+/** A program can also end in silence. So while one says that it is working or blocked, it is checked this often. */
+const CHECK_IN_SILENCE_MS = 5_000;
 
 export class StatusTracker {
   readonly reports = new ProgramReports();
@@ -35,6 +37,9 @@ export class StatusTracker {
   /** The process group that the reports or the title belong to, once that has been looked up. */
   private programGroup: number | undefined;
   private checkTimer: NodeJS.Timeout | undefined;
+  private silenceTimer: NodeJS.Timeout | undefined;
+  /** Whether the last check found the command over. */
+  private seemedOver = false;
   private lastViewerKeyAt = 0;
   private ignoreBellsUntil = 0;
 
@@ -74,7 +79,7 @@ export class StatusTracker {
 
   /** A shell prints something when it finds that its program was killed, so output is when to check. */
   noteOutput(): void {
-    if (this.hasProgramStatus) this.checkTimer ??= setTimeout(() => this.checkProgram(), CHECK_PROGRAM_MS);
+    if (this.hasProgramStatus || this.commands.isRunning) this.checkSoon();
   }
 
   /** Shells turn bracketed paste on at each prompt. That reveals the prompts of those that print no mark. */
@@ -83,6 +88,11 @@ export class StatusTracker {
     if (mayHaveEnded && this.source.foreground()?.isInteractiveShell) this.notePrompt(undefined);
     this.commands.notePasteMode();
     if (mayHaveEnded) this.onChange();
+  }
+
+  notePromptMark(code: number): void {
+    this.commands.noteMark();
+    this.notePrompt(code);
   }
 
   /** The shell is back at its prompt, or has ended. `code` is unset if it does not tell the command's exit code. */
@@ -105,10 +115,8 @@ export class StatusTracker {
     this.commands.restart();
   }
 
-  /** The terminal starts with a command. With `name`, its end is a result however soon it comes. */
-  noteFirstCommand(name: string | undefined): void {
-    if (name !== undefined) this.commands.expect(name);
-    this.commands.restart();
+  noteFirstCommand(command: FirstCommand): void {
+    this.commands.startWith(command);
   }
 
   keepResult(result: Status): void {
@@ -132,6 +140,7 @@ export class StatusTracker {
   stop(): void {
     this.commands.stop();
     clearTimeout(this.checkTimer);
+    clearTimeout(this.silenceTimer);
   }
 
   private get hasProgramStatus(): boolean {
@@ -142,7 +151,8 @@ export class StatusTracker {
     if (!this.reports.take(body)) return;
     this.hasReported = true;
     this.fromTitle = undefined;
-    this.result = undefined;
+    // A program that merely starts, as after a resume, does not outdate a result that nobody has seen.
+    if (this.reports.status && this.reports.status.state !== "idle") this.result = undefined;
     this.programGroup = undefined;
     this.onChange();
   }
@@ -171,18 +181,38 @@ export class StatusTracker {
     this.onChange();
   }
 
+  private checkSoon(): void {
+    this.checkTimer ??= setTimeout(() => {
+      this.checkTimer = undefined;
+      this.checkCommand();
+      this.checkProgram();
+    }, CHECK_AFTER_OUTPUT_MS);
+  }
+
+  /** For a shell that shows no sign of its prompt. It takes two checks, in case a mark with the exit code is coming. */
+  private checkCommand(): void {
+    const seemedOver = this.seemedOver;
+    this.seemedOver = this.commands.seemsOver();
+    if (this.seemedOver && seemedOver) this.notePrompt(undefined);
+    if (this.seemedOver) this.checkSoon();
+  }
+
   /**
    * Catches a program that has ended with no prompt after it. The group is looked up late on purpose: a script may have
    * a short-lived helper report for the command that follows.
    */
   private checkProgram(): void {
-    this.checkTimer = undefined;
+    clearTimeout(this.silenceTimer);
+    if (!this.hasProgramStatus) return;
     if (this.programGroup === undefined) {
       this.programGroup = this.source.foreground()?.group;
     } else if (hasGroupEnded(this.programGroup)) {
       this.endProgram();
       this.onChange();
     }
+    const state = (this.reports.status ?? this.fromTitle)?.state;
+    if (state !== "working" && state !== "blocked") return;
+    this.silenceTimer = setTimeout(() => this.checkProgram(), CHECK_IN_SILENCE_MS);
   }
 
   /** Of all that the program has said, only a result outlives it. */
