@@ -24,12 +24,19 @@ interface StatusRecord {
   status: Status;
   /** The report's body as it came. It is empty once the status has been changed here. */
   body: string;
+  /** For a result that has been seen, the body that it had. */
+  seenBody?: string;
 }
 
 /** There is one record for each id. The empty id is the root, and "/" nests the others. */
 export class ProgramReports {
   /** In the order of their last change. */
   private readonly records = new Map<string, StatusRecord>();
+  /**
+   * The body of the root's result, if that had been seen and the latest report cleared it. Codex clears its status when
+   * it is suspended, and sends it again when it is continued. That is no new result.
+   */
+  private clearedSeenBody: string | undefined;
 
   get status(): Status | undefined {
     const status = mostUrgent([...this.records.values()].map((record) => record.status));
@@ -47,19 +54,23 @@ export class ProgramReports {
     const fields = new Map(body.split(":").map(splitField));
     const id = fields.get("id") ?? "";
     if (fields.get("state") === "clear") {
+      const seenBody = this.records.get("")?.seenBody;
       this.clear(id);
+      if (id === "") this.clearedSeenBody = seenBody;
       return true;
     }
     const status = statusOf(fields);
     if (!status) return false;
     this.records.delete(id);
     if (this.records.size >= MAX_RECORDS) this.dropLeastUrgent();
-    this.records.set(id, { status, body });
+    this.records.set(id, body === this.clearedSeenBody ? asSeen({ status, body }) : { status, body });
+    this.clearedSeenBody = undefined;
     return true;
   }
 
   /** Removes the record with this id, and those nested in it. */
   clear(id = ""): void {
+    this.clearedSeenBody = undefined;
     for (const known of this.records.keys()) {
       if (id === "" || known === id || known.startsWith(`${id}/`)) this.records.delete(known);
     }
@@ -71,8 +82,8 @@ export class ProgramReports {
   }
 
   markResultsSeen(): void {
-    for (const [id, { status }] of this.records) {
-      if (isResult(status.state)) this.records.set(id, { status: idleAfter(status), body: "" });
+    for (const [id, record] of this.records) {
+      if (isResult(record.status.state)) this.records.set(id, asSeen(record));
     }
   }
 
@@ -90,6 +101,10 @@ export class ProgramReports {
     }
     this.records.delete(worst.id);
   }
+}
+
+function asSeen({ status, body }: StatusRecord): StatusRecord {
+  return { status: idleAfter(status), body: "", seenBody: body };
 }
 
 /** A value in base64 may itself end with "=". */

@@ -16,7 +16,7 @@ const raw = (body: string) => `\x1b]7501;${body}\x07`;
 const base64 = (text: string | Buffer) => Buffer.from(text).toString("base64");
 
 /** A tracker behind the real scanner. No process has the group of its foreground program. */
-function terminal() {
+function terminal({ isInteractiveShell = false } = {}) {
   const filter = new OutputFilter(new OutputLog(64 * 1024), {
     query() {},
     modeSet() {},
@@ -24,7 +24,7 @@ function terminal() {
     bell: () => tracker.noteBell(),
     prompt: (code) => tracker.notePromptMark(code),
   });
-  const program = { group: 2 ** 30, name: "make", isInteractiveShell: false };
+  const program = { group: 2 ** 30, name: "make", isInteractiveShell };
   const tracker = new StatusTracker({ modes: filter.modes, foreground: () => program }, () => {});
   const print = (output: string | Uint8Array) => {
     filter.push(Buffer.from(output));
@@ -105,6 +105,22 @@ test.for([
   ["kitty's probe", "\x1b]99;i=1:p=?;\x1b\\"],
 ])("nothing comes of %s", ([, output]) => {
   expect(terminal().print(output)).toBeUndefined();
+});
+
+test("a result that has been seen stays so when its program is suspended and continued", () => {
+  const { tracker, print } = terminal();
+  const done = raw("state=done:app=codex");
+  print(done);
+  tracker.markResultsSeen();
+  expect(print(raw("state=clear") + done)).toMatchObject({ state: "idle" });
+  expect(print(raw("state=clear") + done)).toMatchObject({ state: "idle" });
+  expect(print(raw("state=clear") + raw("state=working:app=codex") + done)).toMatchObject({ state: "done" });
+});
+
+test("the title of a program that was left behind the shell's prompt is no status", () => {
+  const { print } = terminal({ isInteractiveShell: true });
+  expect(print(`${prompt(137)}\x1b[?2004h${title("⠋ api")}`)).toBeUndefined();
+  expect(print(`\x1b[?2004l${title("⠙ api")}`)).toMatchObject({ state: "working" });
 });
 
 test("past 64 records, the least urgent goes", () => {

@@ -3,6 +3,7 @@
 // The sources, best first, are: a program's own reports; its title; a notification sequence or a bell; and a command
 // that has run for a while. `netclode notify` counts beside all of them.
 import { isResult } from "#lib/activity/activity.js";
+import { BRACKETED_PASTE } from "#lib/terminal/modes.js";
 import { hasGroupEnded } from "../../processes/foreground-program.js";
 import { type CommandSource, CommandTimer, type FirstCommand } from "./command-timer.js";
 import { NotificationReader } from "./notification-reader.js";
@@ -147,6 +148,10 @@ export class StatusTracker {
     return this.hasReported || this.fromTitle !== undefined;
   }
 
+  private get isAtPrompt(): boolean {
+    return this.source.modes.isOn(BRACKETED_PASTE) && this.source.foreground()?.isInteractiveShell === true;
+  }
+
   private onReport(body: string): void {
     if (!this.reports.take(body)) return;
     this.hasReported = true;
@@ -161,6 +166,8 @@ export class StatusTracker {
     if (this.hasReported) return;
     const status = statusAfterTitle(title, this.fromTitle);
     if (status === this.fromTitle) return;
+    // Codex keeps animating its title behind the prompt when its launcher has been killed, and can get no more input.
+    if (!this.fromTitle && this.isAtPrompt) return;
     if (status?.state === "working") this.result = undefined;
     this.fromTitle = status;
     this.programGroup = undefined;
