@@ -40,7 +40,6 @@ export class AgentRun {
   readonly folder = join(WORKSPACE, this.terminal, "project");
   /** Runs the coding agent with none of the shell's variables. */
   readonly command: string[];
-  private hasEchoed = false;
 
   constructor(
     readonly agent: CodingAgent,
@@ -90,13 +89,6 @@ export class AgentRun {
 
   /** Types a task, and presses Return in the same `send`. */
   async sendTask() {
-    // Gemini CLI draws its prompt before it turns bracketed paste on, and until then `send` does not hold Return back.
-    // An echo shows that this moment has passed.
-    if (!this.hasEchoed) {
-      await this.send("Now. ");
-      await this.waitForScreen("Now.");
-      this.hasEchoed = true;
-    }
     await this.send("Do the task\r");
   }
 

@@ -42,10 +42,10 @@ test("the list puts who needs you first, and a tap leads to the prompt, which th
   await page.getByRole("tab", { name: "agent, blocked", selected: true }).waitFor();
   await expect.poll(() => page.title()).toBe("(3) asks · netclode");
   const keyRow = await page.locator(".key-row.asking").boundingBox();
-  for (const key of ["1", "2", "3", "y", "n", "Down arrow", "Up arrow", "Shift+Tab", "Esc", "Enter"]) {
+  for (const key of ["1", "2", "3", "4", "y", "n", "Down arrow", "Up arrow", "Shift+Tab", "Esc", "Enter"]) {
     await web.button(key).tap();
   }
-  await web.waitFor("got 123yn^[[B^[[A^[[Z^[^M");
+  await web.waitFor("got 1234yn^[[B^[[A^[[Z^[^M");
   expect(await page.locator(".xterm-helper-textarea:focus").count()).toBe(0);
   await page.getByRole("tab", { name: "agent", exact: true }).waitFor();
   expect(await page.locator(".key-row:not(.asking)").boundingBox()).toEqual(keyRow);

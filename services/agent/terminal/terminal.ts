@@ -105,7 +105,9 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     });
     this.responder = new QueryResponder(this.screen, (text) => this.writeToProgram(text));
     this.reports = new FocusAndSizeReports(this, this.clients, this.responder);
-    this.sendQueue = new SendQueue(this.pty, this.modes, () => this.lastOutputAt);
+    // Gemini CLI says in its title that it is ready a moment before it turns bracketed paste on.
+    const detectsPastes = (): boolean => this.modes.isOn(BRACKETED_PASTE) || this.activity.tracker.isReadyByTitle;
+    this.sendQueue = new SendQueue(this.pty, detectsPastes, () => this.lastOutputAt);
     if (earlierOutput) this.onOutput(Buffer.from(earlierOutput));
   }
 

@@ -10,7 +10,7 @@ const REPEAT_AFTER_MS = 400;
 const REPEAT_EVERY_MS = 60;
 const ARROW_FACES: Readonly<Record<Arrow, string>> = { Left: "←", Down: "↓", Up: "↑", Right: "→" };
 /** What agents take as a choice from a list, or as yes and no. */
-const CHOICES = ["1", "2", "3", "y", "n"];
+const CHOICES = ["1", "2", "3", "4", "y", "n"];
 /** The labels of the keys that stand out while the program waits for an answer. */
 const ANSWER_KEYS = [...CHOICES, "Esc", "Enter", "Shift+Tab", "Left arrow", "Down arrow", "Up arrow", "Right arrow"];
 

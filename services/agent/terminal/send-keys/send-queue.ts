@@ -3,7 +3,6 @@
 // It waits for the shell to start, presses Return apart from the text, and keeps the kernel from cutting a long line.
 import { NetclodeError } from "#lib/base/errors.js";
 import { Deferred, finishesWithin, sleep } from "#lib/base/waiting.js";
-import { BRACKETED_PASTE, type TerminalModes } from "#lib/terminal/modes.js";
 import type { Pty } from "../pty/pty.js";
 import type { InputState } from "../pty/tty-device.js";
 import { watchForeground } from "./foreground.js";
@@ -58,7 +57,8 @@ export class SendQueue {
 
   constructor(
     private readonly pty: Pty,
-    private readonly modes: TerminalModes,
+    /** Whether the program may take a Return that comes with text for part of a paste. */
+    private readonly detectsPastes: () => boolean,
     private readonly lastOutputAt: () => number,
   ) {}
 
@@ -119,7 +119,7 @@ export class SendQueue {
       typed = index + line.length;
     }
     textTyped.resolve();
-    if (!hasReturn || !this.modes.isOn(BRACKETED_PASTE)) {
+    if (!hasReturn || !this.detectsPastes()) {
       this.write(keys.slice(typed));
       return;
     }
@@ -195,7 +195,7 @@ export class SendQueue {
   }
 
   private get mayDelayReturn(): boolean {
-    return this.pty.isOpen && this.modes.isOn(BRACKETED_PASTE) && this.interrupts === 0;
+    return this.pty.isOpen && this.detectsPastes() && this.interrupts === 0;
   }
 
   private write(keys: string): void {

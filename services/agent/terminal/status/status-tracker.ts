@@ -58,6 +58,11 @@ export class StatusTracker {
     return mostUrgent([this.told, fromProgram, this.result, fromCommand]);
   }
 
+  /** Whether a coding agent's title says that it waits for a task. */
+  get isReadyByTitle(): boolean {
+    return this.fromTitle?.state === "idle";
+  }
+
   /** Takes one whole escape sequence, with one character for each byte. */
   observe(sequence: string): void {
     if (sequence === FULL_RESET) {
