@@ -24,7 +24,7 @@ test("the list puts who needs you first, and a tap leads to the prompt, which th
 
   const message = "Run <img src=x onerror=alert(1)> `rm` @channel?";
   const asking = `${reportCommand("blocked:kind=permission:app=claude-code", message)}`;
-  const reading = "stty -icanon -icrnl -echo; echo asking; keys=$(head -c 16 | cat -v); stty sane; echo got $keys";
+  const reading = "stty -icanon -icrnl -echo; echo asking; keys=$(head -c 17 | cat -v); stty sane; echo got $keys";
   await client.terminals.start(ids.asks);
   await client.terminals.send(ids.asks, `clear; ${asking}; ${reading}\r`, { terminal: "agent" });
   await report(client, ids.failed, "main", "error", "No space left");
