@@ -1,6 +1,10 @@
 // How soon a program's report is known, and what following many agents costs.
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { build } from "esbuild";
 import { connect } from "#clients/sdk/node/index.js";
+import { packagePath } from "#lib/host/package-path.js";
 import { LocalHost } from "../support/local-host.js";
 import { residentMib } from "../support/proc.js";
 import { until } from "../support/until.js";
@@ -31,6 +35,21 @@ export async function measureWait(user: User) {
   client.close();
 }
 
+/** It is bundled as the real control plane is, since a TypeScript loader would add to its memory. */
+async function startManySessions(testbed: Testbed, host: LocalHost) {
+  const outfile = packagePath(".releases/bench/many-sessions.js");
+  await build({
+    entryPoints: [packagePath("tests/bench/many-sessions.ts")],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  });
+  const [started] = await once(testbed.keep(fork(outfile, [host.home], { execArgv: [] })), "message");
+  return started;
+}
+
 export const activityParts = {
   wait: (testbed: Testbed) => measureWait(testbed.users.near),
 
@@ -42,7 +61,7 @@ export const activityParts = {
       for (const id of ids)
         await host.ok("terminals", "start", id, "--", "bash", "-c", TURNS.replace("read -r", "sleep 20"));
       await host.server.stop();
-      const { url, pid } = await testbed.script("many-sessions.ts", host.home);
+      const { url, pid } = await startManySessions(testbed, host);
       const client = connect({ url, token: host.adminToken });
       const haveAllReported = async () => {
         const sessions = await client.sessions.list();

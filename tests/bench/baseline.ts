@@ -6,7 +6,7 @@ import { using } from "../compat/support/builds.js";
 import { LocalHost } from "../support/local-host.js";
 import { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import { atPrompt, echoTimes, FLOOD_BYTES, mapValues, writeFloods } from "./terminal.js";
+import { atPrompt, echoTimes, FLOOD_BYTES, launch, mapValues, writeFloods } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
 
 const SESSIONS = 50;
@@ -27,7 +27,7 @@ async function setUp(testbed: Testbed, host: LocalHost, folder: string) {
   const { id } = await client.sessions.create();
   client.close();
   const floods = writeFloods(host.workspace(id));
-  return { user, floods, driver: await atPrompt(testbed, () => new Driver([...user.cli, "shell", id], user.env)) };
+  return { id, user, floods, driver: await atPrompt(testbed, () => new Driver([...user.cli, "shell", id], user.env)) };
 }
 
 export async function measureBesideBaseline(testbed: Testbed) {
@@ -49,6 +49,16 @@ export async function measureBesideBaseline(testbed: Testbed) {
       "ms",
       await compare(61, ({ user }) => elapsedMs(() => user.ok("ls"))),
     );
+    const shell =
+      ({ user }, ...args: string[]) =>
+      () =>
+        new Driver([...user.cli, "shell", ...args], user.env);
+    report(
+      "Launch to prompt, running session",
+      "ms",
+      await compare(31, (build) => launch(shell(build, build.id, "-t", "new"))),
+    );
+    report("Launch to prompt, new session", "ms", await compare(21, (build) => launch(shell(build, "--rm"))));
     report("Keystroke echo", "ms", await compare(9, ({ driver }) => echoTimes(driver, 100)));
     for (const file of builds.netclode.floods) {
       const rate = async ({ driver }) => {

@@ -1,6 +1,7 @@
 // A control plane to which each real session of the state folder in its argument looks like a hundred.
 //
 // So its leader keeps a connection, an event stream and a record for each of those, and real agents serve them all.
+import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
 import { createLogger } from "#lib/host/logger.js";
 import { StateFolder } from "#lib/host/state-folder.js";
 import { Agents } from "#services/control-plane/agents/agents.js";
@@ -33,5 +34,6 @@ const host = {
   defaultIdlePauseMs: 3_600_000,
 };
 const { url } = await startControlPlane(readControlPlaneSettings({}), host, log);
+tuneHeapForStreams();
 process.send({ url, pid: process.pid });
 process.once("disconnect", () => process.exit());

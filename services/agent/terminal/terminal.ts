@@ -271,7 +271,6 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     if (hasKeys && !client.tellsFocus && !this.modes.isOn(FOCUS_REPORTS)) client.hasFocus = true;
     if (client.hasFocus !== hadFocus) this.activity.noteFocus(client);
     if (hasKeys) {
-      this.activity.noteInput(input, client);
       this.sendQueue.noteReader();
       this.clients.activate(client);
       this.fitToActiveClient();
@@ -280,6 +279,8 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
       client.inputWritten = end;
       client.viewer?.sink.inputWritten(end);
     });
+    // This comes last, so that the program is already at work on the keys.
+    if (hasKeys) this.activity.noteInput(input, client);
   }
 
   private requireRoom(bytes: number): void {

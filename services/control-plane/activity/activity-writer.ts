@@ -1,4 +1,5 @@
 // Stores what the agents say of their activities, at a bounded rate. Only the leader runs this.
+import { setMaxListeners } from "node:events";
 import type { Activity } from "#lib/activity/activity.js";
 import { activitiesFromMessages } from "#lib/activity/activity-message.js";
 import { messageOf } from "#lib/base/errors.js";
@@ -29,6 +30,8 @@ export interface ActivityWriterParts {
 /** Runs until `signal` aborts. Give the result to `followAllAgents`. */
 export function storeActivities(parts: ActivityWriterParts, signal: AbortSignal): SessionEventListener {
   const { sandboxes, activities, log } = parts;
+  // Each write that waits for its turn listens to it.
+  setMaxListeners(0, signal);
   const writes = new KeyedSemaphore(MAX_WRITES_AT_ONCE);
   const write = (record: ActivityRecord): Promise<void> => writes.run("", signal, () => activities.write(record));
   /** By session id. One outlives a pause, so that the last word before it is still stored. */
