@@ -25,7 +25,10 @@ export interface TerminalInfo {
   /** Its shell's working folder, or null if that is not known. */
   cwd: string | null;
   activity: Activity | null;
-  /** False if it ran before a pause or has ended with a result, and its shell will start when someone attaches or sends keys. */
+  /**
+   * False if it ran before a pause or has ended with a result, and its shell will start when someone attaches or sends
+   * keys.
+   */
   started: boolean;
   /** The shell command that it runs after each resume, or null. */
   onResume: string | null;

@@ -1,4 +1,5 @@
-// The route: which screen, terminal, file and job are shown. It is kept in the URL's fragment, which no server sees or logs.
+// The route: which screen, terminal, file and job are shown. It is kept in the URL's fragment, which no server sees or
+// logs.
 import { batch, signal } from "@preact/signals";
 import { signInCodeOf } from "#lib/urls/sign-in-link.js";
 
@@ -10,8 +11,8 @@ export type Route = Partial<Record<(typeof FIELDS)[number], string | undefined>>
 export class Router {
   readonly route = signal(routeOf(location.hash));
   /**
-   * The last route that a link or a notification asked for. Its terminal is to be shown, whereas the terminal in a route
-   * that Back returns to is merely out of date.
+   * The last route that a link or a notification asked for. Its terminal is to be shown, whereas the terminal in a
+   * route that Back returns to is merely out of date.
    */
   readonly requested = signal<Route | undefined>(undefined);
 

@@ -1,4 +1,5 @@
-// The files that bring terminals and their results back: as they were first written, after a crash, and when one cannot be read.
+// The files that bring terminals and their results back: as they were first written, after a crash, and when one cannot
+// be read.
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

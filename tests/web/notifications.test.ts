@@ -8,7 +8,9 @@ import { report, watchBadge } from "./support/status.js";
 const host = useLocalHost();
 const browser = useBrowser();
 
-/** A phone that has turned notifications on. Its first subscription leads to `inboxes[0]`, and its next to the other. */
+/**
+ * A phone that has turned notifications on. Its first subscription leads to `inboxes[0]`, and its next to the other.
+ */
 async function subscribedPhone() {
   const client = host.client();
   const [receiver, key] = await Promise.all([NotificationReceiver.start(), client.notifications.pushKey()]);

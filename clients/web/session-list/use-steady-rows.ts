@@ -51,7 +51,9 @@ function useIsHandled(list: RefObject<HTMLElement | null>): boolean {
   return isHandled;
 }
 
-/** No event tells of a finger that is on its way to the screen. So a tap on a row that has only just moved is dropped. */
+/**
+ * No event tells of a finger that is on its way to the screen. So a tap on a row that has only just moved is dropped.
+ */
 function useDropLateTaps(list: RefObject<HTMLElement | null>): void {
   const places = useRef(new Map<Element, { top: number; movedAt: number }>());
   useLayoutEffect(() => {

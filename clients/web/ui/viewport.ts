@@ -25,7 +25,9 @@ export function trackVisibility(): ReadonlySignal<boolean> {
   return track(document, ["visibilitychange"], () => document.visibilityState === "visible");
 }
 
-/** Whether the page's window has the keyboard's focus. An app that comes to the front may get it with no focus event. */
+/**
+ * Whether the page's window has the keyboard's focus. An app that comes to the front may get it with no focus event.
+ */
 export function trackFocus(): ReadonlySignal<boolean> {
   return track(window, ["focus", "blur", "visibilitychange", "pointerup"], () => document.hasFocus());
 }

@@ -17,16 +17,16 @@ const PRINT_MARK = `(builtin printf '${MARK_FORMAT}' $? >&2)`;
  *
  * bash expands PS0 before each command. This expands to nothing, but on the way it stores `PRINT_MARK` in a far element
  * of the array PROMPT_COMMAND. By then the user's files have been read, and assigning to that variable changes only its
- * first element. Each element gets the command's real exit code. The two removals hide the assignment's value: the inner
- * finds nothing to remove from PPID, so the outer removes all of it.
+ * first element. Each element gets the command's real exit code. The two removals hide the assignment's value: the
+ * inner finds nothing to remove from PPID, so the outer removes all of it.
  */
 export const PROMPT_HOOK = `\${PPID#\${PPID%"\${PROMPT_COMMAND[99]:=${quoteForPrompt(PRINT_MARK)}}"}}`;
 
 /**
  * Runs its arguments with what an interactive login shell would give them, since tools such as nvm set PATH only there.
  *
- * The profile may change folder, exit, or replace its shell as `exec zsh` does. The command still runs in its own folder,
- * or else fails. The braces make bash parse all of this before the profile can define an alias.
+ * The profile may change folder, exit, or replace its shell as `exec zsh` does. The command still runs in its own
+ * folder, or else fails. The braces make bash parse all of this before the profile can define an alias.
  */
 export const RUN_IN_LOGIN_SHELL = `{
 netclode_folder=$PWD

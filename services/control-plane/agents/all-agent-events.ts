@@ -1,4 +1,5 @@
-// Follows the event stream of every ready session, and hands the events to the leader's tasks. Only the leader runs this.
+// Follows the event stream of every ready session, and hands the events to the leader's tasks. Only the leader runs
+// this.
 import { onAbort, sleep } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { WatchEventsResponse } from "#proto/netclode/v1/agent_pb.js";

@@ -28,7 +28,9 @@ export function checkBrowserKeys({ p256dh, auth }: BrowserKeys): BrowserKeys {
   return { p256dh: publicKey.toString("base64url"), auth: secret.toString("base64url") };
 }
 
-/** Returns the request's body. The sender's key and the salt must be new for each message, so only a test gives them. */
+/**
+ * Returns the request's body. The sender's key and the salt must be new for each message, so only a test gives them.
+ */
 export function encryptPush(text: string, browser: BrowserKeys, sender = newKeyPair(), salt = randomBytes(16)): Buffer {
   const browserKey = Buffer.from(browser.p256dh, "base64url");
   const senderKey = sender.getPublicKey();

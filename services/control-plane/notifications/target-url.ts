@@ -33,7 +33,9 @@ export function parseTargetUrl(typed: string, format: Target["format"]): URL {
   return url;
 }
 
-/** Keeps the origin, and the short plain words with which the path starts. An ntfy topic is a password, however plain. */
+/**
+ * Keeps the origin, and the short plain words with which the path starts. An ntfy topic is a password, however plain.
+ */
 export function shownUrl({ url, format }: Pick<Target, "url" | "format">): string {
   const { origin, pathname, search } = new URL(url);
   const words = format === "ntfy" ? "" : (/^(\/[a-z]{1,10}(?=\/|$))*/.exec(pathname)?.[0] ?? "");

@@ -64,8 +64,8 @@ export async function serviceWorkerOf(page: Page) {
         (await registration.getNotifications()).map(({ title, body, tag }) => ({ title, body, tag })),
       ),
     /**
-     * Nothing can make Chromium send these events, so they are made up. A made-up tap may not focus or open a window, so
-     * this returns what the worker asked for instead.
+     * Nothing can make Chromium send these events, so they are made up. A made-up tap may not focus or open a window,
+     * so this returns what the worker asked for instead.
      */
     dispatch: (type: "notificationclick" | "pushsubscriptionchange", tag?: string) =>
       worker.evaluate(

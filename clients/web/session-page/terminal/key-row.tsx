@@ -15,8 +15,8 @@ const CHOICES = ["1", "2", "3", "4", "y", "n"];
 const ANSWER_KEYS = [...CHOICES, "Esc", "Enter", "Shift+Tab", "Left arrow", "Down arrow", "Up arrow", "Right arrow"];
 
 /**
- * `isBlocked` changes only the keys' colours. A key that moved could be pressed in place of another, and a row that grew
- * would resize the terminal.
+ * `isBlocked` changes only the keys' colours. A key that moved could be pressed in place of another, and a row that
+ * grew would resize the terminal.
  */
 export function KeyRow({ view, isBlocked }: { view: TerminalView | undefined; isBlocked: boolean }): VNode {
   const textKey = (face: string, label: string, data: string): VNode => (

@@ -69,7 +69,9 @@ export class CommandTimer {
     if (this.command) this.command.isWorking = false;
   }
 
-  /** The shell has marked a prompt, so a command has just ended, even if it was one of the shell's own, such as `wait`. */
+  /**
+   * The shell has marked a prompt, so a command has just ended, even if it was one of the shell's own, such as `wait`.
+   */
   noteMark(): void {
     const isLong = Date.now() - this.restartedAt >= LONG_COMMAND_MS;
     if (isLong) this.command ??= { name: "", startedAt: this.restartedAt, counts: true, isWorking: false };
