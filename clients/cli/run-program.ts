@@ -1,4 +1,6 @@
 // Runs a tree of commands. It turns every way of ending into an exit code, and every error into a short message.
+import { closeSync } from "node:fs";
+import { isatty } from "node:tty";
 import { Command, CommanderError } from "commander";
 import { hasCode } from "#lib/base/errors.js";
 import { VERSION } from "#lib/base/version.js";
@@ -30,6 +32,7 @@ export async function runProgram(program: Command): Promise<void> {
   process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE", "EIO") ? 141 : exitCodeOf(error)));
   process.stderr.on("error", () => {});
   process.on("uncaughtException", (error) => process.exit(exitCodeOf(error)));
+  closeLostTerminalAtExit();
 
   program.hook("preAction", (_program, command) => {
     if (PASS_THROUGH_COMMANDS.includes(`${command.parent?.name()} ${command.name()}`)) failureCode = 255;
@@ -39,4 +42,12 @@ export async function runProgram(program: Command): Promise<void> {
   } catch (error) {
     process.exitCode = exitCodeOf(error);
   }
+}
+
+/** As it exits, Node restores the terminal's settings, and aborts if the window has gone. It skips what is closed. */
+function closeLostTerminalAtExit(): void {
+  const terminals = [0, 1, 2].filter(isatty);
+  process.on("exit", () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+  });
 }

@@ -1,6 +1,7 @@
 // What `netclode shell` does with the user's own terminal: job control, key releases and pixels.
 import { execFileSync } from "node:child_process";
-import { readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
@@ -52,6 +53,23 @@ test.each(["SIGSTOP", "SIGTSTP"])("after %s and fg it is raw again, redrawn and 
   const tty = (await tmux.run("display", "-p", "#{pane_tty}")).trim();
   expect(execFileSync("stty", ["-F", tty, "-a"]).toString()).toMatch(/(^| )isig /m);
   expect(await tmux.state()).toMatchObject({ alternate_on: "0", mouse_standard_flag: "0" });
+});
+
+test.each([
+  ["shell", `shell $SESSION --terminal closed`, /workspace\$$/],
+  ["exec", `exec $SESSION -- sh -c 'echo started; sleep 600'`, /started/],
+  ["ls --watch", "ls --watch", /ready/],
+])("when its window is closed, `%s` exits and does not crash", async (_name, command, shown) => {
+  const result = join(host.home, "exit-code");
+  rmSync(result, { force: true });
+  // The outer shell dies with the window, and so the others get SIGHUP. The inner one stays to write the code down.
+  const inner = `trap : HUP; ${NETCLODE.join(" ")} ${command}; echo $? > ${result}`;
+  const tmux = await Tmux.start(["sh", "-c", 'sh -c "$0"; :', inner], { ...host.env, SESSION: session.id });
+  await tmux.waitFor(shown);
+  await tmux.run("respawn-pane", "-k", "true");
+  await expect.poll(() => readFileSync(result, "utf8")).toMatch(/\n/);
+  // These stand for SIGHUP and SIGPIPE. Which comes first depends on whether it was writing.
+  expect(readFileSync(result, "utf8")).toMatch(/^(129|141)\n/);
 });
 
 test.each([
