@@ -5,6 +5,7 @@ import { request as http1Request } from "node:http";
 import { connect } from "node:http2";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { encodeEnvelope } from "#lib/rpc/envelope.js";
@@ -43,9 +44,18 @@ async function metric(name: string) {
 }
 const held = () => metric("netclode_buffered_bytes");
 
+/**
+ * Destroys HTTP/2 streams or sessions in a turn of their own. Code that awaited the end of a stream still runs inside
+ * Node's parser, and resetting that stream and another from there corrupts the heap.
+ */
+async function drop(streams) {
+  await nextTurn();
+  for (const stream of streams) stream.destroy(new Error("The test is over."));
+}
+
 function http2(settings = {}) {
   const connection = connect(host.url, { settings, maxSessionMemory: 256 }).on("error", () => {});
-  onTestFinished(() => connection.destroy());
+  onTestFinished(() => drop([connection]));
   return (method, type: string, bearer = "") =>
     connection
       .request({
@@ -151,7 +161,7 @@ test("stalled downloads stay within the bound, the rest are told why, and nobody
   await expect.poll(() => shown.join("")).toContain("42\r\n");
   expect(await host.client().files.read(session, "large")).toHaveLength(24 * MIB);
 
-  for (const stream of stalled) stream.destroy(new Error("The test is over."));
+  await drop(stalled);
   await expect.poll(held).toBe(0);
   await expect.poll(() => connection.remoteSettings.initialWindowSize).toBe(4 * MIB);
   expect(await user.files.read(session, "large")).toHaveLength(24 * MIB);
@@ -177,7 +187,7 @@ test("unfinished requests and unread answers count too", async () => {
   expect(await Promise.any(unfinished.map((stream) => buffer(stream).then(String)))).toContain(
     "buffers of 32 MiB are full",
   );
-  for (const stream of unfinished) stream.destroy(new Error("The test is over."));
+  await drop(unfinished);
   await expect.poll(held).toBe(0);
 
   const postDeaf = http2({ initialWindowSize: 0 });

@@ -21,7 +21,12 @@ const LINGER_MS = 10_000;
 
 export const STREAM_HEADERS = { "content-type": contentTypeStreamProto, "connect-protocol-version": "1" };
 
-/** Drops a call whose client has not read its status. As in gRPC, the reset has a code of its own for a limit. */
+/**
+ * Drops a call whose client has not read its status. As in gRPC, the reset has a code of its own for a limit.
+ *
+ * Call it from a timer. On a server, what follows the end of a request still runs inside Node's HTTP/2 parser, and
+ * resetting that stream and another from there corrupts the heap.
+ */
 export function resetStream(stream: Http2Stream, error: NetclodeError): void {
   if (error.reason === "limit") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
   stream.destroy(error);
