@@ -13,6 +13,8 @@ export const FEATURES = {
   "terminal-set-up": "start a command in a terminal, or bring terminals back after a pause",
   jobs: "run jobs",
   notifications: "send notifications",
+  snapshots: "take snapshots",
+  forks: "fork a session",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

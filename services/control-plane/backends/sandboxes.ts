@@ -34,6 +34,14 @@ export type SandboxState =
   | { kind: "paused"; reason: string; wakeAt?: Date | undefined }
   | { kind: "failed"; reason: string };
 
+/** What a new session's home is to be copied from. */
+export interface ForkSource {
+  /** The source session's id. */
+  id: string;
+  /** Empty for the source's files as they are now. */
+  snapshot: string;
+}
+
 export interface Sandbox {
   /** Lower-case letters and digits, chosen by the backend. */
   id: string;
@@ -50,6 +58,11 @@ export interface Sandbox {
   usedAt: Date | undefined;
   /** Changes with every write, for the `ifVersion` of a pause or a resume. */
   version: string;
+  /**
+   * Set from a fork's creation until `finishFork`. Meanwhile no agent starts, `resume` does nothing, and `pause` fails
+   * with `stillForking`. The state is "starting", or after `failFork` "failed".
+   */
+  unfinishedFork?: ForkSource | undefined;
   state: SandboxState;
 }
 
@@ -66,6 +79,8 @@ export interface NewSandbox {
   name: string;
   size: Size;
   setup: Setup;
+  /** Makes an unfinished fork, which never comes from a warm pool. */
+  fork?: ForkSource | undefined;
   /**
    * How many sandboxes the owner may have, or zero for no limit. The caller has checked it against this replica's
    * memory. A backend with several replicas must also enforce it among them.
@@ -97,6 +112,11 @@ export function mayHoldWork(name: string): NetclodeError {
   return new NetclodeError("conflict", `Session ${name} may have been used, and may hold work.`);
 }
 
+/** The error with which a backend refuses to pause an unfinished fork. */
+export function stillForking(name: string): NetclodeError {
+  return new NetclodeError("conflict", `Session ${name} is a fork whose files have yet to be copied.`);
+}
+
 /**
  * Every write can be repeated, fails with "session-not-found" for an unknown id, and is visible to this
  * replica's reads when it returns.
@@ -121,6 +141,10 @@ export interface Sandboxes {
   readSetup(id: string): Promise<Setup>;
   /** Records that the agent of this boot has its setup, which makes the session ready. Ignores an old boot. */
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
+  /** Records that a fork's home is complete, and starts its agent. Does nothing unless the fork is unfinished. */
+  finishFork(id: string): Promise<void>;
+  /** Records why a fork's home cannot be made. Does nothing unless the fork is unfinished. */
+  failFork(id: string, reason: string): Promise<void>;
   /** Returns once the state has left "paused" and "pausing". The agent may still be starting. */
   resume(id: string, options?: ResumeOptions): Promise<void>;
   /** Returns once the state is "pausing" or "paused". The shells get to save their history. */
