@@ -105,14 +105,14 @@ export enum Action {
   PAUSE_AND_RESUME = 10,
 
   /**
-   * Do what only an owner or an admin should: delete a session.
+   * Do what only an owner or an admin should: delete or fork a session, and take, restore or delete its snapshots.
    *
    * @generated from enum value: ACTION_MANAGE = 11;
    */
   MANAGE = 11,
 
   /**
-   * What only the control plane asks of an agent. No token allows it.
+   * What only the control plane asks of an agent or a copier. No token allows it.
    *
    * @generated from enum value: ACTION_CONTROL_AGENT = 12;
    */

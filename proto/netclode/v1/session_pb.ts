@@ -15,7 +15,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/session.proto.
  */
 export const file_netclode_v1_session: GenFile = /*@__PURE__*/
-  fileDesc("ChluZXRjbG9kZS92MS9zZXNzaW9uLnByb3RvEgtuZXRjbG9kZS52MSLgAgoHU2Vzc2lvbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBW93bmVyGAMgASgJEioKBnN0YXR1cxgEIAEoDjIaLm5ldGNsb2RlLnYxLlNlc3Npb25TdGF0dXMSFQoNc3RhdHVzX3JlYXNvbhgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCglyZXNvdXJjZXMYByABKAsyFi5uZXRjbG9kZS52MS5SZXNvdXJjZXMSEAoIaXNvbGF0ZWQYCCABKAgSGwoTc2hhcmVzX2hvc3RfbmV0d29yaxgJIAEoCBI0ChBrZWVwX2F3YWtlX3VudGlsGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgphY3Rpdml0aWVzGAsgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiQwoJUmVzb3VyY2VzEgwKBGNwdXMYASABKAESFAoMbWVtb3J5X2J5dGVzGAIgASgEEhIKCmRpc2tfYnl0ZXMYAyABKAQibAoFU2V0dXASDQoFcmVwb3MYASADKAkSKAoDZW52GAIgAygLMhsubmV0Y2xvZGUudjEuU2V0dXAuRW52RW50cnkaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKGAQoUQ3JlYXRlU2Vzc2lvblJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIMCgRuYW1lGAIgASgJEikKCXJlc291cmNlcxgDIAEoCzIWLm5ldGNsb2RlLnYxLlJlc291cmNlcxIhCgVzZXR1cBgEIAEoCzISLm5ldGNsb2RlLnYxLlNldHVwIj4KFUNyZWF0ZVNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiIkChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIjsKEkdldFNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiIoChVSZWZyZXNoU2Vzc2lvblJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI/ChZSZWZyZXNoU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIhUKE0xpc3RTZXNzaW9uc1JlcXVlc3QiPgoUTGlzdFNlc3Npb25zUmVzcG9uc2USJgoIc2Vzc2lvbnMYASADKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFdhdGNoU2Vzc2lvbnNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiZAoVV2F0Y2hTZXNzaW9uc1Jlc3BvbnNlEiYKCHNlc3Npb25zGAEgAygLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbhITCgtkZWxldGVkX2lkcxgCIAMoCRIOCgZzeW5jZWQYAyABKAgiJgoTUGF1c2VTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIj0KFFBhdXNlU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIicKFFJlc3VtZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiPgoVUmVzdW1lU2Vzc2lvblJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIjQKEEtlZXBBd2FrZVJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRIPCgdzZWNvbmRzGAIgASgNIjoKEUtlZXBBd2FrZVJlc3BvbnNlEiUKB3Nlc3Npb24YASABKAsyFC5uZXRjbG9kZS52MS5TZXNzaW9uIkQKFERlbGV0ZVNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSGwoTb25seV9pZl9uZXZlcl9yZWFkeRgCIAEoCCIXChVEZWxldGVTZXNzaW9uUmVzcG9uc2UqtwEKDVNlc3Npb25TdGF0dXMSHgoaU0VTU0lPTl9TVEFUVVNfVU5TUEVDSUZJRUQQABIbChdTRVNTSU9OX1NUQVRVU19TVEFSVElORxABEhgKFFNFU1NJT05fU1RBVFVTX1JFQURZEAISGgoWU0VTU0lPTl9TVEFUVVNfUEFVU0lORxADEhkKFVNFU1NJT05fU1RBVFVTX1BBVVNFRBAEEhgKFFNFU1NJT05fU1RBVFVTX0VSUk9SEAUyyAYKDlNlc3Npb25TZXJ2aWNlElwKDUNyZWF0ZVNlc3Npb24SIS5uZXRjbG9kZS52MS5DcmVhdGVTZXNzaW9uUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNyZWF0ZVNlc3Npb25SZXNwb25zZSIEwPMYBRJTCgpHZXRTZXNzaW9uEh4ubmV0Y2xvZGUudjEuR2V0U2Vzc2lvblJlcXVlc3QaHy5uZXRjbG9kZS52MS5HZXRTZXNzaW9uUmVzcG9uc2UiBMDzGAYSXwoOUmVmcmVzaFNlc3Npb24SIi5uZXRjbG9kZS52MS5SZWZyZXNoU2Vzc2lvblJlcXVlc3QaIy5uZXRjbG9kZS52MS5SZWZyZXNoU2Vzc2lvblJlc3BvbnNlIgTA8xgGElkKDExpc3RTZXNzaW9ucxIgLm5ldGNsb2RlLnYxLkxpc3RTZXNzaW9uc1JlcXVlc3QaIS5uZXRjbG9kZS52MS5MaXN0U2Vzc2lvbnNSZXNwb25zZSIEwPMYBhJeCg1XYXRjaFNlc3Npb25zEiEubmV0Y2xvZGUudjEuV2F0Y2hTZXNzaW9uc1JlcXVlc3QaIi5uZXRjbG9kZS52MS5XYXRjaFNlc3Npb25zUmVzcG9uc2UiBMDzGAYwARJZCgxQYXVzZVNlc3Npb24SIC5uZXRjbG9kZS52MS5QYXVzZVNlc3Npb25SZXF1ZXN0GiEubmV0Y2xvZGUudjEuUGF1c2VTZXNzaW9uUmVzcG9uc2UiBMDzGAoSXAoNUmVzdW1lU2Vzc2lvbhIhLm5ldGNsb2RlLnYxLlJlc3VtZVNlc3Npb25SZXF1ZXN0GiIubmV0Y2xvZGUudjEuUmVzdW1lU2Vzc2lvblJlc3BvbnNlIgTA8xgKElAKCUtlZXBBd2FrZRIdLm5ldGNsb2RlLnYxLktlZXBBd2FrZVJlcXVlc3QaHi5uZXRjbG9kZS52MS5LZWVwQXdha2VSZXNwb25zZSIEwPMYChJcCg1EZWxldGVTZXNzaW9uEiEubmV0Y2xvZGUudjEuRGVsZXRlU2Vzc2lvblJlcXVlc3QaIi5uZXRjbG9kZS52MS5EZWxldGVTZXNzaW9uUmVzcG9uc2UiBMDzGAtiBnByb3RvMw", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity]);
+  fileDesc("ChluZXRjbG9kZS92MS9zZXNzaW9uLnByb3RvEgtuZXRjbG9kZS52MSLgAgoHU2Vzc2lvbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBW93bmVyGAMgASgJEioKBnN0YXR1cxgEIAEoDjIaLm5ldGNsb2RlLnYxLlNlc3Npb25TdGF0dXMSFQoNc3RhdHVzX3JlYXNvbhgFIAEoCRIuCgpjcmVhdGVkX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCglyZXNvdXJjZXMYByABKAsyFi5uZXRjbG9kZS52MS5SZXNvdXJjZXMSEAoIaXNvbGF0ZWQYCCABKAgSGwoTc2hhcmVzX2hvc3RfbmV0d29yaxgJIAEoCBI0ChBrZWVwX2F3YWtlX3VudGlsGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgphY3Rpdml0aWVzGAsgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiQwoJUmVzb3VyY2VzEgwKBGNwdXMYASABKAESFAoMbWVtb3J5X2J5dGVzGAIgASgEEhIKCmRpc2tfYnl0ZXMYAyABKAQibAoFU2V0dXASDQoFcmVwb3MYASADKAkSKAoDZW52GAIgAygLMhsubmV0Y2xvZGUudjEuU2V0dXAuRW52RW50cnkaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKtAQoUQ3JlYXRlU2Vzc2lvblJlcXVlc3QSEgoKcmVxdWVzdF9pZBgBIAEoCRIMCgRuYW1lGAIgASgJEikKCXJlc291cmNlcxgDIAEoCzIWLm5ldGNsb2RlLnYxLlJlc291cmNlcxIhCgVzZXR1cBgEIAEoCzISLm5ldGNsb2RlLnYxLlNldHVwEiUKBGZvcmsYBSABKAsyFy5uZXRjbG9kZS52MS5Gb3JrU291cmNlIi8KCkZvcmtTb3VyY2USDwoHc2Vzc2lvbhgBIAEoCRIQCghzbmFwc2hvdBgCIAEoCSI+ChVDcmVhdGVTZXNzaW9uUmVzcG9uc2USJQoHc2Vzc2lvbhgBIAEoCzIULm5ldGNsb2RlLnYxLlNlc3Npb24iJAoRR2V0U2Vzc2lvblJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI7ChJHZXRTZXNzaW9uUmVzcG9uc2USJQoHc2Vzc2lvbhgBIAEoCzIULm5ldGNsb2RlLnYxLlNlc3Npb24iKAoVUmVmcmVzaFNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiPwoWUmVmcmVzaFNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiIVChNMaXN0U2Vzc2lvbnNSZXF1ZXN0Ij4KFExpc3RTZXNzaW9uc1Jlc3BvbnNlEiYKCHNlc3Npb25zGAEgAygLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiInChRXYXRjaFNlc3Npb25zUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJImQKFVdhdGNoU2Vzc2lvbnNSZXNwb25zZRImCghzZXNzaW9ucxgBIAMoCzIULm5ldGNsb2RlLnYxLlNlc3Npb24SEwoLZGVsZXRlZF9pZHMYAiADKAkSDgoGc3luY2VkGAMgASgIIiYKE1BhdXNlU2Vzc2lvblJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI9ChRQYXVzZVNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiInChRSZXN1bWVTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIj4KFVJlc3VtZVNlc3Npb25SZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiI0ChBLZWVwQXdha2VSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDwoHc2Vjb25kcxgCIAEoDSI6ChFLZWVwQXdha2VSZXNwb25zZRIlCgdzZXNzaW9uGAEgASgLMhQubmV0Y2xvZGUudjEuU2Vzc2lvbiJEChREZWxldGVTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhsKE29ubHlfaWZfbmV2ZXJfcmVhZHkYAiABKAgiFwoVRGVsZXRlU2Vzc2lvblJlc3BvbnNlKrcBCg1TZXNzaW9uU3RhdHVzEh4KGlNFU1NJT05fU1RBVFVTX1VOU1BFQ0lGSUVEEAASGwoXU0VTU0lPTl9TVEFUVVNfU1RBUlRJTkcQARIYChRTRVNTSU9OX1NUQVRVU19SRUFEWRACEhoKFlNFU1NJT05fU1RBVFVTX1BBVVNJTkcQAxIZChVTRVNTSU9OX1NUQVRVU19QQVVTRUQQBBIYChRTRVNTSU9OX1NUQVRVU19FUlJPUhAFMsgGCg5TZXNzaW9uU2VydmljZRJcCg1DcmVhdGVTZXNzaW9uEiEubmV0Y2xvZGUudjEuQ3JlYXRlU2Vzc2lvblJlcXVlc3QaIi5uZXRjbG9kZS52MS5DcmVhdGVTZXNzaW9uUmVzcG9uc2UiBMDzGAUSUwoKR2V0U2Vzc2lvbhIeLm5ldGNsb2RlLnYxLkdldFNlc3Npb25SZXF1ZXN0Gh8ubmV0Y2xvZGUudjEuR2V0U2Vzc2lvblJlc3BvbnNlIgTA8xgGEl8KDlJlZnJlc2hTZXNzaW9uEiIubmV0Y2xvZGUudjEuUmVmcmVzaFNlc3Npb25SZXF1ZXN0GiMubmV0Y2xvZGUudjEuUmVmcmVzaFNlc3Npb25SZXNwb25zZSIEwPMYBhJZCgxMaXN0U2Vzc2lvbnMSIC5uZXRjbG9kZS52MS5MaXN0U2Vzc2lvbnNSZXF1ZXN0GiEubmV0Y2xvZGUudjEuTGlzdFNlc3Npb25zUmVzcG9uc2UiBMDzGAYSXgoNV2F0Y2hTZXNzaW9ucxIhLm5ldGNsb2RlLnYxLldhdGNoU2Vzc2lvbnNSZXF1ZXN0GiIubmV0Y2xvZGUudjEuV2F0Y2hTZXNzaW9uc1Jlc3BvbnNlIgTA8xgGMAESWQoMUGF1c2VTZXNzaW9uEiAubmV0Y2xvZGUudjEuUGF1c2VTZXNzaW9uUmVxdWVzdBohLm5ldGNsb2RlLnYxLlBhdXNlU2Vzc2lvblJlc3BvbnNlIgTA8xgKElwKDVJlc3VtZVNlc3Npb24SIS5uZXRjbG9kZS52MS5SZXN1bWVTZXNzaW9uUmVxdWVzdBoiLm5ldGNsb2RlLnYxLlJlc3VtZVNlc3Npb25SZXNwb25zZSIEwPMYChJQCglLZWVwQXdha2USHS5uZXRjbG9kZS52MS5LZWVwQXdha2VSZXF1ZXN0Gh4ubmV0Y2xvZGUudjEuS2VlcEF3YWtlUmVzcG9uc2UiBMDzGAoSXAoNRGVsZXRlU2Vzc2lvbhIhLm5ldGNsb2RlLnYxLkRlbGV0ZVNlc3Npb25SZXF1ZXN0GiIubmV0Y2xvZGUudjEuRGVsZXRlU2Vzc2lvblJlc3BvbnNlIgTA8xgLYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity]);
 
 /**
  * One sandbox and its home.
@@ -193,6 +193,13 @@ export type CreateSessionRequest = Message<"netclode.v1.CreateSessionRequest"> &
    * @generated from field: netclode.v1.Setup setup = 4;
    */
   setup?: Setup | undefined;
+
+  /**
+   * It needs the feature "forks": an older server would make an empty session.
+   *
+   * @generated from field: netclode.v1.ForkSource fork = 5;
+   */
+  fork?: ForkSource | undefined;
 };
 
 /**
@@ -201,6 +208,35 @@ export type CreateSessionRequest = Message<"netclode.v1.CreateSessionRequest"> &
  */
 export const CreateSessionRequestSchema: GenMessage<CreateSessionRequest> = /*@__PURE__*/
   messageDesc(file_netclode_v1_session, 3);
+
+/**
+ * The session that a new one starts as a copy of. The copy gets its files, repositories, variables and size. What the
+ * request itself gives is added to those, or replaces them.
+ *
+ * @generated from message netclode.v1.ForkSource
+ */
+export type ForkSource = Message<"netclode.v1.ForkSource"> & {
+  /**
+   * A session that the caller may manage. It is not resumed.
+   *
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * Empty copies the files as they are now.
+   *
+   * @generated from field: string snapshot = 2;
+   */
+  snapshot: string;
+};
+
+/**
+ * Describes the message netclode.v1.ForkSource.
+ * Use `create(ForkSourceSchema)` to create a new message.
+ */
+export const ForkSourceSchema: GenMessage<ForkSource> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_session, 4);
 
 /**
  * The new session.
@@ -219,7 +255,7 @@ export type CreateSessionResponse = Message<"netclode.v1.CreateSessionResponse">
  * Use `create(CreateSessionResponseSchema)` to create a new message.
  */
 export const CreateSessionResponseSchema: GenMessage<CreateSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 4);
+  messageDesc(file_netclode_v1_session, 5);
 
 /**
  * Which session to describe.
@@ -238,7 +274,7 @@ export type GetSessionRequest = Message<"netclode.v1.GetSessionRequest"> & {
  * Use `create(GetSessionRequestSchema)` to create a new message.
  */
 export const GetSessionRequestSchema: GenMessage<GetSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 5);
+  messageDesc(file_netclode_v1_session, 6);
 
 /**
  * The session as it is now.
@@ -257,7 +293,7 @@ export type GetSessionResponse = Message<"netclode.v1.GetSessionResponse"> & {
  * Use `create(GetSessionResponseSchema)` to create a new message.
  */
 export const GetSessionResponseSchema: GenMessage<GetSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 6);
+  messageDesc(file_netclode_v1_session, 7);
 
 /**
  * Which session to ask.
@@ -276,7 +312,7 @@ export type RefreshSessionRequest = Message<"netclode.v1.RefreshSessionRequest">
  * Use `create(RefreshSessionRequestSchema)` to create a new message.
  */
 export const RefreshSessionRequestSchema: GenMessage<RefreshSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 7);
+  messageDesc(file_netclode_v1_session, 8);
 
 /**
  * The session as it is now.
@@ -295,7 +331,7 @@ export type RefreshSessionResponse = Message<"netclode.v1.RefreshSessionResponse
  * Use `create(RefreshSessionResponseSchema)` to create a new message.
  */
 export const RefreshSessionResponseSchema: GenMessage<RefreshSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 8);
+  messageDesc(file_netclode_v1_session, 9);
 
 /**
  * Takes no arguments.
@@ -310,7 +346,7 @@ export type ListSessionsRequest = Message<"netclode.v1.ListSessionsRequest"> & {
  * Use `create(ListSessionsRequestSchema)` to create a new message.
  */
 export const ListSessionsRequestSchema: GenMessage<ListSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 9);
+  messageDesc(file_netclode_v1_session, 10);
 
 /**
  * Every session that the caller may see.
@@ -329,7 +365,7 @@ export type ListSessionsResponse = Message<"netclode.v1.ListSessionsResponse"> &
  * Use `create(ListSessionsResponseSchema)` to create a new message.
  */
 export const ListSessionsResponseSchema: GenMessage<ListSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 10);
+  messageDesc(file_netclode_v1_session, 11);
 
 /**
  * What to watch.
@@ -350,7 +386,7 @@ export type WatchSessionsRequest = Message<"netclode.v1.WatchSessionsRequest"> &
  * Use `create(WatchSessionsRequestSchema)` to create a new message.
  */
 export const WatchSessionsRequestSchema: GenMessage<WatchSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 11);
+  messageDesc(file_netclode_v1_session, 12);
 
 /**
  * A batch of changes. An empty one is a heartbeat, sent every 5 seconds.
@@ -383,7 +419,7 @@ export type WatchSessionsResponse = Message<"netclode.v1.WatchSessionsResponse">
  * Use `create(WatchSessionsResponseSchema)` to create a new message.
  */
 export const WatchSessionsResponseSchema: GenMessage<WatchSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 12);
+  messageDesc(file_netclode_v1_session, 13);
 
 /**
  * Which session to pause.
@@ -402,7 +438,7 @@ export type PauseSessionRequest = Message<"netclode.v1.PauseSessionRequest"> & {
  * Use `create(PauseSessionRequestSchema)` to create a new message.
  */
 export const PauseSessionRequestSchema: GenMessage<PauseSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 13);
+  messageDesc(file_netclode_v1_session, 14);
 
 /**
  * The session, pausing or paused.
@@ -421,7 +457,7 @@ export type PauseSessionResponse = Message<"netclode.v1.PauseSessionResponse"> &
  * Use `create(PauseSessionResponseSchema)` to create a new message.
  */
 export const PauseSessionResponseSchema: GenMessage<PauseSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 14);
+  messageDesc(file_netclode_v1_session, 15);
 
 /**
  * Which session to resume.
@@ -440,7 +476,7 @@ export type ResumeSessionRequest = Message<"netclode.v1.ResumeSessionRequest"> &
  * Use `create(ResumeSessionRequestSchema)` to create a new message.
  */
 export const ResumeSessionRequestSchema: GenMessage<ResumeSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 15);
+  messageDesc(file_netclode_v1_session, 16);
 
 /**
  * The session, starting or ready.
@@ -459,7 +495,7 @@ export type ResumeSessionResponse = Message<"netclode.v1.ResumeSessionResponse">
  * Use `create(ResumeSessionResponseSchema)` to create a new message.
  */
 export const ResumeSessionResponseSchema: GenMessage<ResumeSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 16);
+  messageDesc(file_netclode_v1_session, 17);
 
 /**
  * Which session to keep awake, and for how long.
@@ -485,7 +521,7 @@ export type KeepAwakeRequest = Message<"netclode.v1.KeepAwakeRequest"> & {
  * Use `create(KeepAwakeRequestSchema)` to create a new message.
  */
 export const KeepAwakeRequestSchema: GenMessage<KeepAwakeRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 17);
+  messageDesc(file_netclode_v1_session, 18);
 
 /**
  * The session, with its new `keep_awake_until`.
@@ -504,7 +540,7 @@ export type KeepAwakeResponse = Message<"netclode.v1.KeepAwakeResponse"> & {
  * Use `create(KeepAwakeResponseSchema)` to create a new message.
  */
 export const KeepAwakeResponseSchema: GenMessage<KeepAwakeResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 18);
+  messageDesc(file_netclode_v1_session, 19);
 
 /**
  * Which session to delete.
@@ -533,7 +569,7 @@ export type DeleteSessionRequest = Message<"netclode.v1.DeleteSessionRequest"> &
  * Use `create(DeleteSessionRequestSchema)` to create a new message.
  */
 export const DeleteSessionRequestSchema: GenMessage<DeleteSessionRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 19);
+  messageDesc(file_netclode_v1_session, 20);
 
 /**
  * The session has gone.
@@ -548,7 +584,7 @@ export type DeleteSessionResponse = Message<"netclode.v1.DeleteSessionResponse">
  * Use `create(DeleteSessionResponseSchema)` to create a new message.
  */
 export const DeleteSessionResponseSchema: GenMessage<DeleteSessionResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_session, 20);
+  messageDesc(file_netclode_v1_session, 21);
 
 /**
  * Where a session is in its life.
