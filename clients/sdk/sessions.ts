@@ -5,6 +5,7 @@ import { parseBytes } from "#lib/base/units.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
 import { type WaitForOptions, waitForActivity } from "./activity-wait.js";
+import { type ForkSource, readForkSource } from "./fork-source.js";
 import { refOf, type Session, type SessionRef, toSession } from "./session.js";
 import { type WaitOptions, waitForStatus } from "./session-wait.js";
 import { followSessions } from "./session-watch.js";
@@ -35,6 +36,11 @@ export interface DeleteOptions extends CallOptions {
 export interface CreateOptions extends WaitOptions {
   /** Up to 63 letters, digits, dots, dashes and underscores. Default: a generated name. */
   name?: string | undefined;
+  /**
+   * Starts from a copy of that session's files, variables and size, without resuming it. The other options add to
+   * those, or replace them. Default: an empty home.
+   */
+  fork?: ForkSource | undefined;
   /** Git URLs, each cloned into a folder of the workspace. Default: none. */
   repos?: string[] | undefined;
   /** Variables for every shell and command in the session. Default: none. */
@@ -69,11 +75,14 @@ export class Sessions {
    */
   async create(options: CreateOptions = {}): Promise<Session> {
     const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
+    const fork = options.fork === undefined ? undefined : readForkSource(options.fork);
+    if (fork) await this.rpc.require("forks", options);
     const request = {
       requestId: requestId ?? randomId(),
       name,
       resources: { cpus, memoryBytes: bytesOf(memory), diskBytes: bytesOf(disk) },
       setup: { repos, env },
+      fork,
     };
     const session = toSession((await this.rpc.callRetrying(method.createSession, request, options)).session);
     if (!wait) return session;
@@ -83,10 +92,13 @@ export class Sessions {
       return await waitForStatus(this.rpc, "ready", session, options);
     } catch (error) {
       if (!hasReason(error, "session-failed")) throw error;
-      const outcome = await this.delete(session, { onlyIfNeverReady: true, signal: options.signal }).then(
-        () => "It never started, so it was deleted.",
-        (refusal: unknown) => `It was not deleted. ${messageOf(refusal)}`,
-      );
+      let outcome = "It never started, so it was deleted.";
+      try {
+        await this.delete(session, { onlyIfNeverReady: true, signal: options.signal });
+      } catch (refusal) {
+        // The control plane deletes a failed fork by itself, and may have done so already.
+        if (!hasReason(refusal, "session-not-found")) outcome = `It was not deleted. ${messageOf(refusal)}`;
+      }
       throw new NetclodeError("session-failed", `${error.message}\n${outcome}`);
     }
   }

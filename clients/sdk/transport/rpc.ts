@@ -16,7 +16,7 @@ const RETRY_FOR_MS = 1_500;
  * Calls need a time-out because a proxy can hold one for ever. The control plane gives up on its backend much sooner.
  */
 const ANSWER_TIMEOUT_MS = 2 * 60_000;
-/** For a call that first resumes its session, which can mean a new node, or that deletes a large home. */
+/** For a call that may first start a pod, which can mean a new node, or that deletes many files. */
 const LONG_ANSWER_TIMEOUT_MS = 30 * 60_000;
 
 export interface CallOptions {
@@ -40,9 +40,13 @@ export class Rpc {
   ): Promise<MessageShape<Out>> {
     const { session = "", keepPaused = false } = request as Partial<SandboxRequest>;
     const isRelayed = "keepPaused" in method.input.field;
-    const isLong = (isRelayed && !keepPaused) || method.name === "DeleteSession";
+    // A fork's snapshot is looked up before the session is made.
+    const readsSnapshots = method.parent.name === "SnapshotService" || Boolean((request as { fork?: unknown }).fork);
+    const isLong = (isRelayed && !keepPaused) || readsSnapshots || method.name === "DeleteSession";
     const timeoutMs = isLong ? LONG_ANSWER_TIMEOUT_MS : ANSWER_TIMEOUT_MS;
-    const peer = isRelayed ? "the session's agent" : this.transport.label;
+    let peer = this.transport.label;
+    if (isRelayed) peer = "the session's agent";
+    if (readsSnapshots) peer = "the session's snapshot store";
 
     const timeoutMessage = `There was no answer from ${peer} in ${formatDuration(timeoutMs)}.`;
     const limits = { signal, onSlow: () => this.reportWait(peer), timeoutMs, timeoutMessage };
