@@ -15,6 +15,7 @@ import { addSessions } from "./commands/sessions.js";
 import { FULL_ACCESS } from "./commands/shared/full-access.js";
 import { examples } from "./commands/shared/help-examples.js";
 import { addShell } from "./commands/shell.js";
+import { addSnapshots } from "./commands/snapshots.js";
 import { addSshConfig } from "./commands/ssh-config.js";
 import { addTerminals } from "./commands/terminals.js";
 import { addTokens } from "./commands/tokens.js";
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addExec(program);
   addJobs(program, FULL_ACCESS);
   addNotify(program, FULL_ACCESS);
+  addSnapshots(program);
   addWeb(program);
   addCp(program);
   addForward(program);

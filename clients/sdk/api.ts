@@ -8,6 +8,7 @@ export type { Client } from "./client.js";
 export type { Content } from "./content.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
 export type { Files, ReadOptions, WriteOptions } from "./files.js";
+export type { ForkSource } from "./fork-source.js";
 export type { Job, JobOutcome, JobStatus } from "./job.js";
 export type {
   JobLog,
@@ -29,6 +30,17 @@ export type {
 } from "./notifications.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
+export type { Snapshot, SnapshotRef } from "./snapshot.js";
+export type {
+  CreateSnapshotOptions,
+  DiffSnapshotOptions,
+  ListSnapshotsOptions,
+  PathChange,
+  RestoreResult,
+  RestoreSnapshotOptions,
+  SnapshotScope,
+  Snapshots,
+} from "./snapshots.js";
 export type {
   ListTerminalsOptions,
   NextTerminalOptions,

@@ -6,6 +6,7 @@ import { Jobs, throughControlPlane } from "./jobs.js";
 import { Notifications } from "./notifications.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
+import { Snapshots } from "./snapshots.js";
 import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
 import { Rpc, type WaitListener } from "./transport/rpc.js";
@@ -18,6 +19,7 @@ export class Client {
   readonly terminals: Terminals;
   readonly files: Files;
   readonly jobs: Jobs;
+  readonly snapshots: Snapshots;
   readonly tokens: Tokens;
   readonly notifications: Notifications;
   readonly workspace: Workspace;
@@ -35,6 +37,7 @@ export class Client {
     this.terminals = new Terminals(rpc, this.sessions);
     this.files = new Files(rpc, this.sessions);
     this.jobs = new Jobs(rpc, throughControlPlane(rpc, this.sessions));
+    this.snapshots = new Snapshots(rpc, this.sessions);
     this.tokens = new Tokens(rpc);
     this.notifications = new Notifications(rpc);
     this.workspace = new Workspace(rpc);

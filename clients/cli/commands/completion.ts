@@ -39,7 +39,7 @@ complete -c netclode -n '__fish_seen_subcommand_from cp' -F`,
 export function addCompletion(program: Command): void {
   program
     .command("completion")
-    .description("print a script that completes commands, and the names of sessions and jobs")
+    .description("print a script that completes commands, and the names of sessions, jobs and snapshots")
     .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
     .addHelpText(
       "after",
@@ -67,9 +67,9 @@ async function candidates(program: Command, words: string[], current: string): P
     const subcommand = command.commands.find((known) => [known.name(), ...known.aliases()].includes(word));
     if (word === "--") return [];
     if (option?.required) {
-      // The next word is the option's value. If that is the word being completed, there is nothing to offer.
+      // The next word is the option's value. Only that of --fork can be completed.
       at++;
-      if (at === words.length) return [];
+      if (at === words.length) return option.long === "--fork" ? forkSources(program, current) : [];
     }
     if (option?.long === "--url") program.setOptionValue("url", words[at]);
     if (subcommand) command = subcommand;
@@ -86,6 +86,7 @@ async function candidates(program: Command, words: string[], current: string): P
   const argument = command.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);
   if (argument?.name() === "session") return sessionNames(program);
   if (argument?.name() === "job") return jobNames(program, operands[0] ?? "");
+  if (argument?.name() === "snapshot") return snapshotNames(program, operands[0] ?? "");
   if (command.name() === "cp" && current)
     return (await sessionNames(program)).map((name) => `${name}:`).filter((name) => name !== current);
   return argument?.argChoices ?? [];
@@ -109,6 +110,20 @@ function jobNames(program: Command, session: string): Promise<string[]> {
     const jobs = await client.jobs.list(session, { keepPaused: true, signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
     return jobs.map(({ name }) => name).filter(isPlainWord);
   }).catch(() => []);
+}
+
+function snapshotNames(program: Command, session: string): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const snapshots = await client.snapshots.list(session, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return snapshots.map(({ name }) => name).filter(isPlainWord);
+  }).catch(() => []);
+}
+
+/** Offers sessions, and after an @ that session's snapshots. */
+async function forkSources(program: Command, current: string): Promise<string[]> {
+  const [, session] = /^(.+)@[^/]*$/.exec(current) ?? [];
+  if (session === undefined) return sessionNames(program);
+  return (await snapshotNames(program, session)).map((name) => `${session}@${name}`);
 }
 
 /** Shells paste a candidate into the command line as it is. */

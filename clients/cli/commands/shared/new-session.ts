@@ -9,6 +9,7 @@ import { collectValues, collectVariables, optionParser } from "./option-parsers.
 
 export interface NewSessionFlags {
   name?: string;
+  fork?: string;
   repo?: string[];
   env?: Record<string, string>;
   cpus?: number;
@@ -19,6 +20,7 @@ export interface NewSessionFlags {
 export function newSessionOptions(): Option[] {
   return [
     new Option("--name <name>", "what to call the new session"),
+    new Option("--fork <session[@snapshot]>", "start from a copy of that session's files, tools and variables"),
     new Option("--repo <url>", "clone a Git repository into the workspace (repeatable)").argParser(collectValues),
     new Option("--env <K=V>", "set a variable in every shell and command (repeatable)").argParser(collectVariables),
     new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(parseCores),
@@ -28,7 +30,7 @@ export function newSessionOptions(): Option[] {
 }
 
 export async function createSession(client: Client, flags: NewSessionFlags, signal: AbortSignal): Promise<Session> {
-  const { name, repo: repos, env, cpus, memory, disk } = flags;
+  const { name, fork, repo: repos, env, cpus, memory, disk } = flags;
   let starting: Session | undefined;
   try {
     const session = await withSessionProgress("Starting", (show) => {
@@ -36,7 +38,7 @@ export async function createSession(client: Client, flags: NewSessionFlags, sign
         starting = session;
         show(session);
       };
-      return client.sessions.create({ name, repos, env, cpus, memory, disk, signal, onProgress });
+      return client.sessions.create({ name, fork, repos, env, cpus, memory, disk, signal, onProgress });
     });
     if ((cpus || memory || disk) && session.cpus === null)
       warn("Local sessions have no limits, so --cpus, --memory and --disk do nothing here.");
