@@ -50,6 +50,7 @@ const results = await Promise.all([
   bundleForNode("services/agent/main.ts", "dist/agent"),
   // A sandbox sees only the agent's folder, so the netclode command that it has goes there.
   bundleForNode("clients/cli/in-session.ts", "dist/agent/command"),
+  bundleForNode("services/copier/main.ts", "dist/copier"),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
   bundleForNode("clients/sdk/node/index.ts", "dist/sdk/node"),
@@ -62,6 +63,6 @@ await writeFile("dist/THIRD-PARTY-LICENCES.txt", await licencesOf(metafiles));
 // The SDK's declarations import each other by the same `#` names as the source.
 const typeImports = { "#proto/*": "./proto/*", "#lib/*": "./lib/*" };
 await writeFile("dist/sdk/types/package.json", `${JSON.stringify({ type: "module", imports: typeImports })}\n`);
-// A sandbox sees only the agent's own folder, so that needs its own package.json to mark its files as ES modules.
-await writeFile("dist/agent/package.json", '{ "type": "module" }\n');
+// A confined program sees only its own folder, so that needs its own package.json to mark its files as ES modules.
+for (const program of ["agent", "copier"]) await writeFile(`dist/${program}/package.json`, '{ "type": "module" }\n');
 await chmod("dist/cli/main.js", 0o755);

@@ -7,7 +7,7 @@ import { ActivityBoard } from "./activity/activity-board.js";
 import { type AgentEvent, addAgentService } from "./api/agent-service.js";
 import { addFileService } from "./api/file-service.js";
 import { addJobService } from "./api/job-service.js";
-import { type ListenOptions, listen } from "./api/listen.js";
+import { type ListenOptions, servePsk } from "#lib/rpc/node/psk-server.js";
 import { addPortService } from "./api/port-service.js";
 import { addProcessService } from "./api/process-service.js";
 import { createAgentRouter } from "./api/router.js";
@@ -100,7 +100,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addNotifyMethod(ownRouter, terminals);
   await serveNetclodeCommand(environment, ownRouter.httpHandler(), log);
 
-  await listen(router, options, log);
+  await servePsk(router.httpHandler(), options, log);
   log.info({ version: VERSION }, "agent listening");
   return stop;
 }

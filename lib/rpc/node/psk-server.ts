@@ -1,0 +1,66 @@
+// Serves an agent's or a copier's RPCs over HTTP/2, to whoever holds its key.
+import { once } from "node:events";
+import { closeSync, readFileSync } from "node:fs";
+import { createSecureServer } from "node:http2";
+import type { Logger } from "#lib/host/logger.js";
+import { DEAD_CONNECTION_MS } from "#proto/limits.js";
+import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import { methodPath } from "../stream.js";
+import type { HttpHandler } from "./http-handler.js";
+import { HTTP2_OPTIONS, superviseConnection, TCP_KEEPALIVE_MS } from "./http2-settings.js";
+import { pskServerOptions } from "./psk.js";
+
+/** Each replica of the control plane needs one, and the leader another for events. */
+const MAX_CONNECTIONS = 256;
+const EVENTS_PATH = methodPath(AgentService.method.watchEvents);
+
+/** For `parseArgs`. They are flags and files, so that none is in the environment that the user's processes can read. */
+export const LISTEN_FLAGS = {
+  session: { type: "string" },
+  port: { type: "string" },
+  "listen-fd": { type: "string" },
+  "key-file": { type: "string" },
+  "key-fd": { type: "string" },
+} as const;
+
+export interface ListenOptions {
+  sessionId: string;
+  key: Buffer;
+  listen: { port: number } | { fd: number };
+}
+
+/** Reads the key too. */
+export function readListenFlags(values: { [Flag in keyof typeof LISTEN_FLAGS]?: string | undefined }): ListenOptions {
+  const keySource = values["key-file"] ?? Number(values["key-fd"]);
+  if (!values.session || Number.isNaN(keySource) || !(values.port ?? values["listen-fd"])) {
+    throw new Error("This program needs --session, --key-file or --key-fd, and --port or --listen-fd.");
+  }
+  const key = Buffer.from(readFileSync(keySource, "utf8").trim(), "hex");
+  if (typeof keySource === "number") closeSync(keySource);
+  if (key.length !== 32) throw new Error("The key must be 64 hex digits.");
+  const listen = values.port ? { port: Number(values.port) } : { fd: Number(values["listen-fd"]) };
+  return { sessionId: values.session, key, listen };
+}
+
+export async function servePsk(handler: HttpHandler, options: ListenOptions, log: Logger): Promise<void> {
+  const server = createSecureServer(
+    {
+      ...HTTP2_OPTIONS,
+      ...pskServerOptions(options.sessionId, options.key),
+      handshakeTimeout: DEAD_CONNECTION_MS,
+      keepAlive: true,
+      keepAliveInitialDelay: TCP_KEEPALIVE_MS,
+    },
+    handler,
+  );
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on("session", (session) => {
+    const pingDuring = superviseConnection(session);
+    session.on("stream", (stream, headers) => {
+      // The event stream is always open, so pinging for it would keep an idle agent awake. TCP's keepalive covers it.
+      if (headers[":path"] !== EVENTS_PATH) pingDuring(stream);
+    });
+  });
+  await once(server.listen(options.listen), "listening");
+  server.on("error", (err) => log.error({ err }, "cannot accept a connection"));
+}

@@ -1,0 +1,89 @@
+// SnapshotService, for the one session whose volume this copier has.
+import type { ServerStream } from "#lib/rpc/stream.js";
+import { PathChangeKind, SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
+import { type ChangeKind, findChanges } from "../home/changes.js";
+import { restore } from "../restore.js";
+import { cutShortWarning, RestoreMarker } from "../store/restore-marker.js";
+import { findByName } from "../store/snapshot.js";
+import type { Tasks } from "../tasks.js";
+import type { Volume } from "../volume.js";
+import { findTarget, toMessage } from "./messages.js";
+import { withProgress } from "./progress.js";
+import type { CopierRouter } from "./router.js";
+
+const { method } = SnapshotService;
+/** With paths of the greatest length, this many still fit in a message. */
+const CHANGES_PER_MESSAGE = 64;
+const WAITING = "Waiting for another snapshot command";
+
+const CHANGE_KINDS: Readonly<Record<ChangeKind, PathChangeKind>> = {
+  added: PathChangeKind.ADDED,
+  changed: PathChangeKind.CHANGED,
+  removed: PathChangeKind.REMOVED,
+};
+
+export function addSnapshotService(router: CopierRouter, volume: Volume, tasks: Tasks): void {
+  const { store, home } = volume;
+  const marker = new RestoreMarker(store.path);
+  let isRestoring = false;
+
+  router.stream(method.createSnapshot, async (stream, { signal }) => {
+    const { name } = await stream.first();
+    const { snapshot, warning } = await withProgress(stream, tasks.isBusy ? WAITING : "Taking a snapshot", (onProgress) =>
+      tasks.run(signal, () => store.take(home, { kind: "named", name: name.trim(), signal, onProgress })),
+    );
+    stream.send({ snapshot: toMessage(snapshot), warning });
+  });
+
+  router.unary(method.listSnapshots, async ({ session }) => {
+    const snapshots = await store.list();
+    const cutShort = isRestoring ? undefined : marker.read();
+    const warnings = cutShort && findByName(snapshots, cutShort.undo) ? [cutShortWarning(session, cutShort)] : [];
+    return { snapshots: snapshots.map(toMessage), warnings };
+  });
+
+  router.stream(method.diffSnapshot, (stream, { signal }) => diff(volume, stream, signal));
+
+  router.stream(method.restoreSnapshot, async (stream, { signal }) => {
+    const request = await stream.first();
+    const warning = await withProgress(stream, tasks.isBusy ? WAITING : "Taking a snapshot", (onProgress) =>
+      tasks.run(signal, async () => {
+        try {
+          return await restore(store, home, {
+            ...(await findTarget(volume, request)),
+            force: request.force,
+            signal,
+            onProgress,
+            onBegin(undo, warning) {
+              isRestoring = true;
+              stream.send({ undo: undo && toMessage(undo), warning });
+            },
+          });
+        } finally {
+          isRestoring = false;
+        }
+      }),
+    );
+    stream.send({ warning });
+  });
+
+  router.unary(method.deleteSnapshot, async ({ session, snapshot }, { signal }) => {
+    await tasks.run(signal, async () => store.delete([await store.find(snapshot, session)]));
+    return {};
+  });
+}
+
+/** It only reads, and its reader may be a pager, so it does not hold up the tasks. */
+async function diff(volume: Volume, stream: ServerStream<typeof method.diffSnapshot>, signal: AbortSignal): Promise<void> {
+  const request = await stream.first();
+  const changes: { path: string; kind: PathChangeKind }[] = [];
+  await withProgress(stream, "Comparing", async () => {
+    const { snapshot, scope } = await findTarget(volume, request);
+    const entries = volume.store.restic.entries(snapshot.id, scope.path, signal);
+    await findChanges(volume.home, scope, entries, async (path, kind) => {
+      changes.push({ path, kind: CHANGE_KINDS[kind] });
+      if (changes.length >= CHANGES_PER_MESSAGE) await stream.write({ changes: changes.splice(0) });
+    });
+  });
+  stream.send({ changes });
+}
