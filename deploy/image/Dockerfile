@@ -9,8 +9,8 @@ FROM node:24-trixie-slim AS tools
 RUN apt-get update \
   && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
     bash-completion bind9-dnsutils build-essential ca-certificates curl file git gnupg iproute2 jq less nano \
-    ncurses-term openssh-client openssh-server procps python3 rsync sudo tini unzip vim-tiny xz-utils \
-    docker.io docker-cli docker-buildx docker-compose iptables \
+    ncurses-term openssh-client openssh-server procps python3 python3-pip restic rsync sudo tini unzip vim-tiny \
+    xz-utils docker.io docker-cli docker-buildx docker-compose iptables \
   && apt-get clean \
   && rm -f /etc/ssh/ssh_host_*
 ARG MISE_VERSION=2026.9.15
