@@ -8,7 +8,7 @@ import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import { Agents, connectToAgent } from "#services/control-plane/agents/agents.js";
 import { followAllAgents } from "#services/control-plane/agents/all-agent-events.js";
 import { sessionKey } from "#services/control-plane/agents/session-key.js";
-import type { Sandboxes } from "#services/control-plane/backends/sandboxes.js";
+import { type Sandboxes, stillForking } from "#services/control-plane/backends/sandboxes.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
@@ -144,6 +144,44 @@ export function sandboxesContract(open: OpenBackend) {
       await reaches(sandboxes, used.id, "paused");
     });
 
+    test("a fork starts no agent until it is finished, even under a new control plane", async () => {
+      const before = await openForTest(open);
+      const fork = { id: (await created(before.sandboxes)).id, snapshot: "Before_it.1" };
+      const wanted = request({ fork });
+      const { id, unfinishedFork } = await created(before.sandboxes, wanted);
+      expect(unfinishedFork).toEqual(fork);
+      await before.close();
+
+      const sandboxes = await opened();
+      await sandboxes.resume(id);
+      await expect(sandboxes.pause(id)).rejects.toEqual(stillForking(wanted.name));
+      expect(await sandboxes.create(wanted)).toMatchObject({ id, unfinishedFork: fork, state: { kind: "starting" } });
+
+      await Promise.all([sandboxes.finishFork(id), sandboxes.finishFork(id)]);
+      expect(sandboxes.get(id).unfinishedFork).toBeUndefined();
+      await reaches(sandboxes, id, "running");
+      await sandboxes.pause(id);
+      await sandboxes.failFork(id, "Too late.");
+      await sandboxes.finishFork(id);
+      expect(await reaches(sandboxes, id, "paused")).toEqual({ kind: "paused", reason: "" });
+    });
+
+    test("a fork that has failed keeps the reason, is not resumed, and counts as never ready", async () => {
+      const before = await openForTest(open);
+      const fork = { id: (await created(before.sandboxes)).id, snapshot: "" };
+      const { id } = await created(before.sandboxes, request({ fork }));
+      await before.sandboxes.failFork(id, "The disk is full.");
+      const failed = { unfinishedFork: fork, state: { kind: "failed", reason: "The disk is full." } };
+      expect(before.sandboxes.get(id)).toMatchObject(failed);
+      await before.close();
+
+      const sandboxes = await opened();
+      await sandboxes.resume(id);
+      expect(sandboxes.get(id)).toMatchObject(failed);
+      await sandboxes.remove(id, { onlyIfNeverReady: true });
+      expect(sandboxes.get(id)).toBeUndefined();
+    });
+
     test("a call that sets out during the idle check is not cut off by the pause", async () => {
       const sandboxes = await opened();
       const log = createLogger("silent");
@@ -198,6 +236,8 @@ export function sandboxesContract(open: OpenBackend) {
         () => sandboxes.pause(id),
         () => sandboxes.keepAwake(id, new Date()),
         () => sandboxes.markUsed(id),
+        () => sandboxes.finishFork(id),
+        () => sandboxes.failFork(id, "Gone."),
         () => sandboxes.remove(id),
       ]) {
         await expect(write()).rejects.toMatchObject({ reason: "session-not-found" });

@@ -2,7 +2,7 @@
 //   1. take a set, from the pool or new, and mark it "creating"
 //   2. store the setup under the request's name, which settles which set the request gets
 //   3. reserve the session's name, and check that its owner has room
-//   4. mark the set "session"
+//   4. mark the set "session", and start it unless it is a fork
 // Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { formatBytes } from "#lib/base/units.js";
@@ -13,9 +13,9 @@ import type { Inventory } from "./inventory.js";
 import {
   type Annotations,
   annotationOf,
-  isNewerFormat,
+  isNewerSet,
   labelOf,
-  newerFormatError,
+  newerSetError,
   reservationName,
   setupName,
 } from "./labels.js";
@@ -75,7 +75,7 @@ export class Creation {
     return known && this.fetchLive(known.metadata.name);
   }
 
-  private async takeSet({ owner, name, requestId }: NewSandbox, size: Size): Promise<SandboxSet> {
+  private async takeSet({ owner, name, requestId, fork }: NewSandbox, size: Size): Promise<SandboxSet> {
     const annotations: Annotations = { owner, name, requestId, createdAt: new Date().toISOString() };
     // The name is really checked when it is reserved. This early check only avoids wasting a member of the pool.
     const sameName = this.inventory
@@ -83,6 +83,10 @@ export class Creation {
       .find((other) => other.owner === owner && other.name.toLowerCase() === name.toLowerCase());
     if (sameName && sameName.requestId !== requestId && (await this.fetchLive(sameName.id))) throw nameTaken(name);
 
+    // A member of the pool already runs an agent on its home.
+    if (fork) {
+      return this.sets.add("creating", size, { ...annotations, forkSource: fork.id, forkSnapshot: fork.snapshot });
+    }
     for (const id of this.poolFor(size)) {
       if (this.claiming.has(id)) continue;
       this.claiming.add(id);
@@ -122,7 +126,7 @@ export class Creation {
     const winner = await this.otherHolder("secrets", stored, set);
     if (winner) {
       await this.abandon(set);
-      if (isNewerFormat(winner)) throw newerFormatError("The session", winner);
+      if (isNewerSet(winner)) throw newerSetError(winner);
       return this.complete(winner, request);
     }
 
@@ -138,7 +142,7 @@ export class Creation {
     const isEmpty =
       stored.data?.setup === secret.data?.setup && setup.repos.length + Object.keys(setup.env).length === 0;
     const annotations = { emptySetup: isEmpty ? "true" : undefined, neverReady: "true" };
-    return this.sets.change(set, { phase: "session", run: true, annotations });
+    return this.sets.change(set, { phase: "session", run: !annotationOf(set, "forkSource"), annotations });
   }
 
   /** A member of the pool whose volume has been deleted would run well, and lose its home at the first pause. */

@@ -10,6 +10,7 @@ import {
   type Sandbox,
   type Sandboxes,
   type Setup,
+  stillForking,
 } from "../sandboxes.js";
 import { type Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
@@ -18,8 +19,10 @@ import {
   type Annotations,
   annotationOf,
   isNewerFormat,
+  isNewerSet,
   labelOf,
   newerFormatError,
+  newerSetError,
   podName,
   reservationName,
   setupName,
@@ -27,6 +30,7 @@ import {
 import { defaultSize, readSecret } from "./manifests.js";
 import type { KubernetesSettings } from "./settings.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
+import { unfinishedForkOf } from "./status.js";
 
 const ID_FORM = /^[a-z][a-z0-9]{11}$/;
 /** The variables are checked but not copied, since a schema's record would drop one named "constructor". */
@@ -104,9 +108,24 @@ export class KubernetesSandboxes implements Sandboxes {
     });
   }
 
+  finishFork(id: string): Promise<void> {
+    return this.update(id, "fresh", async (set) => {
+      if (!unfinishedForkOf(set)) return;
+      const annotations = { forkSource: undefined, forkSnapshot: undefined, forkFailure: undefined };
+      await this.sets.change(set, { run: true, annotations });
+    });
+  }
+
+  failFork(id: string, reason: string): Promise<void> {
+    return this.update(id, "fresh", async (set) => {
+      if (unfinishedForkOf(set)) await this.sets.change(set, { annotations: { forkFailure: reason } });
+    });
+  }
+
   async resume(id: string, { ifVersion }: ResumeOptions = {}): Promise<void> {
     const isStale = await this.update(id, "fresh", async (found) => {
       if (hasChanged(found, ifVersion)) return true;
+      if (unfinishedForkOf(found)) return false;
       const hasFailed = this.inventory.stateOf(found).kind === "failed";
       if (!hasFailed && found.spec?.replicas !== 0) return false;
       if ((await this.sets.volumeState(found)) !== "present") throw await this.volumeGoneError(found);
@@ -123,15 +142,19 @@ export class KubernetesSandboxes implements Sandboxes {
   }
 
   async pause(id: string, { reason, wakeAt, ifVersion }: PauseOptions = {}): Promise<void> {
-    const isStale = await this.update(id, "fresh", async (set) => {
-      if (hasChanged(set, ifVersion)) return true;
-      if (set.spec?.replicas === 0 && !annotationOf(set, "wakeAt")) return false;
+    // A "conflict" is returned rather than thrown, since `update` would try again.
+    const refusal = await this.update(id, "fresh", async (set) => {
+      if (hasChanged(set, ifVersion)) {
+        return new NetclodeError("conflict", "The session changed meanwhile, so it was not paused.");
+      }
+      if (unfinishedForkOf(set)) return stillForking(annotationOf(set, "name"));
+      if (set.spec?.replicas === 0 && !annotationOf(set, "wakeAt")) return undefined;
       const isRunning = this.inventory.stateOf(set).kind === "running";
       if (isRunning && (await this.sets.volumeState(set)) === "deleting") throw await this.volumeDeletingError(set);
       await this.stop(set, reason, wakeAt);
-      return false;
+      return undefined;
     });
-    if (isStale) throw new NetclodeError("conflict", "The session changed meanwhile, so it was not paused.");
+    if (refusal) throw refusal;
   }
 
   async keepAwake(id: string, until: Date): Promise<void> {
@@ -224,7 +247,7 @@ export class KubernetesSandboxes implements Sandboxes {
     if (read === "cached" && this.inventory.get(id)) set = this.inventory.sets.get(id);
     else if (ID_FORM.test(id)) set = await this.inventory.sets.fetch(id);
     if (!set || labelOf(set, "phase") !== "session" || set.metadata.deletionTimestamp) throw notFound(id);
-    if (isNewerFormat(set)) throw newerFormatError("The session", set);
+    if (isNewerSet(set)) throw newerSetError(set);
     return set;
   }
 }

@@ -4,6 +4,11 @@ import type { V1ObjectMeta } from "@kubernetes/client-node";
 import { NetclodeError } from "#lib/base/errors.js";
 
 const FORMAT = 1;
+/**
+ * A set has this format only while it is an unfinished fork. A release that knows no forks would take it for a paused
+ * session, and start its agent on half a home. Every release leaves a newer format alone.
+ */
+const UNFINISHED_FORK_FORMAT = 2;
 
 export const LABEL = {
   format: "netclode.dev/format",
@@ -58,6 +63,12 @@ export const ANNOTATION = {
   /** When a call was last relayed to the agent, roughly. See idle/last-used.ts. */
   usedAt: "netclode.dev/used-at",
   keepAwakeUntil: "netclode.dev/keep-awake-until",
+  /** The id of the session that an unfinished fork is copied from. */
+  forkSource: "netclode.dev/fork-source",
+  /** The snapshot that it is copied from, if any. */
+  forkSnapshot: "netclode.dev/fork-snapshot",
+  /** Why it cannot be finished. */
+  forkFailure: "netclode.dev/fork-failure",
 } as const;
 
 export type Annotations = Partial<Record<keyof typeof ANNOTATION, string | undefined>>;
@@ -92,14 +103,27 @@ export function ownerLabel({ owner }: Annotations = {}): Record<string, string> 
   return owner ? { [LABEL.owner]: digest(owner) } : {};
 }
 
+/** The format label of a set with these annotations. */
+export function setFormatLabel(set: Labelled): Record<string, string> {
+  return { [LABEL.format]: String(annotationOf(set, "forkSource") ? UNFINISHED_FORK_FORMAT : FORMAT) };
+}
+
+export function isNewerSet(set: Labelled): boolean {
+  return isNewerFormat(set, UNFINISHED_FORK_FORMAT);
+}
+
+export function newerSetError(set: Labelled): NetclodeError {
+  return newerFormatError("The session", set, UNFINISHED_FORK_FORMAT);
+}
+
 export function isNewerFormat(object: Labelled, knownFormat: number = FORMAT): boolean {
   return Number(labelOf(object, "format")) > knownFormat;
 }
 
-export function newerFormatError(what: string, object: Labelled): NetclodeError {
+export function newerFormatError(what: string, object: Labelled, knownFormat: number = FORMAT): NetclodeError {
   return new NetclodeError(
     "unsupported",
-    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${FORMAT}. Upgrade the control plane.`,
+    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${knownFormat}. Upgrade the control plane.`,
   );
 }
 

@@ -18,6 +18,7 @@ import {
   labelsFor,
   ownerLabel,
   type Phase,
+  setFormatLabel,
   storedAnnotations,
 } from "./labels.js";
 import type { KubernetesSettings } from "./settings.js";
@@ -48,18 +49,24 @@ export function newSet(
   size: Size,
   annotations: Annotations = {},
 ): V1StatefulSet {
+  const metadata = {
+    name: id,
+    annotations: storedAnnotations({
+      cpus: String(size.cpus),
+      memoryBytes: String(size.memoryBytes),
+      diskBytes: String(size.diskBytes),
+      template: templateDigest(settings, size),
+      ...annotations,
+    }),
+  };
+  const labels = {
+    [LABEL.session]: id,
+    [LABEL.phase]: phase,
+    ...ownerLabel(annotations),
+    ...setFormatLabel({ metadata }),
+  };
   return {
-    metadata: {
-      name: id,
-      labels: labelsFor({ [LABEL.session]: id, [LABEL.phase]: phase, ...ownerLabel(annotations) }),
-      annotations: storedAnnotations({
-        cpus: String(size.cpus),
-        memoryBytes: String(size.memoryBytes),
-        diskBytes: String(size.diskBytes),
-        template: templateDigest(settings, size),
-        ...annotations,
-      }),
-    },
+    metadata: { ...metadata, labels: labelsFor(labels) },
     spec: {
       replicas: 0,
       serviceName: "",

@@ -8,11 +8,12 @@ import type { Informer } from "./informer.js";
 import {
   type Annotations,
   annotationOf,
-  isNewerFormat,
+  isNewerSet,
   LABEL,
   labelOf,
   ownerLabel,
   type Phase,
+  setFormatLabel,
   storedAnnotations,
 } from "./labels.js";
 import {
@@ -48,7 +49,7 @@ export class StatefulSets {
   inPhase(phase: Phase): SandboxSet[] {
     return this.informer
       .list()
-      .filter((set) => labelOf(set, "phase") === phase && !isNewerFormat(set) && !set.metadata.deletionTimestamp);
+      .filter((set) => labelOf(set, "phase") === phase && !isNewerSet(set) && !set.metadata.deletionTimestamp);
   }
 
   /** Whether the set is what would be made now for a sandbox of this size. */
@@ -76,6 +77,7 @@ export class StatefulSets {
       started.startedAt = new Date().toISOString();
     }
     metadata.annotations = { ...metadata.annotations, ...storedAnnotations({ ...started, ...annotations }) };
+    metadata.labels = { ...metadata.labels, ...setFormatLabel(changed) };
     return this.informer.observe(await this.api.replace("statefulsets", changed));
   }
 

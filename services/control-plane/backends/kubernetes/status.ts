@@ -1,9 +1,9 @@
 // Derives a sandbox's state from its set, its pod and their Events.
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { printable } from "#lib/base/printable.js";
-import type { Sandbox, SandboxState } from "../sandboxes.js";
+import type { ForkSource, Sandbox, SandboxState } from "../sandboxes.js";
 import type { Stored } from "./api.js";
-import { annotationOf, isNewerFormat, newerFormatError } from "./labels.js";
+import { annotationOf, isNewerSet, newerSetError } from "./labels.js";
 import { AGENT_PORT, sizeOf } from "./manifests.js";
 import { describeDeath, explainWait, MAX_MESSAGE_LENGTH, type Observed, timeOf } from "./wait-reason.js";
 
@@ -31,8 +31,14 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
     keepAwakeUntil: keepAwakeUntil ? new Date(keepAwakeUntil) : undefined,
     usedAt: usedAt ? new Date(usedAt) : undefined,
     version: set.metadata.resourceVersion,
+    unfinishedFork: unfinishedForkOf(set),
     state,
   };
+}
+
+export function unfinishedForkOf(set: Stored<"statefulsets">): ForkSource | undefined {
+  const id = annotationOf(set, "forkSource");
+  return id ? { id, snapshot: annotationOf(set, "forkSnapshot") } : undefined;
 }
 
 /**
@@ -41,7 +47,11 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
  */
 export function deriveState(observed: Observed, stuckMs: number, now: number): Derived {
   const { set, pod } = observed;
-  if (isNewerFormat(set)) return { state: { kind: "failed", reason: newerFormatError("The session", set).message } };
+  if (isNewerSet(set)) return { state: { kind: "failed", reason: newerSetError(set).message } };
+  if (unfinishedForkOf(set)) {
+    const failure = annotationOf(set, "forkFailure");
+    return { state: failure ? { kind: "failed", reason: failure } : { kind: "starting", reason: "Copying the files" } };
+  }
   if (set.spec?.replicas === 0) return derivePause(observed, stuckMs, now);
 
   const container = pod?.status?.containerStatuses?.find(({ name }) => name === "agent");
