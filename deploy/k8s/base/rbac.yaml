@@ -25,7 +25,7 @@ rules:
     verbs: [get, create]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]

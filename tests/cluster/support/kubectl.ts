@@ -29,7 +29,10 @@ export function apply(...items: object[]) {
 
 /** Each object of the session, as "Kind/name". */
 export async function objectsOf(namespace: string, id = "") {
-  const selector = id ? `netclode.dev/session=${id}` : "netclode.dev/session";
-  const objects = await getAll(namespace, "statefulsets,pods,pvc,secrets,configmaps", selector);
-  return objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+  const selector = (label: string) => (id ? `netclode.dev/${label}=${id}` : `netclode.dev/${label}`);
+  const objects = await Promise.all([
+    getAll(namespace, "statefulsets,pods,pvc,secrets,configmaps", selector("session")),
+    getAll(namespace, "pods", selector("copier")),
+  ]);
+  return objects.flat().map(({ kind, metadata }) => `${kind}/${metadata.name}`);
 }

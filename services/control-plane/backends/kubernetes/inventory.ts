@@ -1,4 +1,5 @@
 // What this replica knows of the sandboxes: the watched objects, and the state derived from them.
+import { abortable, Deferred } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Sandbox, SandboxState } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
@@ -10,9 +11,10 @@ type Listener = (id: string) => void;
 
 export class Inventory {
   readonly sets: Informer<"statefulsets">;
+  /** Those of agents and of copiers. */
   readonly pods: Informer<"pods">;
   private readonly events: Informer<"events">;
-  /** By session id, then by the Event's name. The API server expires them. */
+  /** By session id, or by the name of a copier's pod, and then by the Event's name. */
   private readonly eventsById = new Map<string, Map<string, Stored<"events">>>();
   /** Derived when something changes, so that a read costs nothing. It lacks sets that are not yet sessions. */
   private readonly sandboxes = new Map<string, Sandbox>();
@@ -21,18 +23,22 @@ export class Inventory {
   private readonly deadlines = new Map<string, NodeJS.Timeout>();
   private readonly listeners = new Set<Listener>();
   private readonly setListeners = new Set<() => void>();
+  private readonly copierListeners = new Set<() => void>();
 
   constructor(
     api: Api,
     private readonly stuckMs: number,
     log: Logger,
   ) {
-    const ours = { labelSelector: LABEL.session };
-    this.sets = new Informer(api, "statefulsets", ours, log, (set) => {
+    this.sets = new Informer(api, "statefulsets", { labelSelector: LABEL.session }, log, (set) => {
       this.update(set.metadata.name);
       for (const listener of this.setListeners) listener();
     });
-    this.pods = new Informer(api, "pods", ours, log, (pod, isGone) => {
+    this.pods = new Informer(api, "pods", { labelSelector: `${LABEL.managedBy}=netclode` }, log, (pod, isGone) => {
+      if (labelOf(pod, "copier")) {
+        for (const listener of this.copierListeners) listener();
+        return;
+      }
       const id = labelOf(pod, "session");
       if (isGone) this.podWentAt.set(id, Date.now());
       this.update(id);
@@ -69,6 +75,18 @@ export class Inventory {
     return () => this.setListeners.delete(listener);
   }
 
+  /** Resolves when the pod of any copier appears, changes or goes. Rejects when `signal` aborts. */
+  async nextCopierChange(signal: AbortSignal): Promise<void> {
+    const change = new Deferred();
+    this.copierListeners.add(change.resolve);
+    await abortable(change.promise, signal).finally(() => this.copierListeners.delete(change.resolve));
+  }
+
+  /** For a session's id, the Events about its set, its agent's pods and its volume claim. Or those of a copier's pod. */
+  eventsAbout(name: string): Stored<"events">[] {
+    return [...(this.eventsById.get(name)?.values() ?? [])];
+  }
+
   async refresh(id: string): Promise<Sandbox | undefined> {
     await Promise.all([this.pods.fetch(podName(id)), this.sets.fetch(id)]);
     return this.get(id);
@@ -91,9 +109,8 @@ export class Inventory {
 
   private deriveStateOf(set: Stored<"statefulsets">): ReturnType<typeof deriveState> {
     const id = set.metadata.name;
-    const events = [...(this.eventsById.get(id)?.values() ?? [])];
     return deriveState(
-      { set, pod: this.pods.get(podName(id)), podWentAt: this.podWentAt.get(id), events },
+      { set, pod: this.pods.get(podName(id)), podWentAt: this.podWentAt.get(id), events: this.eventsAbout(id) },
       this.stuckMs,
       Date.now(),
     );

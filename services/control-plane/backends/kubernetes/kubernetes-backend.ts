@@ -2,7 +2,9 @@
 import type { Logger } from "#lib/host/logger.js";
 import type { Backend } from "../backend.js";
 import { Api } from "./api.js";
+import { deleteSpentCopiers } from "./copier-cleanup.js";
 import { Inventory } from "./inventory.js";
+import { KubernetesCopiers } from "./kubernetes-copiers.js";
 import { KubernetesRecordStore } from "./kubernetes-record-store.js";
 import { KubernetesSandboxes } from "./kubernetes-sandboxes.js";
 import { LeaseElection } from "./lease-election.js";
@@ -22,9 +24,11 @@ export async function openKubernetesBackend(env: NodeJS.ProcessEnv, log: Logger)
     await election.start();
     election.lead((signal) => {
       new WarmPool(inventory, sets, settings.NETCLODE_POOL_SIZE, log).run(signal).catch(() => {});
+      deleteSpentCopiers(api, inventory, log, signal).catch(() => {});
     });
     return {
       sandboxes: new KubernetesSandboxes(api, inventory, sets, settings),
+      copiers: new KubernetesCopiers(api, inventory, sets, settings),
       records,
       leadership: election,
       async close() {

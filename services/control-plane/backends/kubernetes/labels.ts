@@ -11,14 +11,23 @@ const FORMAT = 1;
 const UNFINISHED_FORK_FORMAT = 2;
 
 export const LABEL = {
+  /** "netclode", on every object. */
+  managedBy: "app.kubernetes.io/managed-by",
   format: "netclode.dev/format",
-  /** The session's id, on each of its objects. */
+  /** The session's id, on each of its objects but its copier's pod. A set selects its own pod by this. */
   session: "netclode.dev/session",
+  /** On a copier's pod: the session's id. */
+  copier: "netclode.dev/copier",
+  /** On the copier's pod of an unfinished fork: the id of the source. */
+  copierSource: "netclode.dev/copier-source",
   /** On a set: a `Phase`. */
   phase: "netclode.dev/phase",
   /** On a set that has an owner: a digest of the owner's name. */
   owner: "netclode.dev/owner-digest",
 } as const;
+
+/** A pod mounts a session's volume if one of these labels has that session's id. */
+export const VOLUME_LABELS = ["session", "copier", "copierSource"] as const;
 
 /** The label on the Secret of each record of this type, such as "token". Its value is the record's id. */
 export function recordLabel(typeName: string): string {
@@ -95,7 +104,7 @@ export function labelOf(object: Labelled, label: keyof typeof LABEL): string {
 }
 
 export function labelsFor(more: Record<string, string> = {}): Record<string, string> {
-  return { "app.kubernetes.io/managed-by": "netclode", [LABEL.format]: String(FORMAT), ...more };
+  return { [LABEL.managedBy]: "netclode", [LABEL.format]: String(FORMAT), ...more };
 }
 
 /** Repeats the owner as a label, because sets cannot be selected by an annotation. */
@@ -130,6 +139,11 @@ export function newerFormatError(what: string, object: Labelled, knownFormat: nu
 /** The set, its volume claim and its key's Secret are all named by the id alone. */
 export function podName(id: string): string {
   return `${id}-0`;
+}
+
+/** The pod of a session's copier, and the Secret with its key. There can be only one pod of a name. */
+export function copierName(id: string): string {
+  return `${id}-copier`;
 }
 
 /** The Secret that holds a request's setup. There can be only one, so it also decides which set the request gets. */

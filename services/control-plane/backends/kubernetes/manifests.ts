@@ -3,6 +3,8 @@ import type {
   V1Container,
   V1ObjectMeta,
   V1PersistentVolumeClaim,
+  V1PodAffinity,
+  V1PodSpec,
   V1PodTemplateSpec,
   V1Secret,
   V1StatefulSet,
@@ -20,11 +22,17 @@ import {
   type Phase,
   setFormatLabel,
   storedAnnotations,
+  VOLUME_LABELS,
 } from "./labels.js";
 import type { KubernetesSettings } from "./settings.js";
 
 export const AGENT_PORT = 7070;
-const KEY_FOLDER = "/etc/netclode";
+export const KEY_FOLDER = "/etc/netclode";
+/** Asks the usual autoscalers to leave a pod's node in place. */
+export const DO_NOT_EVICT = {
+  "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+  "karpenter.sh/do-not-disrupt": "true",
+};
 /** Docker gets 12 s to stop its containers, and the agent a few more to hang up its shells. */
 const GRACE_SECONDS = 20;
 
@@ -85,21 +93,16 @@ export function templateDigest(settings: KubernetesSettings, size: Size): string
 }
 
 export function podTemplate(settings: KubernetesSettings, id: string, size: Size): V1PodTemplateSpec {
-  const pullSecret = settings.NETCLODE_IMAGE_PULL_SECRET;
   return {
     metadata: {
       labels: labelsFor({ [LABEL.session]: id, "app.kubernetes.io/name": "netclode-sandbox" }),
       // Shrinking the cluster must not end someone's shell. The idle pause frees the node instead.
-      annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true" },
+      annotations: DO_NOT_EVICT,
     },
     spec: {
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
+      ...commonPodSpec(settings),
       terminationGracePeriodSeconds: GRACE_SECONDS,
-      runtimeClassName: settings.NETCLODE_RUNTIME_CLASS,
-      nodeSelector: settings.NETCLODE_NODE_SELECTOR,
-      tolerations: settings.NETCLODE_TOLERATIONS,
-      imagePullSecrets: pullSecret ? [{ name: pullSecret }] : undefined,
+      affinity: { podAffinity: nearUsersOfVolume(id) },
       // There is no fsGroup: it would make every private file group-writable at each start.
       containers: [container(settings, id, size)],
       volumes: [
@@ -107,6 +110,35 @@ export function podTemplate(settings: KubernetesSettings, id: string, size: Size
         { name: "key", secret: { secretName: id } },
       ],
     },
+  };
+}
+
+/** What an agent's pod and a copier's have in common. */
+export function commonPodSpec(settings: KubernetesSettings): Partial<V1PodSpec> {
+  const pullSecret = settings.NETCLODE_IMAGE_PULL_SECRET;
+  return {
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    runtimeClassName: settings.NETCLODE_RUNTIME_CLASS,
+    nodeSelector: settings.NETCLODE_NODE_SELECTOR,
+    tolerations: settings.NETCLODE_TOLERATIONS,
+    imagePullSecrets: pullSecret ? [{ name: pullSecret }] : undefined,
+  };
+}
+
+/**
+ * A volume is attached to one node at a time, so a pod on another node has to wait for those that use it to end. It
+ * is only a preference, since there may be no such pod.
+ */
+export function nearUsersOfVolume(id: string): V1PodAffinity {
+  return {
+    preferredDuringSchedulingIgnoredDuringExecution: VOLUME_LABELS.map((label) => ({
+      weight: 100,
+      podAffinityTerm: {
+        topologyKey: "kubernetes.io/hostname",
+        labelSelector: { matchLabels: { [LABEL[label]]: id } },
+      },
+    })),
   };
 }
 
@@ -127,7 +159,8 @@ function container(settings: KubernetesSettings, id: string, size: Size): V1Cont
         "ephemeral-storage": "0",
       },
     },
-    // Folders of the volume rather than its top, where some file systems reserve names.
+    // Folders of the volume rather than its top, where some file systems reserve names. The top also has the
+    // folder "snapshots", which must stay out of the sandbox's reach.
     volumeMounts: [
       { name: "volume", mountPath: "/agent", subPath: "home" },
       { name: "volume", mountPath: "/var/lib/netclode", subPath: "system" },
@@ -177,6 +210,6 @@ export function readSecret(secret: V1Secret, key: string): string {
   return Buffer.from(secret.data?.[key] ?? "", "base64").toString();
 }
 
-function mebibytes(bytes: number): string {
+export function mebibytes(bytes: number): string {
   return `${Math.ceil(bytes / MIB)}Mi`;
 }

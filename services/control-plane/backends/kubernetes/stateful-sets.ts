@@ -2,12 +2,14 @@
 
 import { randomId } from "#lib/host/random-id.js";
 import { sessionKey } from "../../agents/session-key.js";
+import { copierKeyName } from "../copiers.js";
 import type { Size } from "../sandboxes.js";
 import type { Api, Stored } from "./api.js";
 import type { Informer } from "./informer.js";
 import {
   type Annotations,
   annotationOf,
+  copierName,
   isNewerSet,
   LABEL,
   labelOf,
@@ -104,12 +106,19 @@ export class StatefulSets {
   }
 
   /** Makes sure that the set has a key that fits the master key. */
-  async ensureKey(set: SandboxSet): Promise<void> {
+  ensureKey(set: SandboxSet): Promise<void> {
     const id = set.metadata.name;
-    const key = this.agentKey(id).toString("hex");
-    const wanted = secretOf(ownedBy(set, id), "key", key);
-    const stored = (await this.api.get("secrets", id)) ?? (await this.api.ensure("secrets", wanted));
-    if (readSecret(stored, "key") !== key) await this.api.replace("secrets", { ...stored, data: wanted.data });
+    return this.storeKey(set, id, this.agentKey(id));
+  }
+
+  copierKey(id: string): Buffer {
+    return sessionKey(this.masterKey, copierKeyName(id));
+  }
+
+  /** The copier's key has a Secret of its own, because the sandbox mounts the whole of the agent's. */
+  ensureCopierKey(set: SandboxSet): Promise<void> {
+    const id = set.metadata.name;
+    return this.storeKey(set, copierName(id), this.copierKey(id));
   }
 
   /** A claim that someone has deleted stays in the state "deleting" for as long as a pod uses it. */
@@ -117,5 +126,12 @@ export class StatefulSets {
     const claim = await this.api.get("persistentvolumeclaims", metadata.name);
     if (!claim) return "gone";
     return claim.metadata.deletionTimestamp ? "deleting" : "present";
+  }
+
+  private async storeKey(set: SandboxSet, secretName: string, key: Buffer): Promise<void> {
+    const hex = key.toString("hex");
+    const wanted = secretOf(ownedBy(set, secretName), "key", hex);
+    const stored = (await this.api.get("secrets", secretName)) ?? (await this.api.ensure("secrets", wanted));
+    if (readSecret(stored, "key") !== hex) await this.api.replace("secrets", { ...stored, data: wanted.data });
   }
 }

@@ -5,10 +5,7 @@ import type { ForkSource, Sandbox, SandboxState } from "../sandboxes.js";
 import type { Stored } from "./api.js";
 import { annotationOf, isNewerSet, newerSetError } from "./labels.js";
 import { AGENT_PORT, sizeOf } from "./manifests.js";
-import { describeDeath, explainWait, MAX_MESSAGE_LENGTH, type Observed, timeOf } from "./wait-reason.js";
-
-/** For work that Kubernetes says is under way, such as pulling an image or adding a node. */
-const SLOW_WORK_MS = 10 * 60_000;
+import { describeDeath, explainWait, MAX_MESSAGE_LENGTH, type Observed, SLOW_WORK_MS, timeOf } from "./wait-reason.js";
 
 export interface Derived {
   state: SandboxState;

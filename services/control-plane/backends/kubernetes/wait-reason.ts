@@ -1,4 +1,4 @@
-// Says why a sandbox that should run does not yet, from its pod and the Events about it.
+// Says why a sandbox or a copier that should run does not yet, from its pod and the Events about it.
 import type { CoreV1Event, V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { printable } from "#lib/base/printable.js";
 import type { Stored } from "./api.js";
@@ -10,6 +10,8 @@ const CONTAINER_TROUBLE = /^(ErrImage|ImagePullBackOff|CreateContainer|RunContai
 const HOPELESS = /^(InvalidImageName|ErrImageNeverPull)$/;
 /** The reasons of Events that show work under way. */
 const SLOW_WORK = new Set(["Pulling", "TriggeredScaleUp", "Nominated", "Provisioning"]);
+/** The time allowed for work that Kubernetes says is under way, such as pulling an image or adding a node. */
+export const SLOW_WORK_MS = 10 * 60_000;
 export const MAX_MESSAGE_LENGTH = 400;
 
 export interface Observed {
@@ -32,14 +34,18 @@ export interface Wait {
 }
 
 export function explainWait({ set, pod, events }: Observed, container: V1ContainerStatus | undefined): Wait {
-  const newestFirst = events.toSorted((a, b) => lastSeen(b) - lastSeen(a));
-  if (!pod) return explainMissingPod(set, newestFirst);
+  if (!pod) return explainMissingPod(set, sortNewestFirst(events));
   if (pod.metadata?.deletionTimestamp) return { reason: "Waiting for the previous pod to end", outlook: "slow" };
+  return explainDeath(set, pod, container) ?? explainPendingPod("sandbox", pod, events);
+}
 
+/** For a pod that has yet to start. `events` may include those of other pods. */
+export function explainPendingPod(what: "sandbox" | "copier", pod: V1Pod, events: CoreV1Event[]): Wait {
+  const newestFirst = sortNewestFirst(events);
   const ofPod = newestFirst.filter(({ involvedObject }) => involvedObject.uid === pod.metadata?.uid);
   const ofVolume = newestFirst.filter(({ involvedObject }) => involvedObject.kind === "PersistentVolumeClaim");
   return (
-    explainContainer(set, pod, container, ofPod) ??
+    explainWaitingContainer(what, pod, ofPod) ??
     explainUnscheduled(pod, ofPod, ofVolume) ??
     explainStartingPod(pod, ofPod, ofVolume)
   );
@@ -63,28 +69,37 @@ function explainMissingPod(set: Stored<"statefulsets">, newestFirst: CoreV1Event
   return { reason, outlook: isCurrent && isFinal ? "hopeless" : "stuck" };
 }
 
-/** Undefined unless the container cannot start, or has died. */
-function explainContainer(
-  set: Stored<"statefulsets">,
-  pod: V1Pod,
-  container: V1ContainerStatus | undefined,
-  ofPod: CoreV1Event[],
-): Wait | undefined {
-  const { reason: waitingFor = "", message } = container?.state?.waiting ?? {};
+/** Undefined unless a container cannot start. */
+function explainWaitingContainer(what: string, pod: V1Pod, ofPod: CoreV1Event[]): Wait | undefined {
+  const { reason: waitingFor = "", message } = pod.status?.containerStatuses?.find(cannotStart)?.state?.waiting ?? {};
   if (HOPELESS.test(waitingFor)) {
-    return { reason: quote(`The sandbox cannot start (${waitingFor})`, message), outlook: "hopeless" };
+    return { reason: quote(`The ${what} cannot start (${waitingFor})`, message), outlook: "hopeless" };
   }
   if (CONTAINER_TROUBLE.test(waitingFor)) {
     // The pod's status can arrive before the Event that says when the trouble began.
     const outlook = ofPod.some(({ reason }) => reason === "Failed") ? "stuck" : "slow";
-    return { reason: quote(`The sandbox has not started (${waitingFor})`, message), outlook };
+    return { reason: quote(`The ${what} has not started (${waitingFor})`, message), outlook };
   }
+  return undefined;
+}
+
+function cannotStart({ state }: V1ContainerStatus): boolean {
+  const waitingFor = state?.waiting?.reason ?? "";
+  return HOPELESS.test(waitingFor) || CONTAINER_TROUBLE.test(waitingFor);
+}
+
+/** Undefined unless the agent has died, and nothing else keeps it from starting again. */
+function explainDeath(
+  set: Stored<"statefulsets">,
+  pod: V1Pod,
+  container: V1ContainerStatus | undefined,
+): Wait | undefined {
   const death = container?.state?.terminated ?? container?.lastState?.terminated;
-  if (!death) return undefined;
+  if (!container || !death || cannotStart(container)) return undefined;
   // A boot is named by its pod's uid and the container's restart count.
   const [preparedPod, preparedCount] = annotationOf(set, "preparedBoot").split(".");
   const firstUnpreparedCount = preparedPod === pod.metadata?.uid ? Number(preparedCount) + 1 : 0;
-  const hasFailedTwice = (container?.restartCount ?? 0) > firstUnpreparedCount;
+  const hasFailedTwice = container.restartCount > firstUnpreparedCount;
   return { reason: `${describeDeath(death)} Restarting it`, outlook: hasFailedTwice ? "hopeless" : "slow" };
 }
 
@@ -117,7 +132,7 @@ function explainStartingPod(pod: V1Pod, ofPod: CoreV1Event[], ofVolume: CoreV1Ev
   return { reason: "Starting the pod", outlook: "slow" };
 }
 
-function quote(what: string, message = ""): string {
+export function quote(what: string, message = ""): string {
   return `${what}: ${printable(message, MAX_MESSAGE_LENGTH)}`;
 }
 
@@ -126,6 +141,10 @@ export function describeDeath({ reason, exitCode }: V1ContainerStateTerminated):
   return exitCode > 128
     ? `The agent was killed by signal ${exitCode - 128}.`
     : `The agent exited with code ${exitCode}.`;
+}
+
+function sortNewestFirst(events: CoreV1Event[]): CoreV1Event[] {
+  return events.toSorted((a, b) => lastSeen(b) - lastSeen(a));
 }
 
 function lastSeen(event: CoreV1Event): number {
