@@ -38,10 +38,10 @@ test("the API server accepts a sandbox with every placement setting", async ({ o
   });
 });
 
-test("the network policy covers every sandbox, admits only the control plane, and shuts out private ranges", async () => {
+test("the network policies cover every pod, admit only the control plane, and shut out private ranges", async () => {
   const { spec } = await getOne(SANDBOXES, "networkpolicy", "sandboxes");
   expect(spec).toMatchObject({ policyTypes: ["Ingress", "Egress"] });
-  expect(spec.podSelector).toEqual({});
+  expect(spec.podSelector).toEqual({ matchExpressions: [{ key: "netclode.dev/copier", operator: "DoesNotExist" }] });
   const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": "netclode" } };
   expect(spec.ingress).toEqual([
     {
@@ -54,6 +54,11 @@ test("the network policy covers every sandbox, admits only the control plane, an
   expect(internet.to[0].ipBlock.except).toEqual(
     expect.arrayContaining(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16"]),
   );
+  expect((await getOne(SANDBOXES, "networkpolicy", "copiers")).spec).toEqual({
+    podSelector: { matchExpressions: [{ key: "netclode.dev/copier", operator: "Exists" }] },
+    policyTypes: ["Ingress", "Egress"],
+    ingress: spec.ingress,
+  });
 });
 
 test("the control plane runs under the restricted standard, with a disruption budget and few rights", async () => {

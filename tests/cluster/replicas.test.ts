@@ -99,15 +99,23 @@ describe.concurrent("users", () => {
 
 test("the quota stands behind the limits: the user is told, and nothing is left", async ({ onTestFinished }) => {
   const setPods = (pods: string) =>
-    kubectl(["-n", SANDBOXES, "patch", "quota", "sandboxes", "-p", JSON.stringify({ spec: { hard: { pods } } })]);
-  const { hard } = (await getOne(SANDBOXES, "quota", "sandboxes")).spec;
+    kubectl([
+      "-n",
+      SANDBOXES,
+      "patch",
+      "quota",
+      "running-sandboxes",
+      "-p",
+      JSON.stringify({ spec: { hard: { pods } } }),
+    ]);
+  const { hard } = (await getOne(SANDBOXES, "quota", "running-sandboxes")).spec;
   onTestFinished(async () => {
     await setPods(hard.pods);
   });
   await setPods("0");
-  await kubectl(["-n", SANDBOXES, "wait", "quota/sandboxes", "--for=jsonpath={.status.hard.pods}=0"]);
+  await kubectl(["-n", SANDBOXES, "wait", "quota/running-sandboxes", "--for=jsonpath={.status.hard.pods}=0"]);
   const user = await asUser("barbara");
-  await expect(user.sessions.create({ cpus: 1 })).rejects.toThrow(/exceeded quota: sandboxes/);
+  await expect(user.sessions.create({ cpus: 1 })).rejects.toThrow(/exceeded quota: running-sandboxes/);
   expect(await user.sessions.list()).toEqual([]);
 });
 

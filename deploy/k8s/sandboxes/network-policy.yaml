@@ -5,7 +5,10 @@ metadata:
   name: sandboxes
   namespace: netclode-sandboxes
 spec:
-  podSelector: {}
+  # Every pod but the copiers, which have the policy below.
+  podSelector:
+    matchExpressions:
+      - { key: netclode.dev/copier, operator: DoesNotExist }
   policyTypes: [Ingress, Egress]
   ingress:
     - from:
@@ -39,3 +42,23 @@ spec:
               - 198.18.0.0/15
               - 224.0.0.0/3
         - ipBlock: { cidr: "2000::/3" }
+---
+# Admits only the control plane, and lets nothing out.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: copiers
+  namespace: netclode-sandboxes
+spec:
+  podSelector:
+    matchExpressions:
+      - { key: netclode.dev/copier, operator: Exists }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: netclode }
+          podSelector:
+            matchLabels: { app: control-plane }
+      ports:
+        - { protocol: TCP, port: 7070 }
