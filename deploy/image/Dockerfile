@@ -54,5 +54,6 @@ FROM tools AS agent
 COPY --from=node-pty /out /opt/netclode/node_modules/node-pty
 COPY deploy/image/root /
 COPY --from=build /src/dist/agent /opt/netclode/dist/agent
+COPY --from=build /src/dist/copier /opt/netclode/dist/copier
 COPY --from=build /src/dist/THIRD-PARTY-LICENCES.txt /opt/netclode/dist/
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/lib/netclode/start"]
