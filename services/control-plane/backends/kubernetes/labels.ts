@@ -4,16 +4,30 @@ import type { V1ObjectMeta } from "@kubernetes/client-node";
 import { NetclodeError } from "#lib/base/errors.js";
 
 const FORMAT = 1;
+/**
+ * A set has this format only while it is an unfinished fork. A release that knows no forks would take it for a paused
+ * session, and start its agent on half a home. Every release leaves a newer format alone.
+ */
+const UNFINISHED_FORK_FORMAT = 2;
 
 export const LABEL = {
+  /** "netclode", on every object. */
+  managedBy: "app.kubernetes.io/managed-by",
   format: "netclode.dev/format",
-  /** The session's id, on each of its objects. */
+  /** The session's id, on each of its objects but its copier's pod. A set selects its own pod by this. */
   session: "netclode.dev/session",
+  /** On a copier's pod: the session's id. */
+  copier: "netclode.dev/copier",
+  /** On the copier's pod of an unfinished fork: the id of the source. */
+  copierSource: "netclode.dev/copier-source",
   /** On a set: a `Phase`. */
   phase: "netclode.dev/phase",
   /** On a set that has an owner: a digest of the owner's name. */
   owner: "netclode.dev/owner-digest",
 } as const;
+
+/** A pod mounts a session's volume if one of these labels has that session's id. */
+export const VOLUME_LABELS = ["session", "copier", "copierSource"] as const;
 
 /** The label on the Secret of each record of this type, such as "token". Its value is the record's id. */
 export function recordLabel(typeName: string): string {
@@ -58,6 +72,12 @@ export const ANNOTATION = {
   /** When a call was last relayed to the agent, roughly. See idle/last-used.ts. */
   usedAt: "netclode.dev/used-at",
   keepAwakeUntil: "netclode.dev/keep-awake-until",
+  /** The id of the session that an unfinished fork is copied from. */
+  forkSource: "netclode.dev/fork-source",
+  /** The snapshot that it is copied from, if any. */
+  forkSnapshot: "netclode.dev/fork-snapshot",
+  /** Why it cannot be finished. */
+  forkFailure: "netclode.dev/fork-failure",
 } as const;
 
 export type Annotations = Partial<Record<keyof typeof ANNOTATION, string | undefined>>;
@@ -84,7 +104,7 @@ export function labelOf(object: Labelled, label: keyof typeof LABEL): string {
 }
 
 export function labelsFor(more: Record<string, string> = {}): Record<string, string> {
-  return { "app.kubernetes.io/managed-by": "netclode", [LABEL.format]: String(FORMAT), ...more };
+  return { [LABEL.managedBy]: "netclode", [LABEL.format]: String(FORMAT), ...more };
 }
 
 /** Repeats the owner as a label, because sets cannot be selected by an annotation. */
@@ -92,20 +112,38 @@ export function ownerLabel({ owner }: Annotations = {}): Record<string, string> 
   return owner ? { [LABEL.owner]: digest(owner) } : {};
 }
 
+/** The format label of a set with these annotations. */
+export function setFormatLabel(set: Labelled): Record<string, string> {
+  return { [LABEL.format]: String(annotationOf(set, "forkSource") ? UNFINISHED_FORK_FORMAT : FORMAT) };
+}
+
+export function isNewerSet(set: Labelled): boolean {
+  return isNewerFormat(set, UNFINISHED_FORK_FORMAT);
+}
+
+export function newerSetError(set: Labelled): NetclodeError {
+  return newerFormatError("The session", set, UNFINISHED_FORK_FORMAT);
+}
+
 export function isNewerFormat(object: Labelled, knownFormat: number = FORMAT): boolean {
   return Number(labelOf(object, "format")) > knownFormat;
 }
 
-export function newerFormatError(what: string, object: Labelled): NetclodeError {
+export function newerFormatError(what: string, object: Labelled, knownFormat: number = FORMAT): NetclodeError {
   return new NetclodeError(
     "unsupported",
-    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${FORMAT}. Upgrade the control plane.`,
+    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${knownFormat}. Upgrade the control plane.`,
   );
 }
 
 /** The set, its volume claim and its key's Secret are all named by the id alone. */
 export function podName(id: string): string {
   return `${id}-0`;
+}
+
+/** The pod of a session's copier, and the Secret with its key. There can be only one pod of a name. */
+export function copierName(id: string): string {
+  return `${id}-copier`;
 }
 
 /** The Secret that holds a request's setup. There can be only one, so it also decides which set the request gets. */
