@@ -10,6 +10,7 @@ const SOURCES = ["proto", "lib", "services", "clients", "scripts", "package.json
 
 /** For each program, the name of its package where that differs: by package manager, or `any` for the rest. */
 const FOR_SANDBOXES = process.platform === "linux" ? { bwrap: { any: "bubblewrap" } } : {};
+const FOR_SNAPSHOTS = { restic: {} };
 const FOR_TESTS = {
   git: {},
   tmux: {},
@@ -106,10 +107,12 @@ function build() {
 checkNode();
 installPackages();
 if (process.argv.includes("--tests")) {
-  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_TESTS })) fail("the tests need those programs.");
+  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_SNAPSHOTS, ...FOR_TESTS })) fail("the tests need those programs.");
 } else if (process.argv.includes("--web-tests")) {
-  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_WEB_TESTS })) fail("the tests need those programs.");
-} else if (!installPrograms(FOR_SANDBOXES)) {
-  say("until then, local sessions are not isolated.");
+  if (!installPrograms({ ...FOR_SANDBOXES, ...FOR_SNAPSHOTS, ...FOR_WEB_TESTS }))
+    fail("the tests need those programs.");
+} else {
+  if (!installPrograms(FOR_SANDBOXES)) say("until then, local sessions are not isolated.");
+  if (!installPrograms(FOR_SNAPSHOTS)) say("until then, local sessions have no snapshots.");
 }
 build();

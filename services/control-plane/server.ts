@@ -13,6 +13,7 @@ import { CallGuard } from "./api/call-guard.js";
 import { addNotificationService } from "./api/notification-service.js";
 import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
+import { addSnapshotService } from "./api/snapshot-service.js";
 import { addTokenService } from "./api/token-service.js";
 import { Tokens } from "./auth/tokens.js";
 import type { Backend } from "./backends/backend.js";
@@ -28,8 +29,11 @@ import { wakeForJobs } from "./idle/scheduled-wake.js";
 import type { Metrics } from "./metrics/metrics.js";
 import { Notifier, openNotifier } from "./notifications/notifier.js";
 import { addRelay } from "./relay/relay.js";
+import { removeFailedForks } from "./sessions/forker.js";
+import { removeRecordsOfDeletedSessions } from "./sessions/session-records.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
+import { takeAutomaticSnapshots } from "./snapshots/automatic-snapshots.js";
 
 /** What differs between a cluster and a user's machine. */
 export interface Host {
@@ -62,7 +66,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     memoryBytes: settings.NETCLODE_MAX_MEMORY,
     diskBytes: settings.NETCLODE_MAX_DISK,
   };
-  const sessions = new Sessions(sandboxes, agents, log, limits, limitMs);
+  const sessions = await Sessions.open(backend, agents, log, limits, limitMs);
 
   const calls = new CallGuard(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
@@ -70,7 +74,8 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const pageUrl = (): string => bestPageUrl(url, host.addresses, settings.NETCLODE_PUBLIC_URL);
   const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
-  addSessionService(router, { sessions, activities, agents });
+  addSessionService(router, { backend, sessions, activities, agents });
+  addSnapshotService(router, { backend, sessions, log });
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addNotificationService(router, notifier);
   addRelay(router, { sessions, agents, log });
@@ -90,7 +95,12 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   leadership.lead((signal) => {
     const eventListeners = [storeActivities({ sandboxes, activities, log }, signal)];
     if (limitMs > 0) eventListeners.push(pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
+    const { NETCLODE_AUTO_SNAPSHOTS: gapMs } = settings;
+    const notes = sessions.snapshotNotes;
+    if (gapMs > 0) eventListeners.push(takeAutomaticSnapshots({ backend, notes, gapMs, log }, signal));
     followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, eventListeners, signal);
+    removeRecordsOfDeletedSessions(notes.records, sandboxes, log, signal);
+    removeFailedForks(sandboxes, log, signal);
     wakeForJobs(sandboxes, log, signal);
     if (notifier instanceof Notifier) notifier.lead(signal);
   });

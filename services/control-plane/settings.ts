@@ -85,6 +85,7 @@ const ENTRIES = {
   NETCLODE_PUBLIC_URL: v.optional(parsedWith(parsePublicUrl)),
   NETCLODE_LOG_LEVEL: v.optional(oneOf("debug", "info", "warn", "error", "silent"), "info"),
   NETCLODE_IDLE_PAUSE: v.optional(parsedWith(parseDurationMs)),
+  NETCLODE_AUTO_SNAPSHOTS: v.optional(parsedWith(parseDurationMs), "30s"),
   NETCLODE_NOTIFICATION_RANGES: v.optional(parsedWith((text) => new AddressPolicy(text))),
   NETCLODE_PUSH_CONTACT: v.optional(parsedWith(parsePushContact)),
   NETCLODE_MAX_SESSIONS_PER_USER: v.optional(numberLike(/^\d+$/, "a whole number"), "0"),

@@ -8,6 +8,7 @@ import { remove } from "./home/remove.js";
 import { FORK_NOTE, LOGINS, SESSION_OWN } from "./home/special-paths.js";
 import { linesOf } from "./program.js";
 import { REQUESTED_FLOOR, whileThereIsRoom } from "./store/disk-room.js";
+import { findByName } from "./store/snapshot.js";
 import type { Volume } from "./volume.js";
 
 /** Where a volume on Kubernetes keeps the session's apt packages. */
@@ -44,7 +45,12 @@ export async function fork(volume: Volume, options: ForkOptions): Promise<void> 
   await rename(incoming, home);
 }
 
-async function copyPackages(from: Volume, to: Volume, signal: AbortSignal, onProgress: (text: string) => void): Promise<void> {
+async function copyPackages(
+  from: Volume,
+  to: Volume,
+  signal: AbortSignal,
+  onProgress: (text: string) => void,
+): Promise<void> {
   const [original, target] = [join(from.folder, PACKAGES), join(to.folder, PACKAGES)];
   if (!existsSync(original) || existsSync(target)) return;
   const incoming = join(to.store.workFolder, "packages");
@@ -55,7 +61,12 @@ async function copyPackages(from: Volume, to: Volume, signal: AbortSignal, onPro
 }
 
 /** cp keeps hard links and holes, follows no link, and shares the data where the disk can. */
-async function copyTree(from: string, to: string, signal: AbortSignal, onCount: (count: string) => void): Promise<void> {
+async function copyTree(
+  from: string,
+  to: string,
+  signal: AbortSignal,
+  onCount: (count: string) => void,
+): Promise<void> {
   const isHarmless = (line: string): boolean => HARMLESS_FAULT.test(line);
   let files = 0;
   for await (const _copied of linesOf("cp", ["-av", from, to], { signal, isHarmless, partialExitCode: 1 })) {
@@ -71,7 +82,8 @@ async function unpack(
   signal: AbortSignal,
   onProgress: (text: string) => void,
 ): Promise<void> {
-  const { id } = await source.store.find(name, "the source");
+  const id = findByName(await source.store.list(), name)?.id;
+  if (!id) throw new NetclodeError("not-found", `Snapshot ${name} has been deleted.`);
   onProgress(`Copying snapshot ${name}`);
   await mkdir(target, { mode: 0o700 });
   await source.store.restic.restore(id, target, [], signal);

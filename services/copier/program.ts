@@ -13,7 +13,7 @@ export interface ProgramOptions {
   cwd?: string;
   env?: Record<string, string>;
   signal?: AbortSignal | undefined;
-  /** Takes each line of the standard error, and says whether that fault does no harm. */
+  /** Says of each line of the standard error whether it does no harm. Any other line then fails the run. */
   isHarmless?(line: string): boolean;
   /** The exit code by which the program says that it went on past some faults. */
   partialExitCode?: number;
@@ -54,7 +54,8 @@ export async function* linesOf(program: string, args: string[], options: Program
     await closed;
   }
   if (stopReason) throw stopReason;
-  if (child.exitCode === 0 || (child.exitCode === partialExitCode && !firstFault)) return;
+  const hasFinished = child.exitCode === 0 || child.exitCode === partialExitCode;
+  if (hasFinished && !(isHarmless && firstFault)) return;
   const cause = child.signalCode ? "it was killed, perhaps for lack of memory" : printable(firstFault, 400);
   throw new NetclodeError("failed", `${program.split("/").at(-1)} failed: ${cause}`);
 }

@@ -10,5 +10,9 @@ export interface Volume {
 }
 
 export function openVolume(folder: string, home: string | undefined, resticProgram: string): Volume {
-  return { folder, home: home ?? join(folder, "home"), store: new SnapshotStore(join(folder, "snapshots"), resticProgram) };
+  return {
+    folder,
+    home: home ?? join(folder, "home"),
+    store: new SnapshotStore(join(folder, "snapshots"), resticProgram),
+  };
 }

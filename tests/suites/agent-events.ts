@@ -18,9 +18,10 @@ const NO_SIZE = { cpus: 0, memoryBytes: 0, diskBytes: 0 };
 export function agentEventsSuite(open: OpenBackend) {
   /** `signal` aborts when the test ends. */
   async function readySession() {
-    const { sandboxes } = await openForTest(open);
+    const backend = await openForTest(open);
+    const { sandboxes } = backend;
     const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
-    const sessions = new Sessions(sandboxes, agents, log, { ...NO_SIZE, sessionsPerUser: 0 }, 0);
+    const sessions = await Sessions.open(backend, agents, log, { ...NO_SIZE, sessionsPerUser: 0 }, 0);
     const requestId = randomBytes(16).toString("hex");
     const setup = { repos: [], env: {} };
     const created = await sandboxes.create({

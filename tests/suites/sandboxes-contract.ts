@@ -183,12 +183,13 @@ export function sandboxesContract(open: OpenBackend) {
     });
 
     test("a call that sets out during the idle check is not cut off by the pause", async () => {
-      const sandboxes = await opened();
+      const backend = await openForTest(open);
+      const { sandboxes } = backend;
       const log = createLogger("silent");
       const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
       const limitMs = 1_000;
       const noLimits = { sessionsPerUser: 0, cpus: 0, memoryBytes: 0, diskBytes: 0 };
-      const sessions = new Sessions(sandboxes, agents, log, noLimits, limitMs);
+      const sessions = await Sessions.open(backend, agents, log, noLimits, limitMs);
       const leading = new AbortController();
       onTestFinished(() => {
         leading.abort();

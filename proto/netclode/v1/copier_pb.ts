@@ -157,7 +157,7 @@ export const ForkResponseSchema: GenMessage<ForkResponse> = /*@__PURE__*/
 
 /**
  * What the control plane alone asks of a copier: the program that works on a session's home from outside its sandbox.
- * A copier also serves SnapshotService, and ignores the `session` in its requests.
+ * A copier also serves SnapshotService, and takes the `session` in its requests only as a name for its messages.
  *
  * @generated from service netclode.v1.CopierService
  */

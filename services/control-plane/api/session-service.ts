@@ -12,7 +12,9 @@ import { type SessionSchema, SessionService, SessionStatus } from "#proto/netclo
 import { askForActivities } from "../activity/ask-agent.js";
 import type { StoredActivities } from "../activity/stored-activities.js";
 import type { Agents } from "../agents/agents.js";
+import type { Backend } from "../backends/backend.js";
 import type { Sandbox } from "../backends/sandboxes.js";
+import { withForkSource } from "../sessions/fork-request.js";
 import { isVisibleTo } from "../sessions/lookup.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
 import type { Call } from "./call-guard.js";
@@ -32,6 +34,7 @@ const STATUSES: Readonly<Record<Status, SessionStatus>> = {
 };
 
 export interface SessionServiceParts {
+  backend: Backend;
   sessions: Sessions;
   activities: StoredActivities;
   agents: Agents;
@@ -44,8 +47,8 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
     session: toMessage(parts, sessions.get(sandbox.id) ?? sandbox, activities),
   });
 
-  router.unary(method.createSession, async ({ requestId, name, resources, setup }, { principal }) => {
-    const sandbox = await sessions.create(principal, {
+  router.unary(method.createSession, async ({ requestId, name, resources, setup, fork }, call) => {
+    const asked = {
       requestId,
       name,
       size: {
@@ -54,7 +57,11 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
         diskBytes: Number(resources?.diskBytes ?? 0),
       },
       setup: { repos: setup?.repos ?? [], env: setup?.env ?? {} },
-    });
+    };
+    const sandbox = await sessions.create(
+      call.principal,
+      fork ? await withForkSource(parts, call, asked, fork) : asked,
+    );
     return { session: toMessage(parts, sandbox) };
   });
   router.unary(method.getSession, async ({ session }, call) => respondWith(await sessions.find(call, session)));
@@ -73,7 +80,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
   });
   router.unary(method.resumeSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
-    await sessions.resume(sandbox);
+    await sessions.resume(sandbox, call.signal);
     return respondWith(sandbox);
   });
   router.unary(method.keepAwake, async ({ session, seconds }, call) => {

@@ -1,15 +1,13 @@
 // How a backend runs copiers. A copier takes and restores one session's snapshots, or fills a fork's home. It runs
-// outside the session's sandbox, whether or not the session is paused.
+// outside the session's sandbox, whether or not the session is paused, and exits once it has been idle for a while.
 import type { AgentAddress, Sandbox } from "./sandboxes.js";
 
 /** It is dialled as an agent is, with the session's id and this key. */
 export interface Copier {
-  /** It may not be listening yet, or may just have exited. The caller then releases it, and opens it again. */
+  /** It may not be listening yet, or may just have exited. The caller then opens it again. */
   address: AgentAddress;
   /** No sandbox may ever learn this, or it could delete its own snapshots. */
   key: Buffer;
-  /** The caller has no more use for it. The backend may then end it. */
-  release(): void;
 }
 
 export interface CopierOptions {

@@ -3,7 +3,7 @@ import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { formatBytes, formatBytesBeside } from "#lib/base/units.js";
 import { KIB } from "#proto/limits.js";
-import type { Setup, Size } from "../backends/sandboxes.js";
+import type { ForkSource, Setup, Size } from "../backends/sandboxes.js";
 
 /** A name also serves as a host name for ssh and before the colon in `cp`. */
 export const NAME_FORM = /^[a-z0-9][a-z0-9._-]{0,62}$/i;
@@ -23,6 +23,7 @@ export interface SessionRequest {
   name: string;
   size: Size;
   setup: Setup;
+  fork?: ForkSource | undefined;
 }
 
 export function checkRequest({ requestId, name, size, setup }: SessionRequest, limits: Limits): void {

@@ -8,6 +8,7 @@ import type { Logger } from "#lib/host/logger.js";
 import type { Agents } from "../agents/agents.js";
 import { type Access, requireAllowed } from "../auth/permissions.js";
 import type { Principal } from "../auth/principal.js";
+import type { Backend } from "../backends/backend.js";
 import {
   isRunning,
   type RemoveOptions,
@@ -16,7 +17,9 @@ import {
   type Sandboxes,
 } from "../backends/sandboxes.js";
 import { LastUsedMarker } from "../idle/last-used.js";
+import { SnapshotNotes } from "../snapshots/snapshot-notes.js";
 import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./check-request.js";
+import { Forker } from "./forker.js";
 import { findSandbox, isVisibleTo } from "./lookup.js";
 import { Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
@@ -28,28 +31,47 @@ export type Status = "starting" | "ready" | "pausing" | "paused" | "error";
 type Watcher = (id: string) => void;
 
 export class Sessions {
+  private readonly sandboxes: Sandboxes;
+  private readonly forker: Forker;
   private readonly preparer: Preparer;
   private readonly lastUsed: LastUsedMarker;
   /** By session id; the key `undefined` holds those that watch all. */
   private readonly watchers = new Map<string | undefined, Set<Watcher>>();
   /** By owner, so that requests made together cannot all slip under the limit. */
   private readonly creations = new KeyedMutex();
-  private readonly unwatch: () => void;
+  private readonly unwatchers: (() => void)[];
 
-  constructor(
-    private readonly sandboxes: Sandboxes,
+  private constructor(
+    backend: Backend,
+    readonly snapshotNotes: SnapshotNotes,
     agents: Agents,
     private readonly log: Logger,
     private readonly limits: Limits,
     idlePauseMs: number,
   ) {
+    const { sandboxes } = backend;
+    const notify = (id: string): void => this.notify(id);
+    this.sandboxes = sandboxes;
     this.lastUsed = new LastUsedMarker(sandboxes, idlePauseMs);
-    this.preparer = new Preparer(sandboxes, agents, log, (id) => this.notify(id));
-    this.unwatch = sandboxes.watch((id) => {
+    this.forker = new Forker(backend, log, notify);
+    this.preparer = new Preparer(sandboxes, agents, log, notify);
+    const update = (id: string): void => {
+      this.forker.update(id);
       this.preparer.update(id);
-      this.notify(id);
-    });
-    for (const { id } of sandboxes.list()) this.preparer.update(id);
+      notify(id);
+    };
+    this.unwatchers = [sandboxes.watch(update), snapshotNotes.watch(notify)];
+    for (const { id } of sandboxes.list()) update(id);
+  }
+
+  static async open(
+    backend: Backend,
+    agents: Agents,
+    log: Logger,
+    limits: Limits,
+    idlePauseMs: number,
+  ): Promise<Sessions> {
+    return new Sessions(backend, await SnapshotNotes.open(backend.records), agents, log, limits, idlePauseMs);
   }
 
   async create(caller: Principal, request: SessionRequest): Promise<Sandbox> {
@@ -92,8 +114,10 @@ export class Sessions {
   statusOf({ id, state }: Sandbox): { status: Status; reason: string } {
     if (state.kind === "pausing") return { status: "pausing", reason: state.reason ?? "" };
     if (state.kind === "failed") return { status: "error", reason: state.reason };
-    if (state.kind !== "running") return { status: state.kind, reason: state.reason };
-    if (state.isPrepared) return { status: "ready", reason: state.reason };
+    if (state.kind !== "running") return { status: state.kind, reason: this.forker.progressOf(id) || state.reason };
+    if (state.isPrepared) {
+      return { status: "ready", reason: [state.reason, this.snapshotNotes.warningOf(id)].filter(Boolean).join(" ") };
+    }
     const { text, hasFailed } = this.preparer.progressOf(id);
     return { status: hasFailed ? "error" : "starting", reason: text };
   }
@@ -113,7 +137,9 @@ export class Sessions {
     this.log.info({ session: id, user: caller.user }, "session paused");
   }
 
-  async resume({ id, state }: Sandbox): Promise<void> {
+  async resume(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+    const { id, state } = sandbox;
+    await this.snapshotNotes.waitWhileHeld(sandbox, signal);
     await this.sandboxes.resume(id);
     if (state.kind !== "running") this.log.info({ session: id }, "session resumed");
   }
@@ -141,7 +167,7 @@ export class Sessions {
     // Memory may lag behind another replica. A client that is reconnecting gives up when it is refused, so check.
     const fresh = await this.refresh(found);
     if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")
-      await this.resume(fresh);
+      await this.resume(fresh, signal);
     let changed = new Deferred();
     const unwatch = this.watch(found.id, () => changed.resolve());
     try {
@@ -179,7 +205,8 @@ export class Sessions {
   }
 
   close(): void {
-    this.unwatch();
+    for (const unwatch of this.unwatchers) unwatch();
+    this.forker.close();
     this.preparer.close();
   }
 

@@ -1,6 +1,7 @@
 // CopierService: what the control plane asks for on its own account.
 import { NetclodeError } from "#lib/base/errors.js";
 import type { Logger } from "#lib/host/logger.js";
+import { withProgress } from "#lib/rpc/progress.js";
 import { CopierService } from "#proto/netclode/v1/copier_pb.js";
 import { fork } from "../fork.js";
 import { hasChanged } from "../home/changes.js";
@@ -9,7 +10,6 @@ import type { Snapshot } from "../store/snapshot.js";
 import type { Tasks } from "../tasks.js";
 import type { Volume } from "../volume.js";
 import { findTarget, toMessage } from "./messages.js";
-import { withProgress } from "./progress.js";
 import type { CopierRouter } from "./router.js";
 
 const { method } = CopierService;

@@ -1,4 +1,6 @@
 // SnapshotService, for the one session whose volume this copier has.
+
+import { withProgress } from "#lib/rpc/progress.js";
 import type { ServerStream } from "#lib/rpc/stream.js";
 import { PathChangeKind, SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
 import { type ChangeKind, findChanges } from "../home/changes.js";
@@ -8,7 +10,6 @@ import { findByName } from "../store/snapshot.js";
 import type { Tasks } from "../tasks.js";
 import type { Volume } from "../volume.js";
 import { findTarget, toMessage } from "./messages.js";
-import { withProgress } from "./progress.js";
 import type { CopierRouter } from "./router.js";
 
 const { method } = SnapshotService;
@@ -29,8 +30,11 @@ export function addSnapshotService(router: CopierRouter, volume: Volume, tasks: 
 
   router.stream(method.createSnapshot, async (stream, { signal }) => {
     const { name } = await stream.first();
-    const { snapshot, warning } = await withProgress(stream, tasks.isBusy ? WAITING : "Taking a snapshot", (onProgress) =>
-      tasks.run(signal, () => store.take(home, { kind: "named", name: name.trim(), signal, onProgress })),
+    const { snapshot, warning } = await withProgress(
+      stream,
+      tasks.isBusy ? WAITING : "Taking a snapshot",
+      (onProgress) =>
+        tasks.run(signal, () => store.take(home, { kind: "named", name: name.trim(), signal, onProgress })),
     );
     stream.send({ snapshot: toMessage(snapshot), warning });
   });
@@ -74,7 +78,11 @@ export function addSnapshotService(router: CopierRouter, volume: Volume, tasks: 
 }
 
 /** It only reads, and its reader may be a pager, so it does not hold up the tasks. */
-async function diff(volume: Volume, stream: ServerStream<typeof method.diffSnapshot>, signal: AbortSignal): Promise<void> {
+async function diff(
+  volume: Volume,
+  stream: ServerStream<typeof method.diffSnapshot>,
+  signal: AbortSignal,
+): Promise<void> {
   const request = await stream.first();
   const changes: { path: string; kind: PathChangeKind }[] = [];
   await withProgress(stream, "Comparing", async () => {

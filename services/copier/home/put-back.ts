@@ -61,7 +61,9 @@ export async function putBack(store: SnapshotStore, options: PutBackOptions): Pr
   const bringBatch = async (): Promise<void> => {
     onProgress(`Putting files back: ${restored.toLocaleString("en")} so far`);
     await store.restic.restore(snapshotId, staging, batch.paths);
-    await Folder.use(staging, (from) => Folder.use(home, (to) => moveIn(from, to, "", { mustStay, onBlocked: onLeft })));
+    await Folder.use(staging, (from) =>
+      Folder.use(home, (to) => moveIn(from, to, "", { mustStay, onBlocked: onLeft })),
+    );
     await emptyFolder(staging);
     restored += batch.paths.length;
     batch = { paths: [], characters: 0, bytes: 0 };
@@ -75,7 +77,8 @@ export async function putBack(store: SnapshotStore, options: PutBackOptions): Pr
     batch.characters += path.length;
     batch.bytes += saved.size;
     const { paths, characters, bytes } = batch;
-    const isFull = paths.length >= MAX_BATCH_PATHS || characters >= MAX_BATCH_PATH_CHARACTERS || bytes >= MAX_BATCH_BYTES;
+    const isFull =
+      paths.length >= MAX_BATCH_PATHS || characters >= MAX_BATCH_PATH_CHARACTERS || bytes >= MAX_BATCH_BYTES;
     if (isFull) await bringBatch();
   });
   if (batch.paths.length > 0) await bringBatch();

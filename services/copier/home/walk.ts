@@ -79,7 +79,10 @@ class Walker {
     const hasEntered = await folder.enter(name, (inner) => this.descend(inner, parts, depth + 1).then(() => true));
     if (hasEntered) return;
     const path = printable(parts.slice(0, depth + 1).join("/"), 200);
-    throw new NetclodeError("invalid", `~/${path} is a link or a file, and not a folder. Give a path that leads to it.`);
+    throw new NetclodeError(
+      "invalid",
+      `~/${path} is a link or a file, and not a folder. Give a path that leads to it.`,
+    );
   }
 
   /** Visits the entries of one folder, on both sides. `prefix` starts each of their paths. */

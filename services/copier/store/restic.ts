@@ -8,6 +8,8 @@ import { parseSavedEntry, type SavedEntry } from "./saved-entry.js";
 
 /** restic's exit code for a snapshot that lacks some files. */
 const INCOMPLETE = 3;
+/** A copier that is not root cannot give a file away, or set every extended attribute. The count of errors comes last. */
+const HARMLESS_IN_RESTORE = /^ignoring error for .*(: lchown |xattr\.)|There were \d+ errors|^$/i;
 /** A package manager's program, and how it installs restic. */
 const INSTALLERS = [
   ["/usr/bin/dnf", "sudo dnf install restic"],
@@ -65,7 +67,7 @@ export class Restic {
     const startedAt = Date.now();
     const isHarmless = (line: string): boolean => {
       if (line.includes("at least one source file could not be read")) return true;
-      if (!line.startsWith("{")) return false;
+      if (!line.startsWith("{")) return /^(warning|$)/i.test(line);
       const { item, during } = JSON.parse(line) as { item?: string; during?: string };
       if (item === undefined) return false;
       const path = resolve(home, item);
@@ -92,7 +94,8 @@ export class Restic {
   /** Writes `paths`, or with none the whole snapshot, into the folder `target`. */
   async restore(id: string, target: string, paths: string[], signal?: AbortSignal): Promise<void> {
     const includes = paths.map((path) => `--include=${patternFor(`/${path}`)}`);
-    await this.run(["restore", "--no-lock", "--quiet", id, "--target", target, ...includes], signal);
+    const args = ["restore", "--no-lock", "--quiet", id, "--target", target, ...includes];
+    await this.run(args, { signal, isHarmless: (line) => HARMLESS_IN_RESTORE.test(line), partialExitCode: 1 });
   }
 
   async forget(ids: string[]): Promise<void> {
@@ -104,9 +107,9 @@ export class Restic {
     await this.run(["prune", "--quiet", "--max-repack-size", `${Math.floor(roomBytes)}`]);
   }
 
-  private async run(args: string[], signal?: AbortSignal): Promise<string> {
+  private async run(args: string[], options: ProgramOptions = {}): Promise<string> {
     let output = "";
-    for await (const line of this.lines(args, { signal })) output += line;
+    for await (const line of this.lines(args, options)) output += line;
     return output;
   }
 

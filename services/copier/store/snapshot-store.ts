@@ -10,6 +10,7 @@ import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
+import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
 import { formatBytes } from "#lib/base/units.js";
 import { KIB } from "#proto/limits.js";
 import { emptyFolder } from "../home/remove.js";
@@ -63,12 +64,7 @@ export class SnapshotStore {
   }
 
   async find(name: string, session: string): Promise<Snapshot> {
-    const found = findByName(await this.list(), name);
-    if (found) return found;
-    throw new NetclodeError(
-      "not-found",
-      `Session ${session} has no snapshot "${printable(name, 80)}". See \`netclode snapshots list ${session}\`.`,
-    );
+    return findSnapshotNamed(await this.list(), name, session);
   }
 
   /** Clears away what a task that was killed has left. No other copier runs, so any lock is stale. */

@@ -1,6 +1,7 @@
 // What a snapshot is called, why it was taken, and which ones are pruned.
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
+import { isSameSnapshotName } from "#lib/base/snapshot-names.js";
 
 const NAME_FORM = /^[a-z0-9][a-z0-9._-]{0,62}$/i;
 const MAX_NAMED = 100;
@@ -26,7 +27,7 @@ export interface Snapshot {
 }
 
 export function findByName(snapshots: Snapshot[], typed: string): Snapshot | undefined {
-  return snapshots.find(({ name }) => name.toLowerCase() === typed.trim().toLowerCase());
+  return snapshots.find(({ name }) => isSameSnapshotName(name, typed));
 }
 
 /** Returns the name of a new snapshot: `wanted`, or else one that counts on from the others. Throws if it cannot be. */
@@ -38,10 +39,9 @@ export function nameForNew(snapshots: Snapshot[], kind: SnapshotKind, wanted: st
     );
   }
   if (!wanted) {
-    const form = new RegExp(`^${NAME_PREFIXES[kind]}(\\d+)$`, "i");
-    const numbers = snapshots.map(({ name }) => BigInt(form.exec(name)?.[1] ?? 0));
-    const highest = numbers.reduce((a, b) => (a > b ? a : b), 0n);
-    return `${NAME_PREFIXES[kind]}${highest + 1n}`;
+    const form = new RegExp(`^${NAME_PREFIXES[kind]}(\\d{1,15})$`, "i");
+    const numbers = snapshots.map(({ name }) => Number(form.exec(name)?.[1] ?? 0));
+    return `${NAME_PREFIXES[kind]}${Math.max(0, ...numbers) + 1}`;
   }
   if (!NAME_FORM.test(wanted)) {
     throw new NetclodeError(

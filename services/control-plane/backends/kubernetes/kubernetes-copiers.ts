@@ -30,8 +30,7 @@ export class KubernetesCopiers implements Copiers {
   async open(sandbox: Sandbox, options: CopierOptions): Promise<Copier> {
     const signal = AbortSignal.any([options.signal, this.api.signal]);
     const host = await abortable(this.waitUntilRunning(sandbox, { ...options, signal }), signal);
-    // Other replicas may be using the copier too, so it is left to exit by itself.
-    return { address: { host, port: AGENT_PORT }, key: this.sets.copierKey(sandbox.id), release() {} };
+    return { address: { host, port: AGENT_PORT }, key: this.sets.copierKey(sandbox.id) };
   }
 
   /** Returns the pod's address. */

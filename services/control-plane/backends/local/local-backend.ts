@@ -13,6 +13,7 @@ export async function openLocalBackend(files: StateFolder, mode: IsolationMode, 
   const closing = new AbortController();
   return {
     sandboxes,
+    copiers: sandboxes.copiers,
     records,
     // The only control plane is always the leader.
     leadership: { lead: (task) => task(closing.signal) },

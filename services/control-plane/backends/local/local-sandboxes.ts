@@ -18,8 +18,10 @@ import {
   type Sandbox,
   type Sandboxes,
   type Setup,
+  stillForking,
 } from "../sandboxes.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
+import { LocalCopiers } from "./local-copiers.js";
 import { LocalSession, type SessionContext } from "./local-session.js";
 import { removeTree } from "./remove-tree.js";
 import type { RuntimeChooser } from "./runtimes/runtime-chooser.js";
@@ -33,8 +35,11 @@ const RECOVERY_WAIT_MS = 1_000;
 const CREATING = "";
 
 export class LocalSandboxes implements Sandboxes {
+  readonly copiers: LocalCopiers;
   private readonly sessions = new Map<string, LocalSession>();
   private readonly listeners = new Set<(id: string) => void>();
+  /** The ids of the sessions that are being deleted, for which no copier may start. */
+  private readonly leaving = new Set<string>();
   /** Its keys are session ids and `CREATING`. */
   private readonly mutex = new KeyedMutex();
   private readonly closing = new AbortController();
@@ -47,6 +52,8 @@ export class LocalSandboxes implements Sandboxes {
   ) {
     // Each adopted session listens to it.
     setMaxListeners(0, this.closing.signal);
+    const find = (id: string): LocalSession | undefined => (this.leaving.has(id) ? undefined : this.sessions.get(id));
+    this.copiers = new LocalCopiers({ socketFolder: files.runtimeDir, masterKey, find });
   }
 
   static async open(
@@ -60,7 +67,7 @@ export class LocalSandboxes implements Sandboxes {
     return sandboxes;
   }
 
-  async create({ requestId, owner, name, setup }: NewSandbox): Promise<Sandbox> {
+  async create({ requestId, owner, name, setup, fork }: NewSandbox): Promise<Sandbox> {
     const { id, started } = await this.mutex.run(CREATING, async () => {
       // A request that is repeated gets the same session.
       const repeated = this.findId((record) => record.owner === owner && record.requestId === requestId);
@@ -86,11 +93,13 @@ export class LocalSandboxes implements Sandboxes {
         env: Object.entries(setup.env),
         repos: setup.repos,
         isolated,
+        unfinishedFork: fork,
       };
       await folder.create(record).catch((error: unknown) => this.throwExplained(error));
       const session = new LocalSession({ folder, record, wasIsolated: isolated }, this.context());
       session.wasNeverReady = true;
       this.sessions.set(folder.id, session);
+      if (fork) this.notify(folder.id);
       return { id: folder.id, started: this.resume(folder.id) };
     });
     await started;
@@ -129,10 +138,22 @@ export class LocalSandboxes implements Sandboxes {
     return this.change(id, (session) => session.markPrepared(boot, warning));
   }
 
+  finishFork(id: string): Promise<void> {
+    return this.change(id, async (session) => {
+      if (session.record.unfinishedFork) await session.finishFork();
+    });
+  }
+
+  failFork(id: string, reason: string): Promise<void> {
+    return this.change(id, async (session) => {
+      if (session.record.unfinishedFork) session.failFork(reason);
+    });
+  }
+
   resume(id: string, { ifVersion }: ResumeOptions = {}): Promise<void> {
     return this.change(id, async (session) => {
       requireVersion(session, ifVersion);
-      if (session.describe().state.kind === "running") return;
+      if (session.describe().state.kind === "running" || session.record.unfinishedFork) return;
       await balanceDiskReserve(this.files.stateDir);
       await session.start();
     });
@@ -141,6 +162,7 @@ export class LocalSandboxes implements Sandboxes {
   pause(id: string, { reason, wakeAt, ifVersion }: PauseOptions = {}): Promise<void> {
     return this.change(id, async (session) => {
       requireVersion(session, ifVersion);
+      if (session.record.unfinishedFork) throw stillForking(session.record.name);
       await session.stop(reason, wakeAt);
       if (!wakeAt && session.record.wakeAt) await session.update({ pauseReason: reason, wakeAt: undefined });
     });
@@ -158,7 +180,11 @@ export class LocalSandboxes implements Sandboxes {
     return this.change(id, async (session) => {
       if (onlyIfNeverReady && !session.wasNeverReady) throw mayHoldWork(session.record.name);
       await session.stop();
-      const discarded = await session.folder.discard();
+      this.leaving.add(id);
+      const discarded = await this.copiers
+        .endAllOf(id)
+        .then(() => session.folder.discard())
+        .finally(() => this.leaving.delete(id));
       this.sessions.delete(id);
       this.notify(id);
       await removeTree(discarded).catch((error: unknown) => {
@@ -173,7 +199,7 @@ export class LocalSandboxes implements Sandboxes {
   async close(): Promise<void> {
     this.closing.abort();
     this.listeners.clear();
-    await this.mutex.settled();
+    await Promise.all([this.mutex.settled(), this.copiers.close()]);
   }
 
   private async load(): Promise<void> {

@@ -39,8 +39,8 @@ export interface SessionContext {
 export class LocalSession {
   record: SessionRecord;
   readonly folder: SessionFolder;
-  /** It is not stored, so after a restart of the control plane every session counts as one that may hold work. */
-  wasNeverReady = false;
+  /** It is not stored, so after a restart of the control plane only an unfinished fork is known to hold no work. */
+  wasNeverReady: boolean;
   /** Why its record cannot be read. */
   private readonly damage: string | undefined;
   /** The runtime of its agent, or else of the last one that it had. */
@@ -63,6 +63,7 @@ export class LocalSession {
     this.record = stored.record;
     this.folder = stored.folder;
     this.damage = stored.damage;
+    this.wasNeverReady = stored.record.unfinishedFork !== undefined;
     this.runtime = storedRuntime(stored.wasIsolated);
     this.socketPath = join(context.socketFolder, `${this.folder.id}.sock`);
   }
@@ -87,7 +88,7 @@ export class LocalSession {
 
   describe(): Sandbox {
     this.checkAdopted();
-    const { name, owner, requestId, createdAt, keepAwakeUntil } = this.record;
+    const { name, owner, requestId, createdAt, keepAwakeUntil, unfinishedFork } = this.record;
     return {
       id: this.folder.id,
       name,
@@ -100,6 +101,7 @@ export class LocalSession {
       keepAwakeUntil: keepAwakeUntil === undefined ? undefined : new Date(keepAwakeUntil),
       usedAt: this.usedAt,
       version: `${this.version}`,
+      unfinishedFork,
       state: this.state(),
     };
   }
@@ -119,6 +121,26 @@ export class LocalSession {
     } catch (error) {
       this.setPhase({ kind: "failed", reason: messageOf(explainFullDisk(error, this.folder.path)) });
     }
+  }
+
+  /** It is not stored: the next control plane tries the copy again. */
+  failFork(reason: string): void {
+    this.setPhase({ kind: "failed", reason });
+  }
+
+  /** Throws if the session must be confined and cannot be. */
+  async runtimeForCopier(): Promise<Runtime> {
+    this.requireRecord();
+    return this.context.runtimes.forNextStart(this.record.name, this.runtime);
+  }
+
+  async finishFork(): Promise<void> {
+    // The state goes straight on to the agent's start, and never shows as paused.
+    this.phase = { kind: "starting", reason: "Starting the agent" };
+    await this.update({ unfinishedFork: undefined }).catch((error: unknown) => {
+      this.failFork(messageOf(explainFullDisk(error, this.folder.path)));
+    });
+    if (!this.record.unfinishedFork) await this.start();
   }
 
   async markPrepared(boot: string, warning: string): Promise<void> {
@@ -160,6 +182,7 @@ export class LocalSession {
     const { agent } = this;
     if (this.damage) return { kind: "failed", reason: this.damage };
     if (this.phase) return this.phase;
+    if (this.record.unfinishedFork) return { kind: "starting", reason: "Copying the home" };
     if (!agent && this.deathReason) return { kind: "paused", reason: this.deathReason };
     if (!agent) {
       const { pauseReason = "", wakeAt } = this.record;

@@ -5,6 +5,7 @@
 //   sessions/ID/agent.log
 //   sessions/ID/etc-*         the sandbox's /etc/passwd and the like, if it last ran isolated
 //   sessions/ID/home/
+//   sessions/ID/snapshots/    the copier's
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -41,6 +42,8 @@ const SessionFile = v.object({
   wakeAt: v.optional(v.pipe(v.string(), v.isoTimestamp())),
   /** Whether its last agent ran under bubblewrap. */
   isolated: v.optional(v.boolean()),
+  /** What its home has yet to be copied from. */
+  unfinishedFork: v.optional(v.object({ id: v.string(), snapshot: v.string() })),
 });
 
 const AgentFile = v.object({

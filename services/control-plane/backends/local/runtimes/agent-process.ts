@@ -16,9 +16,9 @@ import { identify } from "#lib/host/process-identity.js";
 import { MIB } from "#proto/limits.js";
 import type { AgentStart, StartedAgent } from "./runtime.js";
 
-/** The agent inherits these: its listening socket, and a pipe that brings its key. */
-const LISTEN_FD = 3;
-const KEY_FD = 4;
+/** An agent or a copier inherits these: its listening socket, and a pipe that brings its key. */
+export const LISTEN_FD = 3;
+export const KEY_FD = 4;
 /** A pipe on which a program that wraps the agent can report. */
 export const INFO_FD = 5;
 const MAX_LOG_BYTES = 4 * MIB;
@@ -94,7 +94,7 @@ export function findAgentFiles(): AgentFiles {
 }
 
 /** The host binds the socket, outside the sandbox's reach. A dial then waits in its backlog until the agent is up. */
-async function withListeningSocket(path: string, use: (fd: number) => ChildProcess): Promise<ChildProcess> {
+export async function withListeningSocket(path: string, use: (fd: number) => ChildProcess): Promise<ChildProcess> {
   const temporaryPath = temporaryPathOf(path);
   rmSync(temporaryPath, { force: true });
   const server = createServer().listen(temporaryPath);

@@ -3,8 +3,10 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "
 import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { packagePath } from "#lib/host/package-path.js";
 import { SANDBOX_FILE_PREFIX, type SessionFolder } from "../session-folder.js";
 import type { AgentFiles } from "./agent-process.js";
+import type { CopierFolders } from "./runtime.js";
 
 export const SANDBOX_HOME = "/agent";
 const AGENT_UID = "1000";
@@ -55,6 +57,21 @@ export async function prepareSandbox(
   options.push("--bind", folder.home, SANDBOX_HOME, "--chdir", "/");
   options.push("--setenv", "PATH", [`${OWN_DIR}/bin`, ...nodeFolder, SYSTEM_PATH].join(":"));
   return { options, agentCommand: [node.program, `${OWN_DIR}/agent/main.js`] };
+}
+
+/** A copier sees the system, restic and `folders`, which keep their paths. It has no network. */
+export function confinedCopierCommand({ writable, readOnly }: CopierFolders): string[] {
+  const node = nodeMount();
+  const restic = findProgram("restic");
+  const options = [...systemOptions(), "--unshare-net", "--die-with-parent", ...node.options];
+  // Within the user's own files, this lets it read and restore those whose mode forbids that.
+  options.push("--cap-add", "CAP_DAC_OVERRIDE");
+  options.push("--ro-bind", packagePath("dist/copier"), `${OWN_DIR}/copier`);
+  if (restic) options.push("--ro-bind", restic, `${OWN_DIR}/bin/restic`);
+  for (const path of readOnly) options.push("--ro-bind", path, path);
+  for (const path of writable) options.push("--bind", path, path);
+  options.push("--chdir", "/", "--setenv", "PATH", SYSTEM_PATH);
+  return ["bwrap", ...options, node.program, `${OWN_DIR}/copier/main.js`, "--restic", `${OWN_DIR}/bin/restic`];
 }
 
 /** The options that are the same for every sandbox. */

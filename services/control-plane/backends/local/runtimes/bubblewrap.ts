@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { finishesWithin } from "#lib/base/waiting.js";
 import { findAgentFiles, INFO_FD, spawnAgent } from "./agent-process.js";
-import { prepareSandbox, SANDBOX_HOME, systemOptions } from "./bubblewrap-options.js";
+import { confinedCopierCommand, prepareSandbox, SANDBOX_HOME, systemOptions } from "./bubblewrap-options.js";
 import type { Runtime } from "./runtime.js";
 
 const START_TIMEOUT_MS = 20_000;
@@ -37,6 +37,8 @@ export const BUBBLEWRAP: Runtime = {
       readSandboxPid,
     });
   },
+
+  copierCommand: confinedCopierCommand,
 
   // The sandbox has a process namespace of its own, and every process in it ends with the first.
   findSurvivingProcesses: async () => [],

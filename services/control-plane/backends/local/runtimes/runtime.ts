@@ -18,6 +18,12 @@ export interface StartedAgent {
   lastError(): string;
 }
 
+/** The folders that a copier works on, as real paths. */
+export interface CopierFolders {
+  writable: string[];
+  readOnly: string[];
+}
+
 export interface Runtime {
   /** Whether the user's files and processes on this machine are out of the session's reach. */
   readonly isolates: boolean;
@@ -25,6 +31,8 @@ export interface Runtime {
   whyUnavailable(): Promise<string | undefined>;
   /** The agent outlives the control plane. A start that fails may leave processes behind, for the caller to end. */
   startAgent(start: AgentStart): Promise<StartedAgent>;
+  /** Ends with the copier's program, so that flags can follow. The copier must die with the control plane. */
+  copierCommand(folders: CopierFolders): string[];
   /** The session's processes that would survive the agent's end, and so must be killed one by one. */
   findSurvivingProcesses(folder: SessionFolder, agent?: ProcessIdentity): Promise<ProcessIdentity[]>;
 }

@@ -1,5 +1,6 @@
 // The runtime that confines nothing: the agent is an ordinary process of the user's, with a home of its own.
 import { join } from "node:path";
+import { packagePath } from "#lib/host/package-path.js";
 import { isAlive } from "#lib/host/process-identity.js";
 import { HostProcesses } from "#lib/host/processes.js";
 import { identifyKillable } from "../session-processes.js";
@@ -18,6 +19,8 @@ export const UNCONFINED: Runtime = {
       isolated: false,
     });
   },
+
+  copierCommand: () => [process.execPath, packagePath("dist/copier/main.js"), "--end-with-stdin"],
 
   async findSurvivingProcesses(folder, agent) {
     const agentPid = agent && isAlive(agent) ? agent.pid : undefined;

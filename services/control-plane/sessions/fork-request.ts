@@ -1,0 +1,50 @@
+// Turns a request for a fork into one for a session: it adds what the new one takes over from its source.
+import { nameFor } from "#lib/base/session-names.js";
+import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
+import { Action } from "#proto/netclode/v1/access_pb.js";
+import type { ForkSource } from "#proto/netclode/v1/session_pb.js";
+import { SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
+import type { Principal } from "../auth/principal.js";
+import type { Backend } from "../backends/backend.js";
+import { type Sandbox, stillForking } from "../backends/sandboxes.js";
+import { withCopier } from "../snapshots/copier-calls.js";
+import type { SessionRequest } from "./check-request.js";
+import type { Sessions } from "./sessions.js";
+
+export async function withForkSource(
+  { backend, sessions }: { backend: Backend; sessions: Sessions },
+  { principal, signal }: { principal: Principal; signal: AbortSignal },
+  request: SessionRequest,
+  fork: ForkSource,
+): Promise<SessionRequest> {
+  const source = await sessions.find({ principal, action: Action.MANAGE }, fork.session);
+  const sourceName = nameFor(principal.user, source);
+  if (source.unfinishedFork) throw stillForking(sourceName);
+  const snapshot = fork.snapshot && (await findSnapshot(backend, source, sourceName, fork.snapshot, signal));
+  const inherited = await backend.sandboxes.readSetup(source.id);
+  const { size, setup } = request;
+  return {
+    ...request,
+    size: {
+      cpus: size.cpus || source.size.cpus,
+      memoryBytes: size.memoryBytes || source.size.memoryBytes,
+      diskBytes: size.diskBytes || source.size.diskBytes,
+    },
+    setup: { repos: [...new Set([...inherited.repos, ...setup.repos])], env: { ...inherited.env, ...setup.env } },
+    fork: { id: source.id, snapshot },
+  };
+}
+
+/** Returns the snapshot's name as it is stored. A mistyped one is refused here, before any session is made. */
+async function findSnapshot(
+  { copiers }: Backend,
+  source: Sandbox,
+  session: string,
+  typed: string,
+  signal: AbortSignal,
+): Promise<string> {
+  const { snapshots } = await withCopier(copiers, source, { signal, onProgress() {} }, (copier) =>
+    copier.call(SnapshotService.method.listSnapshots, { session }, { signal }),
+  );
+  return findSnapshotNamed(snapshots, typed, session).name;
+}
