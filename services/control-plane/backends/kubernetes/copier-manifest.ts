@@ -35,7 +35,6 @@ export function copierPod(settings: KubernetesSettings, set: SandboxSet, node: s
   const volumes = [
     { name: "volume", persistentVolumeClaim: { claimName: id } },
     { name: "key", secret: { secretName: copierName(id) } },
-    { name: "scratch", emptyDir: {} },
   ];
   if (sourceId) {
     labels[LABEL.copierSource] = sourceId;
@@ -89,7 +88,6 @@ function copierContainer(settings: KubernetesSettings, id: string): V1Container 
     volumeMounts: [
       { name: "volume", mountPath: "/volume" },
       { name: "key", mountPath: KEY_FOLDER, readOnly: true },
-      { name: "scratch", mountPath: "/tmp" },
     ],
     terminationMessagePolicy: "FallbackToLogsOnError",
     securityContext: {
