@@ -23,7 +23,7 @@ export interface ProgramOptions {
 export async function* linesOf(program: string, args: string[], options: ProgramOptions): AsyncGenerator<string, void> {
   const { cwd, signal, isHarmless, partialExitCode } = options;
   signal?.throwIfAborted();
-  const env = { PATH: process.env.PATH, LC_ALL: "C", ...options.env };
+  const env = { PATH: process.env.PATH, GOMAXPROCS: process.env.GOMAXPROCS, LC_ALL: "C", ...options.env };
   const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
   await once(child, "spawn");
   const closed = once(child, "close");
