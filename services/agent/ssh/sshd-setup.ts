@@ -6,6 +6,7 @@ import { NetclodeError } from "#lib/base/errors.js";
 import { shellWord } from "#lib/base/shell-word.js";
 import type { Environment } from "../processes/environment.js";
 import { launchInProfile, SHELL } from "../processes/launcher.js";
+import { BECOME_SHELL, SSH_VARIABLES } from "../processes/shell-scripts.js";
 
 /** sshd must be started by its absolute path. */
 const SSHD = ["/usr/sbin/sshd", "/usr/bin/sshd", "/usr/local/sbin/sshd"];
@@ -58,12 +59,13 @@ export async function setUpSshd(setup: SshdSetup): Promise<{ args: string[]; log
 
 /** sshd builds its own environment. This gives its shells and commands the one that netclode's own have. */
 function loginScript(environment: Environment): string {
-  const variables = Object.entries(environment.variables()).map(([name, value]) => shellWord(`${name}=${value}`));
+  const values = { ...SSH_VARIABLES, ...environment.variables() };
+  const variables = Object.entries(values).map(([name, value]) => shellWord(`${name}=${value}`));
   return `export ${variables.join(" ")} SHLVL=1
 cd
 set -- "$SSH_ORIGINAL_COMMAND"
 unset SSH_ORIGINAL_COMMAND
-[ -n "$1" ] || exec ${SHELL} -l
+[ -n "$1" ] || { set -- ${SHELL}; ${BECOME_SHELL}; }
 exec ${launchInProfile([SHELL, "--norc", "-c"]).map(shellWord).join(" ")} "$1"
 `;
 }

@@ -8,7 +8,7 @@ import { checkTerminalName } from "#lib/terminal/terminal-name.js";
 import type { ActivityBoard } from "../activity/activity-board.js";
 import type { Environment } from "../processes/environment.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
-import { PROMPT_HOOK } from "../processes/shell-scripts.js";
+import { TERMINAL_VARIABLES } from "../processes/shell-scripts.js";
 import { SavedFile } from "./saved/saved-file.js";
 import { clampSize, type WindowSize } from "./size.js";
 import { Slot } from "./slot.js";
@@ -203,7 +203,7 @@ export class Terminals {
 
   private start(slot: Slot, { size, cwd }: Pick<TerminalOptions, "size" | "cwd">): Terminal {
     const { name } = slot;
-    const env = { PS0: PROMPT_HOOK, ...this.environment.variables(), NETCLODE_TERMINAL: name };
+    const env = { ...TERMINAL_VARIABLES, ...this.environment.variables(), NETCLODE_TERMINAL: name };
     const listener: TerminalOptions["listener"] = {
       changed: (activity) => {
         if (this.slots.get(name) === slot) this.publish(name, activity);
