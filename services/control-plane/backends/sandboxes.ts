@@ -14,6 +14,8 @@ export interface Setup {
   env: Record<string, string>;
 }
 
+export type VariablesChange = (env: Setup["env"]) => Setup["env"];
+
 export type AgentAddress = { host: string; port: number } | { path: string };
 
 /** Derived from what the backend observes. Each `reason` is a sentence for the user, or "". */
@@ -138,7 +140,10 @@ export interface Sandboxes {
 
   /** The secret with which the control plane and this sandbox's agent prove themselves to each other. */
   agentKey(id: string): Buffer;
+  /** Asks the storage, so it has every change that any replica has finished. */
   readSetup(id: string): Promise<Setup>;
+  /** Stores what `change` makes of the setup's variables. If another write comes between, `change` is called again. */
+  changeVariables(id: string, change: VariablesChange): Promise<void>;
   /** Records that the agent of this boot has its setup, which makes the session ready. Ignores an old boot. */
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
   /** Records that a fork's home is complete, and starts its agent. Does nothing unless the fork is unfinished. */

@@ -11,6 +11,7 @@ import {
   type Sandboxes,
   type Setup,
   stillForking,
+  type VariablesChange,
 } from "../sandboxes.js";
 import { type Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
@@ -31,6 +32,7 @@ import { defaultSize, readSecret } from "./manifests.js";
 import type { KubernetesSettings } from "./settings.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 import { unfinishedForkOf } from "./status.js";
+import { changeStoredVariables } from "./stored-variables.js";
 
 const ID_FORM = /^[a-z][a-z0-9]{11}$/;
 /** The variables are checked but not copied, since a schema's record would drop one named "constructor". */
@@ -88,13 +90,16 @@ export class KubernetesSandboxes implements Sandboxes {
 
   async readSetup(id: string): Promise<Setup> {
     const set = await this.find(id, "cached");
-    if (annotationOf(set, "emptySetup")) return { repos: [], env: {} };
     const name = setupName(annotationOf(set, "owner"), annotationOf(set, "requestId"));
     const secret = await this.api.get("secrets", name);
     if (secret && isNewerFormat(secret)) throw newerFormatError(`The Secret ${name}`, secret);
     // Without its variables the user can still reach the files, which matter more.
     const setup = v.safeParse(SETUP, secret && readSecret(secret, "setup"));
     return setup.success ? setup.output : { repos: [], env: {} };
+  }
+
+  changeVariables(id: string, change: VariablesChange): Promise<void> {
+    return this.update(id, "fresh", (set) => changeStoredVariables(this.api, this.sets, set, change));
   }
 
   markPrepared(id: string, boot: string, warning: string): Promise<void> {

@@ -53,7 +53,7 @@ export const ANNOTATION = {
   cpus: "netclode.dev/cpus",
   memoryBytes: "netclode.dev/memory-bytes",
   diskBytes: "netclode.dev/disk-bytes",
-  /** "true" when there are no repositories or variables to read. */
+  /** "true" when there are no repositories or variables. Only older replicas go by it, and skip the setup's Secret. */
   emptySetup: "netclode.dev/empty-setup",
   /** A digest of the settings that the pod template was made from. */
   template: "netclode.dev/template",

@@ -18,6 +18,7 @@ import {
   type Sandbox,
   type Sandboxes,
   type Setup,
+  type VariablesChange,
 } from "../sandboxes.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
 import { LocalSession, type SessionContext } from "./local-session.js";
@@ -123,6 +124,12 @@ export class LocalSandboxes implements Sandboxes {
   async readSetup(id: string): Promise<Setup> {
     const { repos, env } = this.require(id).record;
     return { repos, env: Object.fromEntries(env) };
+  }
+
+  changeVariables(id: string, change: VariablesChange): Promise<void> {
+    return this.change(id, (session) =>
+      session.update({ env: Object.entries(change(Object.fromEntries(session.record.env))) }),
+    );
   }
 
   markPrepared(id: string, boot: string, warning: string): Promise<void> {
