@@ -15,6 +15,7 @@ export const FEATURES = {
   notifications: "send notifications",
   snapshots: "take snapshots",
   forks: "fork a session",
+  variables: "list or change a session's variables",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

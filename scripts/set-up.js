@@ -19,6 +19,7 @@ const FOR_TESTS = {
   rsync: {},
   curl: {},
   openssl: {},
+  pip3: { pacman: "python-pip", apk: "py3-pip", brew: "python", any: "python3-pip" },
   ssh: { "apt-get": "openssh-client", dnf: "openssh-clients", any: "openssh" },
   sshd: { pacman: "openssh", any: "openssh-server" },
 };

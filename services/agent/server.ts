@@ -13,6 +13,7 @@ import { addProcessService } from "./api/process-service.js";
 import { createAgentRouter } from "./api/router.js";
 import { addSshService } from "./api/ssh-service.js";
 import { addNotifyMethod, addTerminalService } from "./api/terminal-service.js";
+import { addVariablesMethod } from "./api/variables-method.js";
 import { addWorkspaceService } from "./api/workspace-service.js";
 import { EventLog } from "./events/event-log.js";
 import { IdleTracker } from "./idle/idle-tracker.js";
@@ -27,6 +28,7 @@ import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
 import { addHomeDefaults } from "./setup/home-defaults.js";
 import { Preparation } from "./setup/preparation.js";
+import { setUpUserPackages } from "./setup/user-packages.js";
 import { useExecutableSpawnHelper } from "./terminal/pty/spawn-helper.js";
 import { Terminals } from "./terminal/terminals.js";
 
@@ -46,6 +48,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   addHomeDefaults(home, log);
   const environment = new Environment(home);
   environment.sessionName = options.sessionId;
+  environment.packageVariables = await setUpUserPackages(environment, log);
   if (process.platform === "darwin") useExecutableSpawnHelper(join(environment.ownFolder, "bin"));
   const events = new EventLog<AgentEvent>();
   const board = new ActivityBoard((activities) =>
@@ -85,6 +88,7 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   };
   const preparation = new Preparation(environment, log, afterSetup, options.restoreProgram);
   addAgentService(router, { preparation, idle, events, board, nextJobAt: () => jobs.nextRunAt(), stop });
+  addVariablesMethod(router, environment.sessionVariables);
   addTerminalService(router, { terminals, environment, urlRequests, log });
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);

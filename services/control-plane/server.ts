@@ -14,6 +14,7 @@ import { addNotificationService } from "./api/notification-service.js";
 import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
 import { addTokenService } from "./api/token-service.js";
+import { addVariableService } from "./api/variable-service.js";
 import { Tokens } from "./auth/tokens.js";
 import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
@@ -71,6 +72,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, { sessions, activities, agents });
+  addVariableService(router, { sandboxes, sessions, agents });
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addNotificationService(router, notifier);
   addRelay(router, { sessions, agents, log });

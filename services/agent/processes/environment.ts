@@ -3,6 +3,7 @@ import { accessSync, constants, mkdirSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { SHELL } from "./launcher.js";
+import { SessionVariables } from "./session-variables.js";
 
 const FALLBACK_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -12,8 +13,10 @@ export class Environment {
   readonly ownFolder: string;
   /** The program that asks an attached client to open a URL. */
   readonly browser: string;
-  /** From `--env`. */
-  sessionVariables: Record<string, string> = {};
+  /** From `--env` and `env set`. */
+  readonly sessionVariables = new SessionVariables();
+  /** What tells npm and pip to install into the home. */
+  packageVariables: Record<string, string> = {};
   /** The session's name, or its id until the control plane has told the name. */
   sessionName = "";
 
@@ -39,7 +42,8 @@ export class Environment {
       LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
       PATH: path.join(":"),
       NETCLODE_SESSION: this.sessionName,
-      ...this.sessionVariables,
+      ...this.packageVariables,
+      ...this.sessionVariables.values,
     };
   }
 

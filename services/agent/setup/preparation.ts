@@ -41,7 +41,7 @@ export class Preparation {
   }
 
   private async prepare({ sessionName, repos, env }: Setup): Promise<string> {
-    this.environment.sessionVariables = env;
+    this.environment.sessionVariables.setInitial(env);
     if (sessionName) this.environment.sessionName = sessionName;
     const restoreWarning = await this.restored;
     const warnings = await this.cloneAll(repos).catch((error: unknown) => [

@@ -72,7 +72,7 @@ function checkRepos(repos: string[]): void {
   }
 }
 
-function checkEnv(env: Record<string, string>): void {
+export function checkEnv(env: Record<string, string>): void {
   let bytes = 0;
   for (const [name, value] of Object.entries(env)) {
     if (!VARIABLE_FORM.test(name))
