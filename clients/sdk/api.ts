@@ -51,6 +51,7 @@ export type {
 } from "./terminals.js";
 export type { CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type { CallOptions } from "./transport/rpc.js";
+export type { Variables } from "./variables.js";
 export type {
   FilePart,
   FolderEntry,

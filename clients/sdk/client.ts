@@ -11,6 +11,7 @@ import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
 import { Rpc, type WaitListener } from "./transport/rpc.js";
 import type { Transport } from "./transport/transport.js";
+import { Variables } from "./variables.js";
 import { Workspace } from "./workspace.js";
 
 /** A client of one control plane. Its methods fail with a NetclodeError, and take an abort `signal` as an option. */
@@ -20,6 +21,7 @@ export class Client {
   readonly files: Files;
   readonly jobs: Jobs;
   readonly snapshots: Snapshots;
+  readonly env: Variables;
   readonly tokens: Tokens;
   readonly notifications: Notifications;
   readonly workspace: Workspace;
@@ -38,6 +40,7 @@ export class Client {
     this.files = new Files(rpc, this.sessions);
     this.jobs = new Jobs(rpc, throughControlPlane(rpc, this.sessions));
     this.snapshots = new Snapshots(rpc, this.sessions);
+    this.env = new Variables(rpc);
     this.tokens = new Tokens(rpc);
     this.notifications = new Notifications(rpc);
     this.workspace = new Workspace(rpc);

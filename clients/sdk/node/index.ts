@@ -6,6 +6,7 @@ import { NodeTransport } from "./transport/node-transport.js";
 
 export * from "../api.js";
 export type { CopyOptions, CopyProgress, CopyResult } from "./copy-options.js";
+export type { Dotfiles, DotfilesOptions, DotfilesResult } from "./dotfiles/dotfiles.js";
 export type { Forward, ForwardedPort, ForwardOptions, PortMapping } from "./forward-options.js";
 export type { ConnectOptions, NodeClient };
 

@@ -2,6 +2,7 @@
 import { Client } from "../client.js";
 import type { Session, SessionRef } from "../session.js";
 import type { CopyOptions, CopyResult } from "./copy-options.js";
+import type { Dotfiles, DotfilesOptions, DotfilesResult } from "./dotfiles/dotfiles.js";
 import type { Forward, ForwardOptions, PortMapping } from "./forward-options.js";
 import type { SshTunnel } from "./ssh-tunnel.js";
 
@@ -15,6 +16,25 @@ export class NodeClient extends Client {
   /** Like `upload`, but copies out of the session. Whatever the sandbox sends, nothing lands outside `destination`. */
   download(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
     return this.copy("download", session, source, destination, options);
+  }
+
+  /** Reads a local folder for `copyDotfiles`. Call it before making a session, so that a bad folder makes none. */
+  async readDotfiles(folder: string, options: DotfilesOptions = {}): Promise<Dotfiles> {
+    return (await import("./dotfiles/read-dotfiles.js")).readDotfiles(folder, options);
+  }
+
+  /**
+   * Copies dotfiles, or a folder's contents, into the session's home. A file that has been made or changed in the
+   * session is kept. It resumes the session.
+   */
+  async copyDotfiles(
+    session: SessionRef,
+    source: Dotfiles | string,
+    options: DotfilesOptions = {},
+  ): Promise<DotfilesResult> {
+    const dotfiles = typeof source === "string" ? await this.readDotfiles(source, options) : source;
+    const { copyDotfiles } = await import("./dotfiles/copy-dotfiles.js");
+    return copyDotfiles(this, this.rpc, await this.sessions.ready(session, options), dotfiles, options);
   }
 
   /**
