@@ -2,8 +2,10 @@
 
 import type { Command } from "commander";
 import { addCompletion } from "./commands/completion.js";
+import { addConfig } from "./commands/config.js";
 import { addCp } from "./commands/cp.js";
 import { addDoctor } from "./commands/doctor.js";
+import { addEnv } from "./commands/env.js";
 import { addExec } from "./commands/exec.js";
 import { addForward } from "./commands/forward.js";
 import { addJobs } from "./commands/jobs.js";
@@ -37,10 +39,12 @@ export function createProgram(): Command {
   addJobs(program, FULL_ACCESS);
   addNotify(program, FULL_ACCESS);
   addSnapshots(program);
+  addEnv(program);
   addWeb(program);
   addCp(program);
   addForward(program);
   addSshConfig(program);
+  addConfig(program);
   addLogin(program);
   addTokens(program);
   addServer(program);

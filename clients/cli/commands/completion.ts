@@ -33,13 +33,14 @@ if [[ $funcstack[1] == _netclode ]]; then _netclode "$@"; else compdef _netclode
   netclode __complete -- (commandline -opc)[2..-1] "$current" 2>/dev/null
 end
 complete -c netclode -f -a '(__netclode_complete)'
-complete -c netclode -n '__fish_seen_subcommand_from cp' -F`,
+complete -c netclode -n '__fish_seen_subcommand_from cp dotfiles' -F
+complete -c netclode -l env-file -l dotfiles -r -F`,
 };
 
 export function addCompletion(program: Command): void {
   program
     .command("completion")
-    .description("print a script that completes commands, and the names of sessions, jobs and snapshots")
+    .description("print a script that completes commands, and the names of sessions, jobs, snapshots and variables")
     .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
     .addHelpText(
       "after",
@@ -87,6 +88,8 @@ async function candidates(program: Command, words: string[], current: string): P
   if (argument?.name() === "session") return sessionNames(program);
   if (argument?.name() === "job") return jobNames(program, operands[0] ?? "");
   if (argument?.name() === "snapshot") return snapshotNames(program, operands[0] ?? "");
+  if (argument?.name() === "name" && command.parent?.name() === "env") return variableNames(program, operands[0] ?? "");
+  if (argument?.name() === "value" && operands[0] === "fork") return forkSources(program, current);
   if (command.name() === "cp" && current)
     return (await sessionNames(program)).map((name) => `${name}:`).filter((name) => name !== current);
   return argument?.argChoices ?? [];
@@ -124,6 +127,13 @@ async function forkSources(program: Command, current: string): Promise<string[]>
   const [, session] = /^(.+)@[^/]*$/.exec(current) ?? [];
   if (session === undefined) return sessionNames(program);
   return (await snapshotNames(program, session)).map((name) => `${session}@${name}`);
+}
+
+function variableNames(program: Command, session: string): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const names = await client.env.list(session, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return names.filter(isPlainWord);
+  }).catch(() => []);
 }
 
 /** Shells paste a candidate into the command line as it is. */

@@ -2,7 +2,7 @@
 
 import { constants } from "node:os";
 import { type Command, Option } from "commander";
-import type { Client, Session } from "#clients/sdk/api.js";
+import type { NodeClient, Session } from "#clients/sdk/node/index.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { shellWord } from "#lib/base/shell-word.js";
 import { checkTerminalName } from "#lib/terminal/terminal-name.js";
@@ -107,7 +107,7 @@ function readOperands(command: Command): Operands {
 }
 
 async function shell(
-  client: Client,
+  client: NodeClient,
   { ref, argv }: Operands,
   flags: Flags,
   command: Command,
@@ -157,7 +157,7 @@ async function shell(
   }
 }
 
-function findSession(client: Client, ref: string | undefined, flags: Flags, signal: AbortSignal): Promise<Session> {
+function findSession(client: NodeClient, ref: string | undefined, flags: Flags, signal: AbortSignal): Promise<Session> {
   if (ref === undefined) return createSession(client, flags, signal);
   return flags.readOnly ? client.sessions.get(ref, { signal }) : readySession(client, ref, signal);
 }

@@ -62,7 +62,9 @@ export async function runChecks({ url, session: ref, resolve, signal }: DoctorOp
     await check("Streams", "a stream from the control plane", (signal) => checkStreams(client, signal));
 
     part = "Session";
-    const session = await (ref === undefined ? createSession(client, {}, signal) : readySession(client, ref, signal));
+    const session = await (ref === undefined
+      ? createSession(client, { noDefaults: true }, signal)
+      : readySession(client, ref, signal));
     if (ref === undefined) cleanUp = () => deleteOwnSession(client, session).finally(() => client.close());
     await check("Session", "the session", async () => checkSession(session));
     await check("Agent", "the session's agent", (signal) => checkAgent(client, session, signal));

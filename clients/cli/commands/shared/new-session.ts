@@ -1,35 +1,65 @@
 // The options that describe a new session, for `sessions create` and `shell`, and making one from them.
 import { InvalidArgumentError, Option } from "commander";
 import type { Client, Session } from "#clients/sdk/api.js";
-import { messageOf } from "#lib/base/errors.js";
+import type { Dotfiles, NodeClient } from "#clients/sdk/node/index.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
 import { parseBytes } from "#lib/base/units.js";
 import { note, warn } from "../../console/output.js";
 import { withSessionProgress } from "../../console/progress.js";
+import { blameDefault, defaultsFor } from "../../new-session/apply-defaults.js";
+import { copyDotfiles, readDotfiles } from "../../new-session/dotfiles.js";
+import { envFileOption, type VariableFlags, withEnvFiles } from "./env-files.js";
 import { collectValues, collectVariables, optionParser } from "./option-parsers.js";
 
-export interface NewSessionFlags {
+export interface NewSessionFlags extends VariableFlags {
   name?: string;
   fork?: string;
   repo?: string[];
-  env?: Record<string, string>;
+  dotfiles?: string;
+  noDefaults?: boolean;
   cpus?: number;
   memory?: number;
   disk?: number;
 }
 
 export function newSessionOptions(): Option[] {
+  const noDefaults = new Option("--no-defaults", "leave out the defaults from `netclode config`");
+  // Otherwise commander would set `defaults` to true when the flag is absent, which looks like a flag that was given.
+  noDefaults.negate = false;
   return [
     new Option("--name <name>", "what to call the new session"),
     new Option("--fork <session[@snapshot]>", "start from a copy of that session's files, tools and variables"),
     new Option("--repo <url>", "clone a Git repository into the workspace (repeatable)").argParser(collectValues),
     new Option("--env <K=V>", "set a variable in every shell and command (repeatable)").argParser(collectVariables),
+    envFileOption(),
+    new Option("--dotfiles <dir>", "copy a folder's contents into the home"),
     new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(parseCores),
     new Option("--memory <size>", "memory, such as 4G").argParser(optionParser(parseBytes)),
     new Option("--disk <size>", "size of the home, such as 20G").argParser(optionParser(parseBytes)),
+    noDefaults,
   ];
 }
 
-export async function createSession(client: Client, flags: NewSessionFlags, signal: AbortSignal): Promise<Session> {
+export async function createSession(client: NodeClient, given: NewSessionFlags, signal: AbortSignal): Promise<Session> {
+  // All input is checked first, so that a mistake makes no session.
+  const defaults = await defaultsFor(given);
+  const flags = { ...given, ...defaults, env: await withEnvFiles(given) };
+  let dotfiles: Dotfiles | undefined;
+  try {
+    if (flags.dotfiles) dotfiles = await readDotfiles(client, flags.dotfiles, signal);
+  } catch (error) {
+    throw blameDefault(error, "dotfiles", defaults);
+  }
+
+  const session = await startSession(client, flags, signal).catch((error: unknown) => {
+    throw hasReason(error, "session-not-found", "not-found") ? blameDefault(error, "fork", defaults) : error;
+  });
+
+  if (dotfiles) await copyDotfiles(client, session, dotfiles, signal);
+  return session;
+}
+
+async function startSession(client: Client, flags: NewSessionFlags, signal: AbortSignal): Promise<Session> {
   const { name, fork, repo: repos, env, cpus, memory, disk } = flags;
   let starting: Session | undefined;
   try {
