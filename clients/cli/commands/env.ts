@@ -73,8 +73,6 @@ function setVariables(ref: string, words: string[], flags: { envFile?: string[] 
     const variables = await withEnvFiles({ ...flags, env });
     await client.env.set(ref, variables, { signal });
     const names = Object.keys(variables);
-    note(
-      names.length > 0 ? `Set ${names.join(", ")}. ${ONLY_LATER}` : "The file has no variables, so nothing changed.",
-    );
+    if (names.length > 0) note(`Set ${names.join(", ")}. ${ONLY_LATER}`);
   });
 }

@@ -1,6 +1,8 @@
 // The two steps of --dotfiles: reading the folder before the session is made, and copying it afterwards.
+import { join } from "node:path";
 import type { Dotfiles, NodeClient, Session } from "#clients/sdk/node/index.js";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { shellWord } from "#lib/base/shell-word.js";
 import { warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
 import { expandHome } from "./default-keys.js";
@@ -27,11 +29,12 @@ export async function copyDotfiles(
   const { name } = session;
   try {
     const { kept } = await withProgress("Copying dotfiles", () => client.copyDotfiles(session, dotfiles, { signal }));
-    if (kept.length === 0) return;
+    const [first] = kept;
+    if (first === undefined) return;
     const more = kept.length > MAX_NAMED_FILES ? ` and ${kept.length - MAX_NAMED_FILES} more` : "";
-    warn(
-      `Session ${name} keeps its own ${kept.slice(0, MAX_NAMED_FILES).join(", ")}${more}, in place of your dotfiles.`,
-    );
+    const named = kept.slice(0, MAX_NAMED_FILES).join(", ");
+    const copy = ["netclode", "cp", join(dotfiles.folder, first), `${name}:~/${first}`].map(shellWord).join(" ");
+    warn(`Session ${name} keeps its own ${named}${more}, in place of your dotfiles. To overwrite one: ${copy}`);
   } catch (error) {
     const outcome = `Session ${name} was made, but may lack some of your dotfiles. Use it as it is, or delete it with \`netclode sessions delete ${name}\`.`;
     // An interruption is reported by its exit code alone.

@@ -61,6 +61,7 @@ export function parseEnvFile(text: string, path: string, warn: Warn): Record<str
     variables.set(name, parsed.VALUE ?? "");
     index += value.split("\n").length;
   }
+  if (variables.size === 0) warn(`${path} has no variables.`);
   return Object.fromEntries(variables);
 }
 

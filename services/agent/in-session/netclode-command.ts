@@ -68,8 +68,9 @@ case $1 in
 esac
 
 # NODE_OPTIONS is meant for the user's own Node. The CLI puts it back for what it passes on.
+# The -- keeps Node from acting on an --env-file among the arguments.
 set -- ${shellWord(socket)} "$netclode_next" "$NODE_OPTIONS" "$@"
 unset NODE_OPTIONS
-exec ${shellWord(process.execPath)} ${shellWord(CLI)} "$@"
+exec ${shellWord(process.execPath)} -- ${shellWord(CLI)} "$@"
 `;
 }
