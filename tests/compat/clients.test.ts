@@ -50,9 +50,9 @@ describe("the server of the first release", () => {
     expect(await host.json("sessions", "get", "admin/api")).toMatchObject({ name: "api", status: "ready" });
   });
 
-  test("is refused activity, commands in terminals, jobs and notifications, and lists sessions without them", async () => {
+  test("is refused activity, commands in terminals, jobs, notifications and variables, and lists sessions without them", async () => {
     const host = await serverOf(first);
-    const { sessions, terminals, jobs, notifications } = host.client();
+    const { sessions, terminals, jobs, notifications, env } = host.client();
     expect(await sessions.create({ name: "api" })).toMatchObject({ activity: null });
     for (const call of [
       () => sessions.waitFor(),
@@ -61,6 +61,8 @@ describe("the server of the first release", () => {
       () => terminals.attach("api", { command: ["true"], onOutput() {} }),
       () => jobs.list("api"),
       () => notifications.list(),
+      () => env.list("api"),
+      () => env.set("api", { A: "1" }),
     ]) {
       await expect(call()).rejects.toMatchObject({
         reason: "unsupported",

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isAlive } from "#lib/host/process-identity.js";
+import { scratchFolder } from "../suites/cp.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { installed, RELEASES, TODAY, using } from "./support/builds.js";
 import { manage } from "./support/cli-script.js";
@@ -50,12 +51,13 @@ describe.each(RELEASES)("after $name", (release) => {
     const old = using(release, host);
     const id = await old.ok("sessions", "create");
     await old.ok("server", "stop");
-    const { sessions, terminals, jobs } = host.client();
+    const { sessions, terminals, jobs, env } = host.client();
     for (const call of [
       () => sessions.waitFor({ sessions: [id] }),
       () => terminals.attach(id, { command: ["true"], onOutput() {} }),
       () => terminals.notify(id, "Look"),
       () => jobs.run(id, ["true"]),
+      () => env.set(id, { REFUSED: "1" }),
     ]) {
       await expect(call()).rejects.toMatchObject({
         reason: "unsupported",
@@ -63,10 +65,20 @@ describe.each(RELEASES)("after $name", (release) => {
       });
     }
     expect(await terminals.list(id, { all: true })).toEqual([]);
+    expect(await env.list(id)).toEqual([]);
 
     await sessions.pause(id);
     await terminals.start(id, { command: ["false"] });
     expect(await sessions.waitFor({ sessions: [id] })).toMatchObject({ activity: { state: "error" } });
+  });
+
+  test("dotfiles replace the shell files that an old agent wrote", async () => {
+    const host = ownLocalHost();
+    await using(release, host).ok("server", "start");
+    const dotfiles = scratchFolder();
+    dotfiles.sh("echo 'export FROM=bashrc' >.bashrc; echo '. ~/.bashrc' >.profile");
+    const id = await host.ok("sessions", "create", "--dotfiles", dotfiles.path);
+    expect(await host.ok("exec", id, "--", "printenv", "FROM")).toBe("bashrc");
   });
 
   test("today's control plane pauses an old agent that is idle", async () => {
