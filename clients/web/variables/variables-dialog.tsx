@@ -1,0 +1,82 @@
+// A session's variables, which can be set and removed here. The server never tells their values.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Session } from "#clients/sdk/index.js";
+import { useApp } from "../context.js";
+import { questionsAbout } from "../shared/session-actions.js";
+import { Dialog, DoneAction } from "../ui/dialog.js";
+import { Field } from "../ui/field.js";
+import { useSubmit } from "../ui/form.js";
+import { Loading, Problem } from "../ui/notices.js";
+import { useReloaded } from "../ui/use-loaded.js";
+
+const VALUE_IS_LOST = "Its present value cannot be brought back.";
+
+interface PartProps {
+  session: Session;
+  onChange(): void;
+}
+
+export function VariablesDialog({ session, onClose }: { session: Session; onClose(): void }): VNode {
+  const { client } = useApp();
+  const { value: names, problem, reload } = useReloaded((signal) => client.env.list(session, { signal }), [session.id]);
+  return (
+    <Dialog title={`Variables of ${session.name}`} onClose={onClose}>
+      <p class="hint">A change reaches the shells and commands that start after it. Values are never shown.</p>
+      <Problem text={problem} />
+      {!names && !problem && <Loading text="Loading…" />}
+      {names?.length === 0 && <p>There are no variables.</p>}
+      <ul class="items">
+        {names?.map((name) => (
+          <VariableRow key={name} session={session} name={name} onChange={reload} />
+        ))}
+      </ul>
+      {names && <VariableForm session={session} names={names} onChange={reload} />}
+      <DoneAction onClose={onClose} />
+    </Dialog>
+  );
+}
+
+function VariableRow({ session, name, onChange }: PartProps & { name: string }): VNode {
+  const app = useApp();
+  const { submit, isBusy, problem } = useSubmit(async () => {
+    const question = { title: `Remove ${name}?`, text: VALUE_IS_LOST, action: "Remove", isDangerous: true };
+    if (await questionsAbout(app, session).ask(question)) await app.client.env.unset(session, [name]).finally(onChange);
+  });
+  return (
+    <li>
+      <div>
+        <strong>{name}</strong>
+        <Problem text={problem} />
+      </div>
+      <button type="button" class="button" aria-label={`Remove ${name}`} disabled={isBusy} onClick={submit}>
+        Remove
+      </button>
+    </li>
+  );
+}
+
+function VariableForm({ session, names, onChange }: PartProps & { names: string[] }): VNode {
+  const app = useApp();
+  const [typedName, setName] = useState("");
+  const [value, setValue] = useState("");
+  const { submit, isBusy, problem } = useSubmit(async () => {
+    const name = typedName.trim();
+    const question = { title: `Replace ${name}?`, text: VALUE_IS_LOST, action: "Replace" };
+    if (names.includes(name) && !(await questionsAbout(app, session).ask(question))) return;
+    // A change may be stored although the call fails, so the list is loaded again either way.
+    await app.client.env.set(session, { [name]: value }).finally(onChange);
+    setName("");
+    setValue("");
+  });
+  return (
+    <form class="variable-form" onSubmit={submit}>
+      <Field label="Name" placeholder="API_KEY" value={typedName} onChange={setName} isRequired />
+      <Field label="Value" value={value} onChange={setValue} isMultiline />
+      <Problem text={problem} />
+      <button type="submit" class="button primary" disabled={isBusy}>
+        Set variable
+      </button>
+    </form>
+  );
+}
