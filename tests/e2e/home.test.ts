@@ -68,6 +68,22 @@ test("a default applies until a flag, --no-defaults or `config unset` says other
   expect(await user.json("config", "list")).toEqual([]);
 });
 
+test("a default fork gets the source's files and newer dotfiles, but keeps one that was changed there", async () => {
+  const { path, sh, user, client, inSession } = newUser();
+  sh("mkdir dotfiles; echo '# one' | tee dotfiles/.bashrc dotfiles/.inputrc");
+  await user.ok("config", "set", "dotfiles", join(path, "dotfiles"));
+  await inSession(await user.ok("sessions", "create", "--name", "base"), "echo '# installer' >>~/.bashrc");
+  expect(await user.run(["config", "set", "fork", "base@none"])).toMatchObject(failure(/no snapshot "none"/));
+  await user.ok("config", "set", "fork", "base");
+  sh("echo '# two' | tee dotfiles/.bashrc dotfiles/.inputrc");
+  const { stdout, stderr } = await user.run(["sessions", "create", "--name", "copy"]);
+  expect(stderr).toMatch(/keeps its own \.bashrc,.*netclode cp .*copy:~\/\.bashrc/);
+  expect(await inSession(stdout.trim(), "cat ~/.bashrc ~/.inputrc")).toBe("# one\n# installer\n# two\n");
+
+  await client.sessions.delete("base");
+  expect(await user.run(["sessions", "create"])).toMatchObject(failure(/"base" is your default for --fork/));
+});
+
 test("defaults of format 1 open, and a bad value, a damaged file or a newer one changes nothing", async () => {
   const { user, defaultsPath } = newUser();
   copyFileSync(packagePath("tests/fixtures/defaults-1.json"), defaultsPath);

@@ -1,6 +1,7 @@
 // The defaults that `netclode config` keeps. Each key is also the name of the flag that it stands in for.
 import { homedir } from "node:os";
 import type { NodeClient } from "#clients/sdk/node/index.js";
+import { NetclodeError } from "#lib/base/errors.js";
 import { warn } from "../console/output.js";
 
 interface DefaultKey {
@@ -14,9 +15,11 @@ export const DEFAULT_KEYS = {
   fork: {
     description: "SESSION[@SNAPSHOT] to start from",
     async check(value, client, signal) {
-      // The name of an owner may hold an @ too.
-      await client.sessions.get(value.replace(/@[^@/]*$/, ""), { signal });
-      return value;
+      const { readForkSource } = await import("#clients/sdk/fork-source.js");
+      const { session, snapshot } = readForkSource(value);
+      await client.sessions.get(session, { signal });
+      if (snapshot) await requireSnapshot(client, session, snapshot, signal);
+      return value.trim();
     },
   },
   dotfiles: {
@@ -31,6 +34,13 @@ export type DefaultName = keyof typeof DEFAULT_KEYS;
 export type Defaults = Partial<Record<DefaultName, string>>;
 
 export const DEFAULT_NAMES = Object.keys(DEFAULT_KEYS) as DefaultName[];
+
+async function requireSnapshot(client: NodeClient, session: string, name: string, signal: AbortSignal): Promise<void> {
+  const snapshots = await client.snapshots.list(session, { signal });
+  if (snapshots.some((snapshot) => snapshot.name.toLowerCase() === name.toLowerCase())) return;
+  const message = `Session ${session} has no snapshot "${name}". See \`netclode snapshots list ${session}\`.`;
+  throw new NetclodeError("not-found", message);
+}
 
 /** No shell expands the ~ in `--dotfiles=~/dotfiles`, in quotes, or in a file. */
 export function expandHome(path: string): string {

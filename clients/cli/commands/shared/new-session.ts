@@ -46,13 +46,14 @@ export async function createSession(client: NodeClient, given: NewSessionFlags, 
   const flags = { ...given, ...defaults, env: await withEnvFiles(given) };
   let dotfiles: Dotfiles | undefined;
   try {
-    if (flags.dotfiles) dotfiles = await readDotfiles(client, flags.dotfiles, signal);
+    if (flags.dotfiles !== undefined) dotfiles = await readDotfiles(client, flags.dotfiles, signal);
   } catch (error) {
     throw blameDefault(error, "dotfiles", defaults);
   }
 
   const session = await startSession(client, flags, signal).catch((error: unknown) => {
-    throw hasReason(error, "session-not-found", "not-found") ? blameDefault(error, "fork", defaults) : error;
+    const mayBeForksFault = hasReason(error, "session-not-found", "not-found", "unsupported");
+    throw mayBeForksFault ? blameDefault(error, "fork", defaults) : error;
   });
 
   if (dotfiles) await copyDotfiles(client, session, dotfiles, signal);
