@@ -15,6 +15,7 @@ import { addReflection } from "./api/reflection.js";
 import { addSessionService } from "./api/session-service.js";
 import { addSnapshotService } from "./api/snapshot-service.js";
 import { addTokenService } from "./api/token-service.js";
+import { addVariableService } from "./api/variable-service.js";
 import { Tokens } from "./auth/tokens.js";
 import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
@@ -76,6 +77,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, { backend, sessions, activities, agents });
   addSnapshotService(router, { backend, sessions, log });
+  addVariableService(router, { sandboxes, sessions, agents });
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addNotificationService(router, notifier);
   addRelay(router, { sessions, agents, log });

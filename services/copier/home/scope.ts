@@ -15,7 +15,7 @@ export interface Scope {
   options: string[];
 }
 
-export const WHOLE_HOME: Scope = { path: "", shownFrom: "", options: ["--home"] };
+const WHOLE_HOME: Scope = { path: "", shownFrom: "", options: ["--home"] };
 
 /** `homes` are the absolute paths by which the user may know the home. */
 export function parseScope({ path, home }: { path: string; home: boolean }, homes: string[]): Scope {

@@ -19,6 +19,7 @@ import {
   type Sandboxes,
   type Setup,
   stillForking,
+  type VariablesChange,
 } from "../sandboxes.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
 import { LocalCopiers } from "./local-copiers.js";
@@ -132,6 +133,12 @@ export class LocalSandboxes implements Sandboxes {
   async readSetup(id: string): Promise<Setup> {
     const { repos, env } = this.require(id).record;
     return { repos, env: Object.fromEntries(env) };
+  }
+
+  changeVariables(id: string, change: VariablesChange): Promise<void> {
+    return this.change(id, (session) =>
+      session.update({ env: Object.entries(change(Object.fromEntries(session.record.env))) }),
+    );
   }
 
   markPrepared(id: string, boot: string, warning: string): Promise<void> {
