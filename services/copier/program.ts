@@ -1,6 +1,7 @@
 // Runs restic or cp, and reads what it prints line by line.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
@@ -13,7 +14,7 @@ export interface ProgramOptions {
   cwd?: string;
   env?: Record<string, string>;
   signal?: AbortSignal | undefined;
-  /** Says of each line of the standard error whether it does no harm. Any other line then fails the run. */
+  /** Says of each line of the standard error whether it does no harm. Any other line then ends the run. */
   isHarmless?(line: string): boolean;
   /** The exit code by which the program says that it went on past some faults. */
   partialExitCode?: number;
@@ -33,12 +34,15 @@ export async function* linesOf(program: string, args: string[], options: Program
     child.kill("SIGKILL");
   };
   const stopListening = onAbort(signal, stop);
+  const failure = (cause: string): NetclodeError =>
+    new NetclodeError("failed", `${basename(program)} failed: ${printable(cause, 400)}`);
   let firstFault = "";
   createInterface(child.stderr).on("line", (line) => {
     if (isHarmless?.(line)) return;
     firstFault ||= line;
-    // Both programs would go on for a long time, and fail at each file.
+    // Both programs would go on for a long time, trying again or failing at each file.
     if (DISK_FULL.test(line)) stop(diskIsFull());
+    else if (isHarmless) stop(failure(line));
   });
   try {
     for await (const line of createInterface(child.stdout)) {
@@ -54,10 +58,8 @@ export async function* linesOf(program: string, args: string[], options: Program
     await closed;
   }
   if (stopReason) throw stopReason;
-  const hasFinished = child.exitCode === 0 || child.exitCode === partialExitCode;
-  if (hasFinished && !(isHarmless && firstFault)) return;
-  const cause = child.signalCode ? "it was killed, perhaps for lack of memory" : printable(firstFault, 400);
-  throw new NetclodeError("failed", `${program.split("/").at(-1)} failed: ${cause}`);
+  if (child.exitCode === 0 || child.exitCode === partialExitCode) return;
+  throw failure(child.signalCode ? "it was killed, perhaps for lack of memory" : firstFault);
 }
 
 /** Runs the program to its end, and returns its standard output. */

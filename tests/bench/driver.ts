@@ -6,7 +6,8 @@ export const PROMPT = "$ ";
 const TIMEOUT_MS = 120_000;
 
 export class Driver {
-  readonly exited: Promise<unknown>;
+  readonly exited: Promise<number>;
+  readonly pid: number;
   /** Bytes a millisecond at which it reads, or zero for as fast as it can. */
   readRate = 0;
   private readonly pty;
@@ -15,7 +16,8 @@ export class Driver {
 
   constructor([program, ...args]: string[], env: NodeJS.ProcessEnv) {
     this.pty = spawn(program, args, { env, cols: 120, rows: 40, name: "xterm-256color", encoding: null });
-    this.exited = new Promise((resolve) => this.pty.onExit(resolve));
+    this.exited = new Promise((resolve) => this.pty.onExit(({ exitCode }) => resolve(exitCode)));
+    this.pid = this.pty.pid;
     this.pty.onData((data: Buffer) => {
       this.match(data);
       if (this.readRate > 0) this.throttle(data.length);

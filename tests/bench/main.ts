@@ -2,13 +2,15 @@
 import { cpus, totalmem } from "node:os";
 import { activityParts } from "./activity.js";
 import { resourceParts } from "./resources.js";
+import { measureTenfoldHome, snapshotParts } from "./snapshots.js";
 import { terminalParts } from "./terminal.js";
 import { Testbed } from "./testbed.js";
 import { transferParts } from "./transfer.js";
 
-const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...activityParts, ...resourceParts };
+const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...snapshotParts, ...activityParts, ...resourceParts };
 const PARTS = {
   ...LOCAL_PARTS,
+  "snapshots-tenfold": measureTenfoldHome,
   baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),
   cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),
 };

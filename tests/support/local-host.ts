@@ -1,7 +1,7 @@
 // A real local control plane in a scratch folder, whose sessions are ended and deleted with it.
 import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { LocalServer } from "#clients/sdk/node/endpoints/local-server.js";
 import { isAlive, signalProcess } from "#lib/host/process-identity.js";
@@ -44,6 +44,18 @@ export class LocalHost extends User {
       .filter((pid) => attempt(() => readlinkSync(`/proc/${pid}/fd/1`))?.startsWith(`${this.home}/`))
       .flatMap((pid) => attempt(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim()) ?? [])
       .filter((command) => command === "netclode-agent" || command.includes(" --session "));
+  }
+
+  /** The sessions' folders, and whatever process has one in its command, its variables, its output or its mounts. */
+  remains() {
+    const mark = `${basename(this.home)}/sessions/`;
+    const processes = readdirSync("/proc").flatMap((pid) => {
+      const read = (name: string) => readFileSync(`/proc/${pid}/${name}`, "latin1");
+      const output = () => readlinkSync(`/proc/${pid}/fd/1`);
+      const traces = attempt(() => [read("cmdline"), read("environ"), read("mountinfo"), output()]);
+      return traces?.join().includes(mark) ? [`${pid}: ${traces[0]}`] : [];
+    });
+    return [...processes, ...readdirSync(join(this.home, "sessions"))];
   }
 
   log() {

@@ -39,3 +39,16 @@ export function agentPid(host: { sandboxProcess(id: string): { pid: number; isol
   };
   return Number(readdirSync("/proc").find(isChild));
 }
+
+/** The copiers of the local sessions under `stateDir`, or of just one of them. The bubblewraps around them are left out. */
+export function copierPids(stateDir: string, id = "") {
+  return readdirSync("/proc").flatMap((pid) => {
+    try {
+      const [, script, ...flags] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+      const isCopier = script.endsWith("/copier/main.js");
+      return isCopier && flags.join(" ").includes(`--folder ${stateDir}/sessions/${id}`) ? [Number(pid)] : [];
+    } catch {
+      return [];
+    }
+  });
+}

@@ -1,0 +1,214 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { findChanges, hasChanged } from "./home/changes.js";
+import { parseScope } from "./home/scope.js";
+import { restore } from "./restore.js";
+import { RestoreMarker } from "./store/restore-marker.js";
+import { openVolume } from "./volume.js";
+
+const signal = new AbortController().signal;
+const WORKSPACE = parseScope({ path: "", home: false }, []);
+
+function scratchFolder(parent = tmpdir()) {
+  const path = mkdtempSync(join(parent, "ncl-copier-"));
+  onTestFinished(() => void execFileSync("sh", ["-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', path]));
+  return path;
+}
+
+async function volumeWithHome(homePath?: string) {
+  const { folder, home, store } = openVolume(scratchFolder(), homePath, "restic");
+  const workspace = join(home, "workspace");
+  mkdirSync(workspace, { recursive: true });
+  await store.clearLeftovers();
+  return {
+    folder,
+    home,
+    store,
+    workspace,
+    take: async () => (await store.take(home, { kind: "named", name: "", signal, onProgress() {} })).snapshot,
+    async restore(snapshot, onBegin = () => {}) {
+      await store.clearLeftovers();
+      return restore(store, home, { snapshot, scope: WORKSPACE, force: false, signal, onProgress() {}, onBegin });
+    },
+    async changesSince({ id }) {
+      const changes = [];
+      const entries = store.restic.entries(id, WORKSPACE.path);
+      await findChanges(home, WORKSPACE, entries, async (path, kind) => void changes.push(`${kind} ${path}`));
+      return changes;
+    },
+  };
+}
+
+/** Few names, so that two trees often share one. Each character stands for one byte. */
+const NAMES = ["a", "a.b", "a b", "A", "*", "[a]", "\\", "-x", "l\nn", "\xc3\xa9", "\xff", "\xfe", "a\xe2\x82"];
+const { tree } = fc.letrec((tie) => ({
+  tree: fc.dictionary(fc.constantFrom(...NAMES), tie("entry"), { maxKeys: 6, depthSize: "small" }),
+  entry: fc.oneof(
+    { maxDepth: 3 },
+    fc.record({ text: fc.constantFrom("", "one", "two"), mode: fc.constantFrom(0o644, 0o755, 0o400) }),
+    fc.record({ link: fc.constantFrom("..", "a", "/nowhere") }),
+    fc.record({ inside: tie("tree"), mode: fc.constantFrom(0o755, 0o555, 0o2770) }),
+  ),
+}));
+
+const pathIn = (folder, name) => Buffer.concat([Buffer.from(folder), Buffer.from(`/${name}`, "latin1")]);
+
+function write(folder, entries) {
+  for (const [name, { text, link, inside, mode }] of Object.entries(entries)) {
+    const path = pathIn(folder, name);
+    if (link) {
+      symlinkSync(link, path);
+      continue;
+    }
+    if (inside) {
+      mkdirSync(path);
+      write(path, inside);
+    } else {
+      writeFileSync(path, text);
+      // With one size and one time, only the ctime tells two files apart.
+      utimesSync(path, 1e9, 1e9);
+    }
+    chmodSync(path, mode);
+  }
+}
+
+function read(folder) {
+  const entryAt = (path) => {
+    const stats = lstatSync(path);
+    const mode = stats.mode & 0o7777;
+    if (stats.isSymbolicLink()) return { link: readlinkSync(path) };
+    return stats.isDirectory() ? { inside: read(path), mode } : { text: readFileSync(path, "utf8"), mode };
+  };
+  return Object.fromEntries(readdirSync(folder, "latin1").map((name) => [name, entryAt(pathIn(folder, name))]));
+}
+
+test.each([
+  ["beside its snapshots", () => undefined],
+  ["on another disk", () => scratchFolder("/dev/shm")],
+])("in a home %s, a restore turns any tree into any other, and its undo turns it back", async (_where, homePath) => {
+  const volume = await volumeWithHome(homePath());
+  const { workspace, store } = volume;
+  const [before, after] = [1, 2].map((seed) => {
+    const trees = fc.sample(fc.noBias(tree), { seed, numRuns: 60 });
+    return Object.fromEntries(trees.map((inside, at) => [at, { inside, mode: 0o755 }]));
+  });
+  write(workspace, before);
+  const snapshot = await volume.take();
+  execFileSync("sh", ["-c", "chmod -R u+w . && rm -rf ./*"], { cwd: workspace });
+  write(workspace, after);
+
+  expect(await volume.restore(snapshot)).toBe("");
+  expect(read(workspace)).toEqual(before);
+  expect(await volume.changesSince(snapshot)).toEqual([]);
+  expect(await volume.restore((await store.list()).at(-1))).toBe("");
+  expect(read(workspace)).toEqual(after);
+});
+
+test("a restore leaves files that are the same untouched, and keeps what was written after its undo snapshot", async () => {
+  const volume = await volumeWithHome();
+  const file = (name) => join(volume.workspace, name);
+  for (const name of ["same", "busy", "changed"]) writeFileSync(file(name), "old");
+  const snapshot = await volume.take();
+  const { ino, ctimeMs } = statSync(file("same"));
+  writeFileSync(file("changed"), "new");
+
+  const warning = await volume.restore(snapshot, () => {
+    mkdirSync(file("late"));
+    for (const name of ["busy", "late/file"]) writeFileSync(file(name), "in no snapshot");
+  });
+  expect(warning).toContain("A program wrote to ~/workspace/late/file, ~/workspace/busy during the restore");
+  const contents = ["changed", "busy", "late/file"].map((name) => readFileSync(file(name), "utf8"));
+  expect(contents).toEqual(["old", "in no snapshot", "in no snapshot"]);
+  expect(statSync(file("same"))).toMatchObject({ ino, ctimeMs });
+});
+
+test("a program that keeps swapping a folder for a link leads no restore out of the home", async () => {
+  const volume = await volumeWithHome();
+  const outside = scratchFolder();
+  const names = Array.from({ length: 300 }, (_, at) => `${at}`);
+  const inside = join(volume.workspace, "folder");
+  mkdirSync(inside);
+  for (const name of names) writeFileSync(join(inside, name), "saved");
+  const snapshot = await volume.take();
+  for (const name of names) {
+    for (const folder of [inside, outside]) writeFileSync(join(folder, name), "changed");
+    for (const folder of [inside, outside]) writeFileSync(join(folder, `added-${name}`), "added");
+  }
+  const untouched = read(outside);
+
+  const swap = `const fs = require("fs"); const attempt = (step) => { try { step(); } catch {} };
+    for (let round = 0; round < 1e6; round++) {
+      attempt(() => fs.renameSync("folder", "../aside")); attempt(() => fs.symlinkSync(process.argv[1], "folder"));
+      attempt(() => fs.unlinkSync("folder")); attempt(() => fs.renameSync("../aside", "folder"));
+    }`;
+  let swapper;
+  await volume
+    .restore(snapshot, () => {
+      swapper = spawn(process.execPath, ["-e", swap, outside], { cwd: volume.workspace, stdio: "ignore" });
+      // It is under way before the first file changes.
+      while (existsSync(join(inside, "0")) && !lstatSync(inside, { throwIfNoEntry: false })?.isSymbolicLink());
+    })
+    .finally(() => swapper.kill() && once(swapper, "exit"));
+  expect(read(outside)).toEqual(untouched);
+});
+
+test("damaged data fails a restore before any of it reaches the home, and the way back is recorded", async () => {
+  const volume = await volumeWithHome();
+  const file = join(volume.workspace, "file");
+  writeFileSync(file, Buffer.from(crypto.getRandomValues(new Uint8Array(60_000))));
+  const snapshot = await volume.take();
+  const data = join(volume.store.restic.repository, "data");
+  const packs = readdirSync(data, { recursive: true }).map((name) => join(data, name));
+  rmSync(packs.find((path) => statSync(path).size > 60_000));
+  writeFileSync(file, "new");
+
+  await expect(volume.restore(snapshot)).rejects.toThrow("restic failed");
+  expect(readFileSync(file, "utf8")).toBe("new");
+  expect(new RestoreMarker(volume.store.path).read()).toMatchObject({ undo: "before-restore-1" });
+});
+
+test("histories and a coding agent's own state are not worth an automatic snapshot, and work is", async () => {
+  const { home, store, take } = await volumeWithHome();
+  mkdirSync(join(home, "workspace/.git"));
+  const { id } = await take();
+  const hasChangedAfter = (script) => {
+    execFileSync("sh", ["-c", script], { cwd: home });
+    return hasChanged(home, store.restic.entries(id, ""));
+  };
+  const chatter = "mkdir .claude; touch .claude/transcript .claude.json.backup .bash_history workspace/.git/index";
+  expect(await hasChangedAfter(chatter)).toBe(false);
+  expect(await hasChangedAfter("touch workspace/.claude")).toBe(true);
+});
+
+test("restic's own check accepts the repository after a snapshot has been deleted", async () => {
+  const { workspace, store, take } = await volumeWithHome();
+  writeFileSync(join(workspace, "file"), "one");
+  const first = await take();
+  writeFileSync(join(workspace, "file"), "two");
+  await take();
+  await store.delete([first]);
+  const env = { PATH: process.env.PATH, RESTIC_REPOSITORY: store.restic.repository, RESTIC_PASSWORD: "netclode" };
+  expect(execFileSync("restic", ["--no-cache", "check", "--read-data"], { env, encoding: "utf8" })).toContain(
+    "no errors were found",
+  );
+  expect((await store.list()).map(({ name }) => name)).toEqual(["snapshot-2"]);
+});
