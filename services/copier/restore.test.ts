@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
@@ -160,7 +160,7 @@ test("a program that keeps swapping a folder for a link leads no restore out of 
       attempt(() => fs.renameSync("folder", "../aside")); attempt(() => fs.symlinkSync(process.argv[1], "folder"));
       attempt(() => fs.unlinkSync("folder")); attempt(() => fs.renameSync("../aside", "folder"));
     }`;
-  let swapper;
+  let swapper: ChildProcess;
   await volume
     .restore(snapshot, () => {
       swapper = spawn(process.execPath, ["-e", swap, outside], { cwd: volume.workspace, stdio: "ignore" });
