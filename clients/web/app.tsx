@@ -1,4 +1,5 @@
 // Chooses the screen, and makes the SDK client for a user who is signed in.
+import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { connect } from "#clients/sdk/index.js";
@@ -6,11 +7,16 @@ import { useSignedOutTitle } from "./activity/use-title.js";
 import { AppContext, type PageContext, type SignedInContext } from "./context.js";
 import { BrowserPush, unsubscribeBrowser } from "./notifications/browser-push.js";
 import { followPush } from "./notifications/follow-push.js";
+import type { Route } from "./router.js";
+import { CreateDialog } from "./session-list/create-dialog.js";
 import { ListPage } from "./session-list/list-page.js";
 import { SessionPage } from "./session-page/session-page.js";
 import { LiveSessions } from "./shared/live-sessions.js";
 import type { Account, SignIn } from "./sign-in/account.js";
 import { SignInPage } from "./sign-in/sign-in-page.js";
+import { announceElsewhere } from "./snapshots/snapshot-actions.js";
+import { SnapshotTasks } from "./snapshots/snapshot-tasks.js";
+import { SnapshotsPage } from "./snapshots/snapshots-page.js";
 import { Loading } from "./ui/notices.js";
 import { QuestionDialog } from "./ui/questions.js";
 import { ToastArea } from "./ui/toasts.js";
@@ -48,7 +54,9 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
   const app = useMemo((): SignedInContext => {
     const client = connect({ url: page.account.url, token });
     const sessions = new LiveSessions(client, () => page.account.expire(token));
-    return { ...page, client, user, sessions, push: new BrowserPush(client, signIn) };
+    const push = new BrowserPush(client, signIn);
+    const snapshotTasks = new SnapshotTasks(client, (session, outcome) => announceElsewhere(page, session, outcome));
+    return { ...page, client, user, sessions, push, snapshotTasks, forking: signal(undefined) };
   }, [page, token, user]);
   useEffect(() => {
     const stopFollowing = app.sessions.follow(app.isVisible);
@@ -59,10 +67,19 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
       app.client.close();
     };
   }, [app]);
-  const { session } = page.router.route.value;
+  const fork = app.forking.value;
+  const closeFork = (): void => {
+    app.forking.value = undefined;
+  };
   return (
     <AppContext.Provider value={app}>
-      {session ? <SessionPage key={session} reference={session} /> : <ListPage />}
+      {screenFor(page.router.route.value)}
+      {fork && <CreateDialog fork={fork} onClose={closeFork} />}
     </AppContext.Provider>
   );
+}
+
+function screenFor({ session, snapshots }: Route): VNode {
+  if (snapshots) return <SnapshotsPage key={snapshots} sessionId={snapshots} />;
+  return session ? <SessionPage key={session} reference={session} /> : <ListPage />;
 }

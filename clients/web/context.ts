@@ -1,13 +1,14 @@
 // What every part of the page shares.
-import type { ReadonlySignal } from "@preact/signals";
+import type { ReadonlySignal, Signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Client } from "#clients/sdk/index.js";
+import type { Client, Session, Snapshot } from "#clients/sdk/index.js";
 import type { BrowserPush } from "./notifications/browser-push.js";
 import type { Preferences } from "./preferences.js";
 import type { Router } from "./router.js";
 import type { LiveSessions } from "./shared/live-sessions.js";
 import type { Account } from "./sign-in/account.js";
+import type { SnapshotTasks } from "./snapshots/snapshot-tasks.js";
 import type { Questions } from "./ui/questions.js";
 import type { Toasts } from "./ui/toasts.js";
 
@@ -32,6 +33,15 @@ export interface SignedInContext extends PageContext {
   user: string;
   sessions: LiveSessions;
   push: BrowserPush;
+  snapshotTasks: SnapshotTasks;
+  /** Set while the form for a fork is open, which it can be over any screen. */
+  forking: Signal<ForkOrigin | undefined>;
+}
+
+export interface ForkOrigin {
+  session: Session;
+  /** Without one, the fork gets the files as they are now. */
+  snapshot?: Snapshot;
 }
 
 export const AppContext = createContext<SignedInContext | undefined>(undefined);

@@ -1,11 +1,14 @@
-// The route: which screen, terminal, file and job are shown. It is kept in the URL's fragment, which no server sees or
-// logs.
+// The route: which screen, terminal, file, job and snapshot are shown. It is kept in the URL's fragment, which no
+// server sees or logs.
 import { batch, signal } from "@preact/signals";
 import { signInCodeOf } from "#lib/urls/sign-in-link.js";
 
-const FIELDS = ["session", "terminal", "files", "file", "jobs", "job"] as const;
+const FIELDS = ["session", "terminal", "files", "file", "jobs", "job", "snapshots", "snapshot"] as const;
 
-/** `files` is set while the explorer is open, and `file` while it shows one. `jobs` and `job` are the same. */
+/**
+ * `files` is set while the explorer is open, and `file` while it shows one. `jobs` and `job` are the same, and so are
+ * `snapshots` and `snapshot`. `snapshots` holds a session's id, since they can be opened from the list too.
+ */
 export type Route = Partial<Record<(typeof FIELDS)[number], string | undefined>>;
 
 export class Router {
@@ -95,6 +98,6 @@ function routeOf(hash: string): Route {
   return Object.fromEntries(FIELDS.map((name) => [name, fields.get(name) || undefined]));
 }
 
-function depthOf({ session, files, file, jobs, job }: Route): number {
-  return [session, files, file, jobs, job].filter(Boolean).length;
+function depthOf({ session, files, file, jobs, job, snapshots, snapshot }: Route): number {
+  return [session, files, file, jobs, job, snapshots, snapshot].filter(Boolean).length;
 }

@@ -1,9 +1,9 @@
-// The form for a new session. Every field is optional.
+// The form for a new session, or for a fork of one. Every field is optional.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { CreateOptions } from "#clients/sdk/index.js";
-import { NetclodeError } from "#lib/base/errors.js";
-import { useApp } from "../context.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { type ForkOrigin, useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
 import { Field, type FieldProps } from "../ui/field.js";
 import { FormActions, useSubmit } from "../ui/form.js";
@@ -11,23 +11,42 @@ import { Problem } from "../ui/notices.js";
 
 const BLANK = { name: "", repos: "", env: "", cpus: "", memory: "", disk: "" };
 
-export function CreateDialog({ onClose }: { onClose(): void }): VNode {
-  const { client, sessions, router } = useApp();
+export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): void }): VNode {
+  const { client, sessions, router, toasts } = useApp();
   const [form, setForm] = useState(BLANK);
   const bind = (name: keyof typeof BLANK): Pick<FieldProps, "value" | "onChange"> => ({
     value: form[name],
     onChange: (value) => setForm((before) => ({ ...before, [name]: value })),
   });
   const { submit, isBusy, problem } = useSubmit(async () => {
-    const session = await client.sessions.create({ ...readForm(form), wait: false });
+    const session = await client.sessions.create({ ...readForm(form), fork, wait: false });
     sessions.add(session);
-    router.go({ session: session.id });
+    onClose();
+    router.jump({ session: session.id });
+    if (!fork) return;
+    // The control plane deletes a fork that fails, so its page cannot go on showing why.
+    client.sessions.ready(session).catch((error: unknown) => {
+      if (hasReason(error, "session-failed")) toasts.failUntilDismissed(error.message);
+    });
   });
+  const action = fork ? "Fork" : "Create";
   return (
-    <Dialog title="New session" onClose={onClose}>
+    <Dialog title={fork ? `Fork ${fork.session.name}` : "New session"} onClose={onClose}>
       <form onSubmit={submit}>
         <Field label="Name" placeholder="Chosen for you if empty" {...bind("name")} />
-        <Field label="Repositories to clone" placeholder="Git URLs, one on each line" isMultiline {...bind("repos")} />
+        {fork ? (
+          <p class="hint">
+            The new session gets a copy of the variables, and of the files and tools as they{" "}
+            {fork.snapshot ? `were in ${fork.snapshot.name}` : "are now"}. After that the two are independent.
+          </p>
+        ) : (
+          <Field
+            label="Repositories to clone"
+            placeholder="Git URLs, one on each line"
+            isMultiline
+            {...bind("repos")}
+          />
+        )}
         <details>
           <summary>Variables and size</summary>
           <Field label="Variables" placeholder="NAME=value, one on each line" isMultiline {...bind("env")} />
@@ -38,7 +57,7 @@ export function CreateDialog({ onClose }: { onClose(): void }): VNode {
           </div>
         </details>
         <Problem text={problem} />
-        <FormActions action={isBusy ? "Creating…" : "Create"} isBusy={isBusy} onCancel={onClose} />
+        <FormActions action={isBusy ? "Creating…" : action} isBusy={isBusy} onCancel={onClose} />
       </form>
     </Dialog>
   );

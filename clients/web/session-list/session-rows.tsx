@@ -8,7 +8,8 @@ import { ActivityStatus } from "../activity/activity-mark.js";
 import { isJob, routeToActivity, sessionsNeeding } from "../activity/attention.js";
 import { useApp } from "../context.js";
 import { hrefOf } from "../router.js";
-import { openSession, sessionActions } from "../shared/session-actions.js";
+import { openSession } from "../shared/session-actions.js";
+import { sessionMenu } from "../shared/session-menu.js";
 import { Status } from "../shared/session-status.js";
 import { Menu } from "../ui/menu.js";
 import { shortTime } from "../ui/time.js";
@@ -57,7 +58,7 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
         )}
         {!message && statusReason && <small>{statusReason}</small>}
       </a>
-      <Menu label={`Actions for ${name}`} items={sessionActions(app, session)}>
+      <Menu label={`Actions for ${name}`} items={sessionMenu(app, session)}>
         <p class="menu-note">{name}</p>
         {message && <p class="menu-note">{message}</p>}
       </Menu>

@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import type { Session } from "#clients/sdk/index.js";
 import { routeToActivity } from "../activity/attention.js";
 import { useApp } from "../context.js";
-import { sessionActions } from "../shared/session-actions.js";
+import { sessionMenu } from "../shared/session-menu.js";
 import { IconButton } from "../ui/icons.js";
 import { Loading, Placeholder } from "../ui/notices.js";
 import { isTouchScreen } from "../ui/viewport.js";
@@ -102,7 +102,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
             view={shownView}
             onSetResumeCommand={() => setSettingResume(true)}
             onCloseTerminal={closeTerminal}
-            sessionItems={sessionActions(app, session)}
+            sessionItems={sessionMenu(app, session, " session")}
           />
         </SessionHeader>
         <TabStrip tabs={tabs} activities={session.activities} onReturn={() => view?.terminal.focus()}>

@@ -4,7 +4,9 @@ import { useMemo, useRef } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
 import { useTitle } from "../activity/use-title.js";
 import { AppContext, useApp } from "../context.js";
-import { questionsAbout, resume, sessionActions } from "../shared/session-actions.js";
+import { MissingSession } from "../shared/missing-session.js";
+import { questionsAbout, resume } from "../shared/session-actions.js";
+import { sessionMenu } from "../shared/session-menu.js";
 import { OfflineBanner } from "../shared/session-status.js";
 import { Menu } from "../ui/menu.js";
 import { Loading, Placeholder } from "../ui/notices.js";
@@ -38,23 +40,11 @@ export function SessionPage({ reference }: { reference: string }): VNode {
   return (
     <div class="page">
       <SessionHeader session={session}>
-        {session && <Menu label="Session menu" items={sessionActions(app, session)} />}
+        {session && <Menu label="Session menu" items={sessionMenu(app, session)} />}
       </SessionHeader>
       <OfflineBanner />
-      <main class="list">{session ? <Stopped session={session} /> : <Missing hasLoaded={all !== undefined} />}</main>
+      <main class="list">{session ? <Stopped session={session} /> : <MissingSession />}</main>
     </div>
-  );
-}
-
-function Missing({ hasLoaded }: { hasLoaded: boolean }): VNode {
-  const { router } = useApp();
-  if (!hasLoaded) return <Loading text="Loading the session…" />;
-  return (
-    <Placeholder title="No such session" text="It was deleted, or belongs to someone else.">
-      <button type="button" class="button" onClick={() => router.go({})}>
-        See all sessions
-      </button>
-    </Placeholder>
   );
 }
 

@@ -37,7 +37,7 @@ export function TerminalMenu({ view, onSetResumeCommand, onCloseTerminal, sessio
       { label: "Close terminal", run: onCloseTerminal },
     );
   }
-  for (const item of sessionItems) items.push({ ...item, label: `${item.label} session` });
+  items.push(...sessionItems);
   return (
     <Menu label="Session menu" items={items}>
       <div class="stepper">

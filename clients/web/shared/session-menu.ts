@@ -1,0 +1,17 @@
+// The items of a session's menu, in the list and on its own page.
+import type { Session } from "#clients/sdk/index.js";
+import type { SignedInContext } from "../context.js";
+import type { MenuItem } from "../ui/menu.js";
+import { sessionActions } from "./session-actions.js";
+
+/** `suffix` follows each verb, for a menu that also has actions on something else. */
+export function sessionMenu(app: SignedInContext, session: Session, suffix = ""): MenuItem[] {
+  const fork = (): void => {
+    app.forking.value = { session };
+  };
+  const actions: MenuItem[] = [{ label: "Fork", run: fork }, ...sessionActions(app, session)];
+  return [
+    { label: "Snapshots", run: () => app.router.change({ snapshots: session.id }) },
+    ...actions.map((item) => ({ ...item, label: item.label + suffix })),
+  ];
+}

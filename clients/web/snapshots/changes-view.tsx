@@ -1,0 +1,98 @@
+// What has changed since one snapshot, with the buttons that put it back.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { PathChange, Session, Snapshot } from "#clients/sdk/index.js";
+import { printable } from "#lib/base/printable.js";
+import { useApp } from "../context.js";
+import { IconButton } from "../ui/icons.js";
+import { Loading, Placeholder, Prose } from "../ui/notices.js";
+import { shortTime } from "../ui/time.js";
+import { useLoaded } from "../ui/use-loaded.js";
+import { askToRestore } from "./snapshot-actions.js";
+import { scopeText } from "./snapshot-tasks.js";
+
+/** An `npm install` adds far more paths than anyone reads, or than a phone can lay out. */
+const MAX_CHANGES = 1_000;
+const THERE_ARE_MORE = "These are the first 1,000. `netclode snapshots diff` lists them all.";
+
+export interface ChangesViewProps {
+  session: Session;
+  snapshot: Snapshot;
+  /** The files are compared again when this changes. */
+  refreshes: number;
+}
+
+export function ChangesView({ session, snapshot, refreshes }: ChangesViewProps): VNode {
+  const app = useApp();
+  const [home, setHome] = useState(false);
+  const [progress, setProgress] = useState("");
+  const { value, problem } = useLoaded(
+    async (signal) => {
+      setProgress("");
+      const changes: PathChange[] = [];
+      for await (const change of app.client.snapshots.diff(session, snapshot, {
+        home,
+        signal,
+        onProgress: setProgress,
+      })) {
+        if (changes.length === MAX_CHANGES) return { changes, hasMore: true };
+        changes.push(change);
+      }
+      return { changes, hasMore: false };
+    },
+    [home, refreshes, app.snapshotTasks.ended.value],
+  );
+  const isBusy = app.snapshotTasks.isBusy(session);
+  const scopeButton = (label: string, isHome: boolean): VNode => (
+    <button type="button" aria-pressed={home === isHome} onClick={() => setHome(isHome)}>
+      {label}
+    </button>
+  );
+  return (
+    <>
+      <div class="changes-head">
+        <p class="hint">Changes since {shortTime(snapshot.createdAt)}</p>
+        <div class="choices">
+          {scopeButton("Workspace", false)}
+          {scopeButton("Whole home", true)}
+        </div>
+        <button
+          type="button"
+          class="button primary"
+          aria-label={`Restore ${scopeText({ home })}`}
+          disabled={isBusy}
+          onClick={() => askToRestore(app, session, { snapshot, home })}
+        >
+          Restore
+        </button>
+      </div>
+      <main class="list">
+        {!value && !problem && <Loading text={progress || "Comparing…"} />}
+        {problem && <Placeholder title="Cannot compare the files" text={problem} />}
+        {value?.changes.length === 0 && <Placeholder title={`Nothing in ${scopeText({ home })} has changed`} />}
+        <ul class="changes" aria-label="Changes">
+          {value?.changes.map(({ path, change }) => (
+            <li key={`${change} ${path}`}>
+              <span class={`change ${change}`}>{change}</span>
+              <span class="path">{printable(path)}</span>
+              {!home && !isBusy && (
+                <IconButton
+                  icon="undo"
+                  label={`Restore ${printable(path)}`}
+                  onClick={() => askToRestore(app, session, { snapshot, path })}
+                />
+              )}
+            </li>
+          ))}
+          {value?.hasMore && (
+            <li class="hint">
+              <p>
+                <Prose text={THERE_ARE_MORE} />
+              </p>
+            </li>
+          )}
+        </ul>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,61 @@
+// What can be done with one snapshot, and the questions that come first.
+import type { Session, Snapshot } from "#clients/sdk/index.js";
+import type { PageContext, SignedInContext } from "../context.js";
+import { questionsAbout } from "../shared/session-actions.js";
+import type { MenuItem } from "../ui/menu.js";
+import { shortTime } from "../ui/time.js";
+import { type Outcome, type Restore, scopeText } from "./snapshot-tasks.js";
+
+/** While a task runs on the session's snapshots, only a fork is offered. */
+export function snapshotActions(app: SignedInContext, session: Session, snapshot: Snapshot): MenuItem[] {
+  const fork: MenuItem = {
+    label: "Fork",
+    run: () => {
+      app.forking.value = { session, snapshot };
+    },
+  };
+  if (app.snapshotTasks.isBusy(session)) return [fork];
+  return [
+    { label: "Restore the workspace", run: () => askToRestore(app, session, { snapshot }) },
+    { label: "Restore the whole home", run: () => askToRestore(app, session, { snapshot, home: true }) },
+    fork,
+    { label: "Delete", isDangerous: true, run: () => askToDelete(app, session, snapshot) },
+  ];
+}
+
+export async function askToRestore(app: SignedInContext, session: Session, restore: Restore): Promise<void> {
+  const { snapshot, path, home = false, force = false } = restore;
+  const sentences = [
+    `This goes back to ${snapshot.name}, from ${shortTime(snapshot.createdAt)}, and removes what was added since.`,
+    force
+      ? "If no snapshot can be taken first, it cannot be undone."
+      : "A snapshot is taken first, so you can undo it.",
+  ];
+  const endsPrograms = home && session.status !== "paused";
+  if (endsPrograms) sentences.push("The session's terminals, and every program in it, will end.");
+  else if (session.status === "ready") sentences.push("Terminals keep running.");
+  const question = {
+    title: `Restore ${path === undefined ? scopeText(restore) : "a part"} of ${session.name}?`,
+    text: sentences.join(" "),
+    ...(path !== undefined && { detail: scopeText(restore) }),
+    action: "Restore",
+    isDangerous: endsPrograms || force,
+  };
+  if (await questionsAbout(app, session).ask(question)) await app.snapshotTasks.restore(session, restore);
+}
+
+async function askToDelete(app: SignedInContext, session: Session, snapshot: Snapshot): Promise<void> {
+  const text = "The session's files stay as they are. This cannot be undone.";
+  const question = { title: `Delete the snapshot ${snapshot.name}?`, text, action: "Delete", isDangerous: true };
+  if (!(await questionsAbout(app, session).ask(question))) return;
+  if (app.router.route.value.snapshot) app.router.change({ snapshot: undefined });
+  await app.snapshotTasks.delete(session, snapshot);
+}
+
+/** Tells a user who has left the session's snapshots how a task there has ended. */
+export function announceElsewhere({ router, toasts }: PageContext, session: Session, outcome: Outcome): void {
+  if (router.route.value.snapshots === session.id) return;
+  const text = [`${session.name}: ${outcome.text}`, ...outcome.warnings].join(" ");
+  if (outcome.kind === "failed") toasts.failUntilDismissed(text);
+  else toasts.info(text);
+}

@@ -1,0 +1,113 @@
+// Takes, restores and deletes snapshots. The work goes on, and its outcome is kept, when the user leaves their screen.
+import { type Signal, signal } from "@preact/signals";
+import type { Client, Session, Snapshot, SnapshotScope } from "#clients/sdk/index.js";
+import { printable } from "#lib/base/printable.js";
+import { errorText } from "../ui/error-text.js";
+
+export interface Restore extends SnapshotScope {
+  snapshot: Snapshot;
+  force?: boolean;
+}
+
+export interface Outcome {
+  kind: "done" | "failed";
+  text: string;
+  warnings: string[];
+  /** The restore that puts the files back as they were before this one. */
+  undo?: Restore | undefined;
+  /** The same restore again, without the snapshot that could not be taken first. */
+  forced?: Restore | undefined;
+}
+
+export type TaskState = { kind: "working"; text: string } | Outcome;
+
+interface Reports {
+  onProgress(text: string): void;
+  onWarning(text: string): void;
+}
+
+/** Runs one task at a time for each session. */
+export class SnapshotTasks {
+  /** How many tasks have ended. What shows snapshots or changes loads them again when this grows. */
+  readonly ended = signal(0);
+  private readonly states = new Map<string, Signal<TaskState | undefined>>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly onEnd: (session: Session, outcome: Outcome) => void,
+  ) {}
+
+  /** The session's present task, or the outcome of its latest. */
+  stateOf({ id }: Session): Signal<TaskState | undefined> {
+    const state = this.states.get(id) ?? signal(undefined);
+    this.states.set(id, state);
+    return state;
+  }
+
+  isBusy(session: Session): boolean {
+    return this.stateOf(session).value?.kind === "working";
+  }
+
+  take(session: Session, name: string | undefined): Promise<void> {
+    return this.run(session, "Taking a snapshot", async (reports) => {
+      const snapshot = await this.client.snapshots.create(session, { name, ...reports });
+      return `Took the snapshot ${snapshot.name}.`;
+    });
+  }
+
+  delete(session: Session, snapshot: Snapshot): Promise<void> {
+    return this.run(session, `Deleting ${snapshot.name}`, async () => {
+      await this.client.snapshots.delete(session, snapshot);
+      return `Deleted ${snapshot.name}.`;
+    });
+  }
+
+  restore(session: Session, restore: Restore): Promise<void> {
+    const { snapshot, path, home, force } = restore;
+    let undo: Restore | undefined;
+    const onUndo = (before: Snapshot): void => {
+      undo = { snapshot: before, path, home };
+    };
+    const work = async (reports: Reports): Promise<string> => {
+      // Without the prefix, a file named "~" would be taken for the home.
+      const scope = { path: path?.startsWith("~") ? `./${path}` : path, home };
+      await this.client.snapshots.restore(session, snapshot, { ...scope, force, onUndo, ...reports });
+      return `Restored ${scopeText(restore)} to ${snapshot.name}.`;
+    };
+    return this.run(session, "Restoring", work, (outcome) => {
+      // The server names the flag exactly when going on without a snapshot would help.
+      const needsForce = outcome.kind === "failed" && !undo && !force && outcome.text.includes("--force");
+      return { ...outcome, undo, forced: needsForce ? { ...restore, force: true } : undefined };
+    });
+  }
+
+  /** `work` resolves to a sentence that says what was done. `addOffers` adds what the user can do next. */
+  private async run(
+    session: Session,
+    firstStep: string,
+    work: (reports: Reports) => Promise<string>,
+    addOffers = (outcome: Outcome): Outcome => outcome,
+  ): Promise<void> {
+    if (this.isBusy(session)) return;
+    const state = this.stateOf(session);
+    const warnings: string[] = [];
+    const onProgress = (text: string): void => {
+      state.value = { kind: "working", text };
+    };
+    onProgress(firstStep);
+    let outcome: Outcome;
+    try {
+      outcome = { kind: "done", text: await work({ onProgress, onWarning: (text) => warnings.push(text) }), warnings };
+    } catch (error) {
+      outcome = { kind: "failed", text: errorText(error), warnings };
+    }
+    state.value = addOffers(outcome);
+    this.ended.value++;
+    this.onEnd(session, outcome);
+  }
+}
+
+export function scopeText({ path, home }: SnapshotScope): string {
+  if (home) return "the whole home";
+  return path === undefined ? "the workspace" : printable(path, 200);
+}
