@@ -32,14 +32,22 @@ export async function printChanges(
 ): Promise<void> {
   const writeBytes = writerTo(process.stdout);
   const write = (text: string): Promise<unknown> => abortable(writeBytes(Buffer.from(text)), signal);
-  await write(json ? `[\n  ${JSON.stringify(first)}` : changeLine(first));
-  for await (const change of rest) await write(json ? `,\n  ${JSON.stringify(change)}` : changeLine(change));
+  await write(json ? `[\n  ${safeJson(first)}` : changeLine(first));
+  for await (const change of rest) await write(json ? `,\n  ${safeJson(change)}` : changeLine(change));
   if (json) await write("\n]\n");
 }
 
 /** A path that holds a control character is quoted, so that it takes one line and cannot pose as another. */
 function changeLine({ path, change }: PathChange): string {
   const isPlain = printable(path, Infinity) === path && !path.startsWith('"');
-  const shown = isPlain ? path : printable(JSON.stringify(path), Infinity);
+  const shown = isPlain ? path : safeJson(path);
   return `${paint(process.stdout, COLOURS[change], change.padEnd(7))}  ${shown}\n`;
+}
+
+/** JSON leaves some characters as they are that a terminal would obey, such as U+009B. This escapes those too. */
+function safeJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[^ -~]/g, (character) => {
+    if (printable(character) === character) return character;
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
 }
