@@ -72,6 +72,22 @@ describe("the server of the first release", () => {
     expect(await terminals.list("api")).toEqual([]);
   });
 
+  test("is refused snapshots, and a fork, of which it would make an empty session", async () => {
+    const host = await serverOf(first);
+    const id = await host.ok("sessions", "create", "--name", "api");
+    for (const line of ["create api", "list api", "diff api v1", "restore api v1", "delete api v1"]) {
+      expect(await host.run(["snapshots", ...line.split(" ")])).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/too old to take snapshots.*netclode server stop/),
+      });
+    }
+    await expect(host.client().sessions.create({ fork: "api" })).rejects.toMatchObject({
+      reason: "unsupported",
+      message: expect.stringMatching(/too old to fork.*netclode server stop/),
+    });
+    expect(await host.json("ls")).toMatchObject([{ id }]);
+  });
+
   test("is not asked to delete by a loose name, which it would do", async () => {
     const host = await serverOf(first);
     const ada = host.with({ NETCLODE_TOKEN: await host.ok("tokens", "create", "ada") });

@@ -10,6 +10,9 @@ import { type Build, RELEASES, TODAY } from "./support/builds.js";
 const REFUSED_BY_OLDER_SERVERS = {
   "DeleteSessionRequest.only_if_never_ready": "guarded-delete",
   "ListTerminalsRequest.all": "terminal-set-up",
+  "CreateSessionRequest.fork": "forks",
+  "ForkSource.session": "forks",
+  "ForkSource.snapshot": "forks",
 };
 
 /** Or else why it does no harm when an older server or agent ignores it. */
