@@ -1,4 +1,6 @@
+import { fromBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
+import { RestoreSnapshotResponseSchema } from "#proto/netclode/v1/snapshot_pb.js";
 import { sessionWith } from "../suites/snapshots.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
@@ -6,6 +8,8 @@ import { PHONE, useBrowser, type WebPage } from "./support/browser.js";
 
 const host = useLocalHost();
 const browser = useBrowser();
+/** What comes before each message in a frame of the WebSocket. */
+const ENVELOPE_BYTES = 5;
 const SMALL_PHONE = { ...PHONE, viewport: { width: 360, height: 640 } };
 
 const changesOn = ({ page }: WebPage) => expect.poll(() => page.locator(".changes li").allTextContents());
@@ -119,4 +123,32 @@ test("a paused session is forked as it is, or as a snapshot has it, and stays pa
   await web.choose("Actions for v1", "Fork");
   await fork("earlier", "old");
   await web.page.getByRole("link", { name: /base\s*paused/ }).waitFor();
+});
+
+test("a restore whose connection breaks says that it may go on, and can be undone", async () => {
+  const { client, id, files } = await sessionWith(host, "echo old >file", { name: "cut" });
+  await client.snapshots.create(id, { name: "old" });
+  await files.sh("echo new >file");
+  const web = await browser.blank();
+  let hasCut = false;
+  await web.page.routeWebSocket(/RestoreSnapshot/, (socket) => {
+    const server = socket.connectToServer();
+    server.onMessage((frame: Buffer) => {
+      socket.send(frame);
+      if (hasCut || !fromBinary(RestoreSnapshotResponseSchema, frame.subarray(ENVELOPE_BYTES)).undo) return;
+      hasCut = true;
+      void socket.close();
+      void server.close();
+    });
+  });
+  await web.page.goto(await host.ok("web", "--no-open"));
+  await web.choose("Actions for cut", "Snapshots");
+  await web.choose("Actions for old", "Restore the workspace");
+  await agree(web, "Restore");
+  await web.sees(/may still go on.*netclode snapshots restore cut /);
+  await expect.poll(() => files.sh("cat file || true")).toBe("old");
+  await web.button("Undo").click();
+  await agree(web, "Restore");
+  await web.sees("Restored the workspace");
+  expect(await files.sh("cat file")).toBe("new");
 });

@@ -35,7 +35,7 @@ export async function askToRestore(app: SignedInContext, session: Session, resto
   if (endsPrograms) sentences.push("The session's terminals, and every program in it, will end.");
   else if (session.status === "ready") sentences.push("Terminals keep running.");
   const question = {
-    title: `Restore ${path === undefined ? scopeText(restore) : "a part"} of ${session.name}?`,
+    title: `Restore ${path === undefined ? scopeText(restore) : "this path"} of ${session.name}?`,
     text: sentences.join(" "),
     ...(path !== undefined && { detail: scopeText(restore) }),
     action: "Restore",

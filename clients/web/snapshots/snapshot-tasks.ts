@@ -1,6 +1,7 @@
 // Takes, restores and deletes snapshots. The work goes on, and its outcome is kept, when the user leaves their screen.
 import { type Signal, signal } from "@preact/signals";
 import type { Client, Session, Snapshot, SnapshotScope } from "#clients/sdk/index.js";
+import { messageOf } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { errorText } from "../ui/error-text.js";
 
@@ -99,7 +100,9 @@ export class SnapshotTasks {
     try {
       outcome = { kind: "done", text: await work({ onProgress, onWarning: (text) => warnings.push(text) }), warnings };
     } catch (error) {
-      outcome = { kind: "failed", text: errorText(error), warnings };
+      // When the connection breaks, the SDK adds a line on what may have happened. `errorText` would drop that.
+      const hasAdvice = messageOf(error).includes("\n");
+      outcome = { kind: "failed", text: hasAdvice ? messageOf(error) : errorText(error), warnings };
     }
     state.value = addOffers(outcome);
     this.ended.value++;
