@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 
-const WORKSPACE = "workspace";
+export const WORKSPACE = "workspace";
 const MAX_PATH_LENGTH = 4096;
 
 export interface Scope {
