@@ -42,13 +42,15 @@ export async function hasChanged(home: string, entries: AsyncGenerator<SavedEntr
   }
 }
 
-/** Whether the two are of one kind, with the same mode and, unless they are folders, the same size and time. */
+/** Whether the two are of one kind, with the same mode and, if they have a content, the same size and time. */
 export function looksSame({ stats }: LiveEntry, saved: SavedEntry): boolean {
   if (typeOf(stats) !== saved.type) return false;
   // A link's mode means nothing.
   if (saved.type !== "symlink" && Number(stats.mode & 0o7777n) !== saved.mode) return false;
   if (saved.type === "file" && Number(stats.size) !== saved.size) return false;
-  return saved.type === "dir" || Math.abs(Number(stats.mtimeNs - saved.mtimeNs)) < TIME_PRECISION_NS;
+  // A FIFO's time changes whenever something passes through it.
+  if (saved.type !== "file" && saved.type !== "symlink") return true;
+  return Math.abs(Number(stats.mtimeNs - saved.mtimeNs)) < TIME_PRECISION_NS;
 }
 
 function changeOf({ live, saved }: Pair): ChangeKind | undefined {
