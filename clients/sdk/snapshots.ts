@@ -6,6 +6,7 @@ import { shellWord } from "#lib/base/shell-word.js";
 import { Heartbeat } from "#lib/rpc/heartbeat.js";
 import { PathChangeKind, SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
 import { refOf, type Session, type SessionRef } from "./session.js";
+import { waitForStatus } from "./session-wait.js";
 import type { Sessions } from "./sessions.js";
 import { nameOf, type Snapshot, type SnapshotRef, toSnapshot } from "./snapshot.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
@@ -129,6 +130,7 @@ export class Snapshots {
     const name = nameFor(user, found);
     const request = { session: found.id, snapshot: nameOf(snapshot), force, ...scope };
     let undo: Snapshot | null = null;
+    let areFilesBack = false;
     try {
       for await (const frame of this.frames(method.restoreSnapshot, request, { signal })) {
         if (frame.undo) {
@@ -138,10 +140,13 @@ export class Snapshots {
         if (frame.progress) onProgress?.(frame.progress);
         if (frame.warning) onWarning?.(frame.warning);
       }
+      areFilesBack = true;
+      if (scope.home) await this.waitUntilStarted(found, options);
       return { undo };
     } catch (error) {
       if (undo) {
-        const state = hasReason(error, "unavailable", "canceled", "timeout") ? "may still go on" : "did not finish";
+        let state = hasReason(error, "unavailable", "canceled", "timeout") ? "may still go on" : "did not finish";
+        if (areFilesBack) state = "itself is complete";
         const command = restoreCommand(name, undo, scope);
         throw withAdvice(error, `The restore ${state}. To put the files back as they were before it: ${command}`);
       }
@@ -156,6 +161,15 @@ export class Snapshots {
     await this.rpc.require("snapshots", { signal });
     const { id } = await this.findExactly(session, signal);
     await this.rpc.call(method.deleteSnapshot, { session: id, snapshot: nameOf(snapshot) }, { signal });
+  }
+
+  /** The control plane resumes a session that it paused for a restore, but does not wait for it. */
+  private async waitUntilStarted(session: Session, { signal, onProgress }: ProgressOptions): Promise<void> {
+    const now = await this.sessions.get(session, { signal });
+    if (now.status !== "starting") return;
+    const report = ({ statusReason }: Session): void =>
+      onProgress?.(statusReason ? `Resuming the session: ${statusReason}` : "Resuming the session");
+    await waitForStatus(this.rpc, "ready", now, { signal, onProgress: report });
   }
 
   private async findExactly(session: SessionRef, signal: AbortSignal | undefined): Promise<Session> {
