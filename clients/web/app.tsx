@@ -20,6 +20,7 @@ import { SnapshotsPage } from "./snapshots/snapshots-page.js";
 import { Loading } from "./ui/notices.js";
 import { QuestionDialog } from "./ui/questions.js";
 import { ToastArea } from "./ui/toasts.js";
+import { VariablesDialog } from "./variables/variables-dialog.js";
 
 export function App({ page }: { page: PageContext }): VNode {
   return (
@@ -56,7 +57,16 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
     const sessions = new LiveSessions(client, () => page.account.expire(token));
     const push = new BrowserPush(client, signIn);
     const snapshotTasks = new SnapshotTasks(client, (session, outcome) => announceElsewhere(page, session, outcome));
-    return { ...page, client, user, sessions, push, snapshotTasks, forking: signal(undefined) };
+    return {
+      ...page,
+      client,
+      user,
+      sessions,
+      push,
+      snapshotTasks,
+      forking: signal(undefined),
+      editingVariables: signal(undefined),
+    };
   }, [page, token, user]);
   useEffect(() => {
     const stopFollowing = app.sessions.follow(app.isVisible);
@@ -75,6 +85,7 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
     <AppContext.Provider value={app}>
       {screenFor(page.router.route.value)}
       {fork && <CreateDialog fork={fork} onClose={closeFork} />}
+      <VariablesDialog />
     </AppContext.Provider>
   );
 }

@@ -36,6 +36,8 @@ export interface SignedInContext extends PageContext {
   snapshotTasks: SnapshotTasks;
   /** Set while the form for a fork is open, which it can be over any screen. */
   forking: Signal<ForkOrigin | undefined>;
+  /** The session whose variables are shown in a dialog, over any screen. */
+  editingVariables: Signal<Session | undefined>;
 }
 
 export interface ForkOrigin {

@@ -9,9 +9,13 @@ export function sessionMenu(app: SignedInContext, session: Session, suffix = "")
   const fork = (): void => {
     app.forking.value = { session };
   };
+  const showVariables = (): void => {
+    app.editingVariables.value = session;
+  };
   const actions: MenuItem[] = [{ label: "Fork", run: fork }, ...sessionActions(app, session)];
   return [
     { label: "Snapshots", run: () => app.router.change({ snapshots: session.id }) },
+    { label: "Variables", run: showVariables },
     ...actions.map((item) => ({ ...item, label: item.label + suffix })),
   ];
 }

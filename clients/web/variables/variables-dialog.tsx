@@ -17,7 +17,16 @@ interface PartProps {
   onChange(): void;
 }
 
-export function VariablesDialog({ session, onClose }: { session: Session; onClose(): void }): VNode {
+export function VariablesDialog(): VNode | null {
+  const { editingVariables } = useApp();
+  const session = editingVariables.value;
+  const close = (): void => {
+    editingVariables.value = undefined;
+  };
+  return session ? <OpenVariablesDialog key={session.id} session={session} onClose={close} /> : null;
+}
+
+function OpenVariablesDialog({ session, onClose }: { session: Session; onClose(): void }): VNode {
   const { client } = useApp();
   const { value: names, problem, reload } = useReloaded((signal) => client.env.list(session, { signal }), [session.id]);
   return (
