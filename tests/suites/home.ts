@@ -118,9 +118,11 @@ export function homeSuite(getUser: () => User) {
         copied: [".config/tool/a"],
         kept: [".edited", ".linked/file", ".made"],
       });
-      const look =
-        "ls elsewhere; cd; ./.run; cat .config/tool/a .edited .made .link; stat -c %a .private; test ! -e .git";
-      expect(await session.sh(look)).toBe("ran\ntwo\none\nmine\nmine\none\n700");
+      expect(await session.sh("ls elsewhere; cd; ./.run; cat .config/tool/a .edited .made .link; test ! -e .git")).toBe(
+        "ran\ntwo\none\nmine\nmine\none",
+      );
+      // On a cluster's volume, each folder also has the set-group-ID bit.
+      expect(await session.sh("stat -c %a ~/.private")).toMatch(/^2?700$/);
     });
   });
 }
