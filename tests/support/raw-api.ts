@@ -22,7 +22,9 @@ export const ALL_METHODS = modules
   .flatMap(Object.values)
   .filter((value) => value.kind === "service")
   .flatMap(({ methods }) => methods);
-export const PUBLIC_METHODS = ALL_METHODS.filter(({ parent }) => parent.name !== "AgentService");
+export const PUBLIC_METHODS = ALL_METHODS.filter(
+  ({ parent }) => !["AgentService", "CopierService"].includes(parent.name),
+);
 
 const TRANSPORTS = {
   connect: (options) => createConnectTransport({ ...options, httpVersion: "2" }),
