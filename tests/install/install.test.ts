@@ -105,3 +105,12 @@ test("without a compiler it installs and reaches a control plane, and says why i
   expect(await shell.run("echo remote")).toBe("remote");
   await expect(run([netclode, "sessions", "create"], { env: local })).rejects.toThrow("Local sessions need node-pty");
 });
+
+test("where env has no -S, as on Alpine, the installed command still starts", async () => {
+  const plainEnv = join(scratch, "env");
+  writeFileSync(plainEnv, '#!/bin/sh\ncase $1 in -*) exit 1 ;; esac\nexec "$@"\n', { mode: 0o755 });
+  const withPlainEnv = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", plainEnv, "/usr/bin/env"];
+  const prefix = mkdtempSync(join(scratch, "prefix-"));
+  await run([...withPlainEnv, "npm", "install", "--global", "--omit=optional", "--prefix", prefix, tarball]);
+  expect(await run([...withPlainEnv, join(prefix, "bin/netclode"), "--version"])).toBe(manifest.version);
+});

@@ -22,7 +22,6 @@ test.each(["required", "off"])(
       },
       remains: () => host.remains(),
     });
-    console.log(outcomes);
     expect(outcomes.join()).toContain("put back");
   },
 );

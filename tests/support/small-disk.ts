@@ -1,4 +1,4 @@
-// Runs the CLI, a control plane and its sessions on a disk of one megabyte.
+// Runs the CLI, a control plane and its sessions on a small disk.
 import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -6,16 +6,16 @@ import { promisify } from "node:util";
 import { ownLocalHost } from "./local-host.js";
 import { NETCLODE } from "./user.js";
 
-/** Runs `script` with NETCLODE_HOME on a disk of 1 MB, where it may mount things. `n` is the CLI. */
-export async function onSmallDisk(script: string) {
+/** Runs `script` with NETCLODE_HOME on a disk of 1 MB, or as given, where it may mount things. `n` is the CLI. */
+export async function onSmallDisk(script: string, { megabytes = 1, variables = {} } = {}) {
   const { env, home } = ownLocalHost();
   const disk = join(home, "small");
   mkdirSync(disk);
   // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
   const namespaces = ["--unshare-user", "--uid", "0", "--cap-add", "ALL", "--unshare-pid", "--die-with-parent"];
-  const mounts = ["--dev-bind", "/", "/", "--proc", "/proc", "--size", "1000000", "--tmpfs", disk];
+  const mounts = ["--dev-bind", "/", "/", "--proc", "/proc", "--size", `${megabytes * 1e6}`, "--tmpfs", disk];
   const options = {
-    env: { ...env, NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1] },
+    env: { ...env, NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1], ...variables },
     cwd: home,
   };
   const whole = `trap 'n server stop' EXIT; n() { "$NODE" "$CLI" "$@" 2>&1; }; ${script}`;
