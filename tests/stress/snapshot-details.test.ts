@@ -4,7 +4,13 @@ import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../suites/cp.js";
 import { forkDetailsSuite } from "../suites/forks.js";
-import { automaticSnapshotsSuite, sessionWith, snapshotDetailsSuite } from "../suites/snapshots.js";
+import {
+  automaticSnapshotsSuite,
+  giveTimeForASnapshot,
+  sessionWith,
+  sessionWithAgent,
+  snapshotDetailsSuite,
+} from "../suites/snapshots.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { SessionFiles } from "../support/session-files.js";
 
@@ -13,6 +19,19 @@ const host = useLocalHost({ NETCLODE_AUTO_SNAPSHOTS: "1s" });
 snapshotDetailsSuite(() => host);
 automaticSnapshotsSuite(() => host);
 forkDetailsSuite(() => host);
+
+test.each([
+  ["0", 0, 0],
+  ["1h", 1, 2],
+])("NETCLODE_AUTO_SNAPSHOTS=%s bounds the automatic snapshots", async (setting, atFirst, afterTurns) => {
+  const { turn, list } = await sessionWithAgent(ownLocalHost({ NETCLODE_AUTO_SNAPSHOTS: setting }));
+  await expect.poll(list).toHaveLength(atFirst);
+  await turn("touch first");
+  await expect.poll(list).toHaveLength(afterTurns);
+  await turn("touch second");
+  await giveTimeForASnapshot();
+  expect(await list()).toHaveLength(afterTurns);
+});
 
 test("links to a folder of the host lead no snapshot, restore or fork into it", async () => {
   const outside = scratchFolder().path;

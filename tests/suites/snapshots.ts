@@ -1,4 +1,5 @@
 // Taking, comparing, restoring and deleting snapshots. Both backends run it.
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import type { Client, SnapshotScope } from "#clients/sdk/api.js";
 import { randomId } from "#lib/host/random-id.js";
@@ -29,11 +30,10 @@ async function changesSince(client: Client, id: string, snapshot: string, scope?
 /** The main promises. The admin's environment must have NETCLODE_URL. */
 export function snapshotsSuite(getAdmin: () => User) {
   describe("snapshots", () => {
-    test("a restore puts the workspace back exactly, leaves the rest and the terminals, and can be undone", async () => {
+    test("a restore puts back exactly the workspace, keeps the terminals, and can be undone", async () => {
       const user = getAdmin();
-      const { client, id, files } = await sessionWith(user, `${AWKWARD_FILES}; echo old >~/outside`, {
-        name: "undone",
-      });
+      const script = `${AWKWARD_FILES}; echo old >~/outside`;
+      const { client, id, files } = await sessionWith(user, script, { name: "undone" });
       const original = await files.describe();
       expect(await user.ok("snapshots", "create", "undone", "good")).toBe("good");
       const shell = await user.shell([id]);
@@ -137,7 +137,7 @@ export function snapshotDetailsSuite(getUser: () => User) {
       expect((await client.snapshots.list(id)).map(({ name }) => name)).not.toContain("first");
     });
 
-    test("a path restores only that file or folder, whatever its name, and never leads out of the workspace", async () => {
+    test("a path restores only itself, whatever its name, and never leads out of the workspace", async () => {
       const write = (text: string) => `for f in src/a src2/a '*' '[a]' a '~' ~/outside; do echo ${text} >"$f"; done`;
       const { client, id, files } = await sessionWith(getUser(), `mkdir src src2; ${write("old")}`);
       await client.snapshots.create(id, { name: "old" });
@@ -160,7 +160,7 @@ export function snapshotDetailsSuite(getUser: () => User) {
       ]);
     });
 
-    test("a restore writes and removes nothing through a link that has taken the place of a file or a folder", async () => {
+    test("a restore writes and removes nothing through a link in the place of a file or a folder", async () => {
       const script =
         "mkdir -p folder ~/outside; echo old | tee folder/file file; echo mine | tee ~/outside/{file,more}";
       const { client, id, files } = await sessionWith(getUser(), script);
@@ -169,7 +169,7 @@ export function snapshotDetailsSuite(getUser: () => User) {
       for (const [links, path] of [
         ["rm -r folder file; ln -s ../outside folder; ln -s ../outside/file file; ln -s ../outside extra", undefined],
         ["rm file; ln ../outside/file file", undefined],
-        ["rm -r folder; ln -s /agent/outside folder", "folder/file"],
+        ["rm -r folder; ln -s /agent/outside folder", "folder"],
         ["cd; rm -r workspace; ln -s outside workspace", undefined],
       ]) {
         await files.sh(links);
@@ -177,6 +177,19 @@ export function snapshotDetailsSuite(getUser: () => User) {
         expect(await files.describe("~/outside"), links).toEqual(outside);
         expect(await files.describe(), links).toEqual(workspace);
       }
+      await files.sh("rm -r folder; ln -s ../outside folder");
+      await expect(client.snapshots.restore(id, "plain", { path: "folder/file" })).rejects.toThrow("is a link");
+      expect(await files.describe("~/outside")).toEqual(outside);
+    });
+
+    test("a workspace that has been removed is restored, and that can be undone", async () => {
+      const { client, id, files } = await sessionWith(getUser(), "echo work >file");
+      await client.snapshots.create(id, { name: "whole" });
+      await files.sh("cd; rm -r workspace");
+      const { undo } = await client.snapshots.restore(id, "whole");
+      expect(await files.sh("touch more; cat file")).toBe("work");
+      await client.snapshots.restore(id, undo);
+      expect(await files.sh("ls -A")).toBe("");
     });
 
     test("the coding agents' logins are in no snapshot, and a restore leaves them alone", async () => {
@@ -220,26 +233,40 @@ export function snapshotDetailsSuite(getUser: () => User) {
   });
 }
 
-/** The control plane must have NETCLODE_AUTO_SNAPSHOTS=1s. */
-export function automaticSnapshotsSuite(getUser: () => User) {
-  test("the end of a turn takes a snapshot if files have changed, and none if they have not", async () => {
-    const { client, id, files } = await sessionWith(getUser(), "true");
-    const agent = await Puppet.start(client, id);
-    const turn = async (script: string) => {
+/** A session with a coding agent that is in its first turn. */
+export async function sessionWithAgent(user: User) {
+  const { client, id, files } = await sessionWith(user, "echo start >file");
+  const agent = await Puppet.start(client, id);
+  await agent.report("working", { app: "codex" });
+  return {
+    changesSince: (snapshot: string) => changesSince(client, id, snapshot),
+    list: () => client.snapshots.list(id),
+    async turn(script: string) {
       await agent.report("working", { app: "codex" });
       await expect.poll(() => agent.storedActivity()).toMatchObject({ state: "working" });
       await files.sh(script);
       await agent.report("done", { app: "codex" });
       await expect.poll(() => agent.storedActivity()).toMatchObject({ state: "done" });
-    };
-    const listed = () => expect.poll(() => client.snapshots.list(id), { interval: 250 });
+    },
+  };
+}
+
+/** Nothing reports that a snapshot was not taken. So this waits for several times as long as one takes. */
+export const giveTimeForASnapshot = () => sleep(4_000);
+
+/** The control plane must have NETCLODE_AUTO_SNAPSHOTS=1s. */
+export function automaticSnapshotsSuite(getUser: () => User) {
+  test("a snapshot is taken before the first turn, and after each turn in which files have changed", async () => {
+    const { turn, list, changesSince } = await sessionWithAgent(getUser());
+    await expect.poll(list, { interval: 250 }).toHaveLength(1);
     await turn("echo first >file");
-    await listed().toMatchObject([{ automatic: true }]);
-    await turn("cat file");
-    await turn("echo second >file");
-    await listed().toHaveLength(2);
-    const [first, second] = await client.snapshots.list(id);
-    expect(await changesSince(client, id, first.name)).toEqual(["changed file"]);
-    expect(await changesSince(client, id, second.name)).toEqual([]);
+    await expect.poll(list, { interval: 250 }).toHaveLength(2);
+    await turn("cat file; mkdir -p ~/.claude; echo said >>~/.claude/history.jsonl");
+    await giveTimeForASnapshot();
+    expect(await list()).toHaveLength(2);
+    await turn("touch second");
+    await expect.poll(list, { interval: 250 }).toMatchObject(Array(3).fill({ automatic: true }));
+    const changes = await Promise.all((await list()).map(({ name }) => changesSince(name)));
+    expect(changes).toEqual([["added second", "changed file"], ["added second"], []]);
   });
 }
