@@ -1,9 +1,9 @@
 // The form for a new session, or for a fork of one. Every field is optional.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { CreateOptions } from "#clients/sdk/index.js";
+import type { CreateOptions, Session } from "#clients/sdk/index.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
-import { type ForkOrigin, useApp } from "../context.js";
+import { type ForkOrigin, type SignedInContext, useApp } from "../context.js";
 import { Dialog } from "../ui/dialog.js";
 import { Field, type FieldProps } from "../ui/field.js";
 import { FormActions, useSubmit } from "../ui/form.js";
@@ -12,7 +12,8 @@ import { Problem } from "../ui/notices.js";
 const BLANK = { name: "", repos: "", env: "", cpus: "", memory: "", disk: "" };
 
 export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): void }): VNode {
-  const { client, sessions, router, toasts } = useApp();
+  const app = useApp();
+  const { client, sessions, router } = app;
   const [form, setForm] = useState(BLANK);
   const bind = (name: keyof typeof BLANK): Pick<FieldProps, "value" | "onChange"> => ({
     value: form[name],
@@ -23,11 +24,7 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
     sessions.add(session);
     onClose();
     router.jump({ session: session.id });
-    if (!fork) return;
-    // The control plane deletes a fork that fails, so its page cannot go on showing why.
-    client.sessions.ready(session).catch((error: unknown) => {
-      if (hasReason(error, "session-failed")) toasts.failUntilDismissed(error.message);
-    });
+    if (fork) void reportOnFork(app, session);
   });
   const action = fork ? "Fork" : "Create";
   return (
@@ -61,6 +58,16 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
       </form>
     </Dialog>
   );
+}
+
+/** Says what the fork lacks, or why it failed. A failed fork is deleted, so its own page cannot go on showing that. */
+async function reportOnFork({ client, toasts }: SignedInContext, fork: Session): Promise<void> {
+  try {
+    const { statusReason } = await client.sessions.ready(fork);
+    if (statusReason) toasts.info(statusReason);
+  } catch (error) {
+    if (hasReason(error, "session-failed")) toasts.failUntilDismissed(error.message);
+  }
 }
 
 function readForm(form: typeof BLANK): CreateOptions {
