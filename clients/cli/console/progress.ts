@@ -20,8 +20,8 @@ export async function withProgress<Result>(
   const draw = (): void => {
     const elapsedMs = Date.now() - startedAt;
     if (elapsedMs < QUIET_MS || !text) return;
-    // A new percentage is not a new step, and so gets no line of its own.
-    const step = text.replace(/\d+%.*/, "");
+    // A new percentage or count is not a new step, and so gets no line of its own.
+    const step = text.replace(/\d+%.*|: [\d,]+ (files|so far).*/, "");
     if (isSmartTerminal(stderr)) {
       const frame = paint(stderr, "green", FRAMES.charAt(Math.floor(elapsedMs / FRAME_MS) % FRAMES.length));
       // With wrapping off, a long line cannot spill onto a second row that the next frame would not erase.
