@@ -1,10 +1,14 @@
+import { writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { fromBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { RestoreSnapshotResponseSchema } from "#proto/netclode/v1/snapshot_pb.js";
+import { scratchFolder } from "../suites/cp.js";
 import { sessionWith } from "../suites/snapshots.js";
-import { useLocalHost } from "../support/local-host.js";
+import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { PHONE, useBrowser, type WebPage } from "./support/browser.js";
+import { findProgram } from "./support/programs.js";
 
 const host = useLocalHost();
 const browser = useBrowser();
@@ -151,4 +155,33 @@ test("a restore whose connection breaks says that it may go on, and can be undon
   await agree(web, "Restore");
   await web.sees("Restored the workspace");
   expect(await files.sh("cat file")).toBe("new");
+});
+
+test("on a full disk a restore needs a second yes, and a fork that fails says why", async () => {
+  // This restic finds no room for the snapshot before a restore, or for the whole of one that is forked.
+  const bin = scratchFolder().path;
+  const script = `#!/bin/sh
+    case "$*" in *--include=*) ;; *kind=undo* | *" restore "*) echo "no space left on device" >&2; exit 1 ;; esac
+    exec ${findProgram("restic")} "$@"`;
+  writeFileSync(join(bin, "restic"), script, { mode: 0o755 });
+  const full = ownLocalHost({ PATH: bin + delimiter + process.env.PATH, NETCLODE_ISOLATION: "off" });
+  const { client, id, files } = await sessionWith(full, "echo old >file", { name: "full" });
+  await client.snapshots.create(id, { name: "old" });
+  await files.sh("echo new >file");
+  const web = await browser.signedIn(full);
+  await web.choose("Actions for full", "Snapshots");
+  await web.choose("Actions for old", "Restore the workspace");
+  await agree(web, "Restore");
+  await web.sees("Nothing was restored");
+  expect(await files.sh("cat file")).toBe("new");
+  await web.button("Restore without a snapshot").click();
+  await agree(web, "Restore");
+  await web.sees("This restore cannot be undone.");
+  expect(await web.button("Undo").count()).toBe(0);
+  expect(await files.sh("cat file")).toBe("old");
+
+  await web.choose("Actions for old", "Fork");
+  await agree(web, "Fork");
+  await web.page.locator(".toast.error").getByText("disk is full").waitFor();
+  await expect.poll(() => client.sessions.list()).toMatchObject([{ id }]);
 });
