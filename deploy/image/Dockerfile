@@ -9,8 +9,8 @@ FROM node:24-trixie-slim AS tools
 RUN apt-get update \
   && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
     bash-completion bind9-dnsutils build-essential ca-certificates curl file git gnupg iproute2 jq less nano \
-    ncurses-term openssh-client openssh-server procps python3 python3-pip restic rsync sudo tini unzip vim-tiny \
-    xz-utils docker.io docker-cli docker-buildx docker-compose iptables \
+    ncurses-term openssh-client openssh-server procps python3 rsync sudo tini unzip vim-tiny xz-utils \
+    docker.io docker-cli docker-buildx docker-compose iptables \
   && apt-get clean \
   && rm -f /etc/ssh/ssh_host_*
 ARG MISE_VERSION=2026.9.15
@@ -51,6 +51,10 @@ USER 1000:1000
 ENTRYPOINT ["/usr/local/bin/node", "--no-deprecation", "/opt/netclode/dist/control-plane/main.js"]
 
 FROM tools AS agent
+# These have a layer of their own, so that the large one above stays shared with the previous release's image.
+RUN apt-get update \
+  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-pip restic \
+  && apt-get clean
 COPY --from=node-pty /out /opt/netclode/node_modules/node-pty
 COPY deploy/image/root /
 COPY --from=build /src/dist/agent /opt/netclode/dist/agent
