@@ -1,0 +1,31 @@
+import { test } from "vitest";
+import { killDuringCopies } from "../suites/snapshot-faults.js";
+import { replicas, useInstallation } from "./support/installation.js";
+import { kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
+
+const netclode = useInstallation({ settings: { NETCLODE_POOL_SIZE: "0" } });
+
+test("no kill during a snapshot, a restore or a fork loses a file, or leaves a lock or an object", {
+  timeout: 900_000,
+}, async () => {
+  const outcomes = await killDuringCopies(
+    {
+      connect: () => netclode.connect(),
+      kills: {
+        // Either replica may be serving the call.
+        async "control plane"() {
+          const names = (await replicas()).map(({ name }) => name);
+          await kubectl(["-n", "netclode", "delete", "pod", ...names, "--force", "--grace-period=0"]);
+        },
+        // This fails if the copier has gone already, and may fail because it ends with the copier.
+        copier: (id) =>
+          kubectl(["-n", SANDBOXES, "exec", `${id}-copier`, "--", "sh", "-c", "kill -KILL -1"]).catch(() => {}),
+        pods: (id) =>
+          kubectl(["-n", SANDBOXES, "delete", "pod", `${id}-copier`, `${id}-0`, "--now", "--ignore-not-found"]),
+      },
+      remains: () => objectsOf(SANDBOXES),
+    },
+    { cases: 4 },
+  );
+  console.log(outcomes);
+});
