@@ -2,6 +2,7 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
+  cpSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -19,6 +20,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { packagePath } from "#lib/host/package-path.js";
 import { findChanges, hasChanged } from "./home/changes.js";
 import { parseScope } from "./home/scope.js";
 import { restore } from "./restore.js";
@@ -211,4 +213,19 @@ test("restic's own check accepts the repository after a snapshot has been delete
     "no errors were found",
   );
   expect((await store.list()).map(({ name }) => name)).toEqual(["snapshot-2"]);
+});
+
+test("the snapshots of format 1 open whole", async () => {
+  const volume = await volumeWithHome();
+  cpSync(packagePath("tests/fixtures/snapshots-1/snapshots"), volume.store.path, { recursive: true });
+  mkdirSync(join(volume.store.restic.repository, "locks"));
+  const snapshots = await volume.store.list();
+  expect(snapshots.map(({ name, kind }) => `${name} ${kind}`)).toEqual([
+    "good named",
+    "auto-1 turn",
+    "before-restore-1 undo",
+  ]);
+  expect(new RestoreMarker(volume.store.path).read()).toMatchObject({ undo: "before-restore-1", options: ["--home"] });
+  await volume.restore(snapshots[1]);
+  expect(readFileSync(join(volume.workspace, "file"), "utf8")).toBe("turn\n");
 });

@@ -93,7 +93,7 @@ async function takeUndo(
     if (undo) await store.delete([undo]);
     throw new NetclodeError(
       NetclodeError.from(error, "failed").reason,
-      `Nothing was restored, since the snapshot that would undo it cannot be taken. ${messageOf(error)}\nTo restore with no way back, add --force.`,
+      `Nothing was restored, since the snapshot that would undo it cannot be taken. ${messageOf(error)} To restore with no way back, add --force.`,
     );
   }
 }

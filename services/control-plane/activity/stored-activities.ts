@@ -2,8 +2,7 @@
 import * as v from "valibot";
 import { type Activity, byUrgency, isResult } from "#lib/activity/activity.js";
 import { StoredActivity } from "#lib/activity/stored-activity.js";
-import { hasReason, NetclodeError } from "#lib/base/errors.js";
-import type { RecordStore, Records, RecordType } from "../backends/records.js";
+import { openDisposable, type RecordStore, type Records, type RecordType } from "../backends/records.js";
 import { isRunning, type Sandbox } from "../backends/sandboxes.js";
 
 export interface ActivityRecord {
@@ -34,15 +33,8 @@ export class StoredActivities {
   }
 
   static async open(store: RecordStore): Promise<StoredActivities> {
-    try {
-      return new StoredActivities(await store.open(ACTIVITY_RECORDS));
-    } catch (error) {
-      if (!hasReason(error, "invalid")) throw error;
-      throw new NetclodeError(
-        "invalid",
-        `${error.message} Remove it. Each agent tells its activities again when it runs.`,
-      );
-    }
+    const whyHarmless = "Each agent tells its activities again when it runs.";
+    return new StoredActivities(await openDisposable(store, ACTIVITY_RECORDS, whyHarmless));
   }
 
   /** Most urgent first. Once the agent that reported them has gone, only the results still hold. */

@@ -1,6 +1,6 @@
 // The record store: small JSON values, such as tokens, that every replica sees and that outlive the control plane.
 import type * as v from "valibot";
-import { NetclodeError } from "#lib/base/errors.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { formatBytes } from "#lib/base/units.js";
 import { KIB } from "#proto/limits.js";
 
@@ -63,6 +63,20 @@ export interface RecordStore {
   keepFirstToken(candidate: string): Promise<string>;
   /** Forgets the readable first token, so that the next `keepFirstToken` replaces it. */
   dropFirstToken(): Promise<void>;
+}
+
+/** Opens records that nobody would miss. If they are damaged, the error says to remove them, and why that is safe. */
+export async function openDisposable<Value extends AnyRecord>(
+  store: RecordStore,
+  type: RecordType<Value>,
+  whyHarmless: string,
+): Promise<Records<Value>> {
+  try {
+    return await store.open(type);
+  } catch (error) {
+    if (!hasReason(error, "invalid")) throw error;
+    throw new NetclodeError("invalid", `${error.message} Remove it. ${whyHarmless}`);
+  }
 }
 
 /** Returns the record as JSON, or throws if it is one that some backend could not store. */

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { sleep } from "#lib/base/waiting.js";
-import type { RecordStore, Records, RecordType } from "../backends/records.js";
+import { openDisposable, type RecordStore, type Records, type RecordType } from "../backends/records.js";
 import type { Sandbox } from "../backends/sandboxes.js";
 
 /** A hold that is not renewed lapses, so a replica that is killed leaves no lock behind. */
@@ -34,7 +34,7 @@ export class SnapshotNotes {
   }
 
   static async open(store: RecordStore): Promise<SnapshotNotes> {
-    return new SnapshotNotes(await store.open(NOTES));
+    return new SnapshotNotes(await openDisposable(store, NOTES, "It holds no snapshots, only warnings about them."));
   }
 
   /** Calls `listener` with the id of each session whose warning changes. The result unsubscribes. */

@@ -102,9 +102,9 @@ export class Restic {
     await this.run(["forget", "--quiet", ...ids]);
   }
 
-  /** Deletes the data that no snapshot uses. To free a pack that is partly used, it writes up to `roomBytes`. */
-  async prune(roomBytes: number): Promise<void> {
-    await this.run(["prune", "--quiet", "--max-repack-size", `${Math.floor(roomBytes)}`]);
+  /** Deletes the data that no snapshot uses. Of the packs that are partly used, it rewrites up to `repackBytes`. */
+  async prune(repackBytes: number): Promise<void> {
+    await this.run(["prune", "--quiet", "--max-repack-size", `${Math.floor(repackBytes)}`]);
   }
 
   private async run(args: string[], options: ProgramOptions = {}): Promise<string> {

@@ -12,7 +12,7 @@ import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
 import { formatBytes } from "#lib/base/units.js";
-import { KIB } from "#proto/limits.js";
+import { KIB, MIB } from "#proto/limits.js";
 import { emptyFolder } from "../home/remove.js";
 import { LOGINS } from "../home/special-paths.js";
 import { AUTOMATIC_FLOOR, freeBytes, REQUESTED_FLOOR, requireRoom, whileThereIsRoom } from "./disk-room.js";
@@ -22,6 +22,8 @@ import { expired, findByName, nameForNew, type Snapshot, type SnapshotKind } fro
 
 /** Besides a new index, a prune writes only a lock. */
 const MIN_RESERVE_BYTES = 64 * KIB;
+/** Two of restic's packs. Often only a little of one is still used, so even a disk that is nearly full has room for it. */
+const MIN_REPACK_BYTES = 32 * MIB;
 
 export interface TakeOptions {
   kind: SnapshotKind;
@@ -141,7 +143,11 @@ export class SnapshotStore {
     await rm(this.reserveFile, { force: true });
     try {
       await this.clearLeftovers();
-      await this.restic.prune(freeBytes(this.path) / 2);
+      await this.restic.prune(Math.max(freeBytes(this.path) / 2, MIN_REPACK_BYTES)).catch(async () => {
+        // The disk may have had no room for a new pack. Those that nothing uses can go without one.
+        await this.clearLeftovers();
+        await this.restic.prune(0);
+      });
       await rm(this.needsPruneFile);
     } finally {
       await this.clearLeftovers();
