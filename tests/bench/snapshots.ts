@@ -21,12 +21,12 @@ function settled<Result>(work: () => Promise<Result>) {
   return work();
 }
 
-async function measure(testbed: Testbed, files: number, rounds: number) {
+async function measure(testbed: Testbed, files: number, sizes: "mixed" | "small", rounds: number) {
   const { host } = testbed;
   const { env } = testbed.users.near;
   const id = await host.ok("sessions", "create");
   const client = connect({ env });
-  await fillWorkspace(client, id, files).finally(() => client.close());
+  await fillWorkspace(client, id, files, sizes).finally(() => client.close());
   const home = dirname(host.workspace(id));
   const store = join(home, "../snapshots");
   const copy = join(testbed.home, "copy");
@@ -87,7 +87,9 @@ async function measure(testbed: Testbed, files: number, rounds: number) {
   await host.ok("sessions", "delete", id);
 }
 
-export const snapshotParts = { snapshots: (testbed: Testbed) => measure(testbed, FILES, 5) };
+export const snapshotParts = { snapshots: (testbed: Testbed) => measure(testbed, FILES, "mixed", 5) };
 
-/** It needs 20 GB of disk, so it runs only when it is named. */
-export const measureTenfoldHome = (testbed: Testbed) => measure(testbed, 10 * FILES, 1);
+/** It takes minutes, so it runs only when it is named. Small files are the hardest case, and ten times as many fit. */
+export async function measureTenfoldHome(testbed: Testbed) {
+  for (const files of [FILES, 10 * FILES]) await measure(testbed, files, "small", 3);
+}
