@@ -13,6 +13,7 @@ const DESCRIBE_HOME = `cd; echo "$KEPT $FROM_PROFILE"; set -- workspace .profile
 find "$@" -printf '%p %y %m %l\\n' | sort; find "$@" -type f -print0 | sort -z | xargs -0 sha256sum`;
 
 const sh = (user: User, session: string, script: string) => user.ok("exec", session, "--", "bash", "-ec", script);
+export const describeHome = (user: User, session: string) => sh(user, session, DESCRIBE_HOME);
 
 /** Leaves a running session with a client attached, another user's paused one, and three kinds of token. */
 export async function leaveWork(admin: User) {
@@ -30,7 +31,7 @@ export async function leaveWork(admin: User) {
   ]) {
     await owner.ok("sessions", "create", "--name", name, "--env", "KEPT=a 'b' é");
     await sh(owner, name, FILL_HOME);
-    homes[name] = await sh(owner, name, DESCRIBE_HOME);
+    homes[name] = await describeHome(owner, name);
     expect(homes[name]).toMatch(/^a 'b' é mine\n/);
   }
   await admin.ok("sessions", "keep-awake", "running", "2d");
@@ -56,10 +57,10 @@ export async function expectWorkIsWhole(admin: User, left: Awaited<ReturnType<ty
   await left.shell.detach();
   const shell = await admin.shell(["running"]);
   expect(shell.text()).toContain(`again ${left.identity}`);
-  expect(await sh(admin, "running", DESCRIBE_HOME)).toBe(left.homes.running);
+  expect(await describeHome(admin, "running")).toBe(left.homes.running);
 
   const ada = as(left.token);
-  expect(await sh(ada, "paused", DESCRIBE_HOME)).toBe(left.homes.paused);
+  expect(await describeHome(ada, "paused")).toBe(left.homes.paused);
   await expect.poll(() => sh(ada, "paused", "cat ~/starts")).toBe("started");
 
   await workIn(admin, "running");
@@ -67,7 +68,7 @@ export async function expectWorkIsWhole(admin: User, left: Awaited<ReturnType<ty
   await shell.detach();
   await sh(admin, "running", "rm copy");
   await admin.ok("sessions", "pause", "running");
-  expect(await sh(admin, "running", DESCRIBE_HOME)).toBe(left.homes.running);
+  expect(await describeHome(admin, "running")).toBe(left.homes.running);
 
   await admin.ok("tokens", "revoke", left.token.id);
   await expect.poll(async () => (await as(left.browser).run(["ls"])).code).toBe(1);
