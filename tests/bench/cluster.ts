@@ -1,4 +1,5 @@
 // The measurements that need Kubernetes. Run them as the cluster tests run: with NETCLODE_TEST_CONTEXT and both images.
+import { execFileSync } from "node:child_process";
 import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "#clients/sdk/node/index.js";
@@ -8,12 +9,14 @@ import { until } from "../support/until.js";
 import { NETCLODE } from "../support/user.js";
 import { measureWait } from "./activity.js";
 import { Driver } from "./driver.js";
-import { elapsedMs, inTurns, report } from "./report.js";
+import { fillWorkspace, ONE_FILE } from "./large-home.js";
+import { elapsedMs, inTurns, report, reportFacts } from "./report.js";
 import { launch } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
 
 const BARE_NAMESPACE = "netclode-bench";
 const SESSIONS = "netclode.dev/phase=session";
+const HOME_FILES = 40_000;
 
 /** The kubelet looks at its containers once a second. A fixed wait after a pause would always meet the same phase. */
 const randomDelay = () => sleep(Math.random() * 1_000);
@@ -81,11 +84,71 @@ async function bareNodePod() {
   };
 }
 
-export async function measureCluster(testbed: Testbed) {
+async function installAndConnect(testbed: Testbed) {
   await install({ settings: { NETCLODE_MAX_SESSIONS_PER_USER: "0" } });
   const url = `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`;
   const user = testbed.host.remote(await adminToken(), url);
-  const client = connect({ env: user.env });
+  return { user, client: connect({ env: user.env }) };
+}
+
+const deleteSessions = () => kubectl(["-n", SANDBOXES, "delete", "statefulsets", "-l", SESSIONS, "--wait=false"]);
+
+async function volumesAreDeleted() {
+  const sets = (await getAll(SANDBOXES, "statefulsets")).map(({ metadata }) => metadata.name);
+  const claims = (await getAll(SANDBOXES, "pv")).map(({ spec }) => spec.claimRef);
+  return claims.every((claim) => claim?.namespace !== SANDBOXES || sets.includes(claim.name));
+}
+
+/** Snapshots and forks of a large home, beside `cp -a` of it in the sandbox. */
+export async function measureClusterCopies(testbed: Testbed) {
+  const { user, client } = await installAndConnect(testbed);
+  /** What one contestant has written must not slow the next. */
+  const timed = async (work: () => Promise<unknown>) => {
+    execFileSync("sync");
+    await randomDelay();
+    return elapsedMs(work);
+  };
+  const timeCli = (...args: string[]) =>
+    timed(async () => {
+      const code = await new Driver([...NETCLODE, ...args], user.env).exited;
+      if (code !== 0) throw new Error(`netclode ${args.join(" ")} exited with ${code}.`);
+    });
+  try {
+    const id = await user.ok("sessions", "create", "--disk", "4Gi");
+    const sh = (script: string) => user.ok("exec", id, "--", "sh", "-ec", script);
+    await fillWorkspace(client, id, HOME_FILES);
+    const snapshot = () => sh(`echo // changed >>${ONE_FILE}`).then(() => timeCli("snapshots", "create", id));
+    const firstMs = await snapshot();
+    const warm: number[] = [];
+    const samples = await inTurns(5, {
+      async cold() {
+        await kubectl(["-n", SANDBOXES, "delete", "pods", "-l", "netclode.dev/copier"]);
+        const ms = await snapshot();
+        warm.push(await snapshot());
+        return ms;
+      },
+      async fork() {
+        const ms = await timeCli("sessions", "create", "--name", "fork", "--fork", id);
+        await client.sessions.delete("fork");
+        await until(volumesAreDeleted);
+        return ms;
+      },
+      copy: () => timed(() => sh("cp -a ~/workspace ~/copy")).finally(() => sh("rm -r ~/copy")),
+    });
+    const what = `a home of ${HOME_FILES.toLocaleString("en")} files`;
+    const beside = { "cp -a": samples.copy };
+    report(`A snapshot of ${what} after one change, with no copier yet`, "ms", { netclode: samples.cold, ...beside });
+    report("The same with its copier running", "ms", { netclode: warm, ...beside });
+    report(`A fork of ${what}, until it is ready`, "ms", { netclode: samples.fork, ...beside });
+    reportFacts(`More on ${what}`, { "the first snapshot": `${Math.round(firstMs)} ms` });
+  } finally {
+    client.close();
+    await deleteSessions();
+  }
+}
+
+export async function measureCluster(testbed: Testbed) {
+  const { user, client } = await installAndConnect(testbed);
   const shell =
     (...args: string[]) =>
     () =>
@@ -150,6 +213,6 @@ export async function measureCluster(testbed: Testbed) {
     report("Launch to prompt, by name", "ms", mostFirst(attaches));
   } finally {
     client.close();
-    await kubectl(["-n", SANDBOXES, "delete", "statefulsets", "-l", SESSIONS, "--wait=false"]);
+    await deleteSessions();
   }
 }

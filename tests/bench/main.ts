@@ -13,6 +13,7 @@ const PARTS = {
   "snapshots-tenfold": measureTenfoldHome,
   baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),
   cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),
+  "cluster-copies": async (testbed: Testbed) => (await import("./cluster.js")).measureClusterCopies(testbed),
 };
 
 // Node would parse these certificates at each start, which few users' netclode has to.
