@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { inShell, tryInShell } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 import { apply, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
+import { DEB } from "./support/packages.js";
 
 const netclode = useInstallation();
 const run = (session, script: string) => inShell(netclode.admin, session, script);
@@ -11,16 +12,6 @@ const restart = async (session) => netclode.admin.sessions.resume(await netclode
 /** Serves the current folder on port 8000 until the next pause. */
 const SERVE = `setsid python3 -m http.server 8000 >/dev/null 2>&1 &
 curl -so /dev/null --retry 30 --retry-connrefused --retry-delay 1 http://127.0.0.1:8000/`;
-
-/** Defines `deb NAME VERSION [CONTROL LINE] [POSTINST]`, which builds a package whose one program prints both. */
-const DEB = String.raw`deb() {
-  rm -rf /tmp/p; mkdir -p /tmp/p/DEBIAN /tmp/p/usr/bin
-  printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: netclode\nDescription: test\n%b' "$1" "$2" "$3" >/tmp/p/DEBIAN/control
-  printf '#!/bin/sh\necho %s %s\n' "$1" "$2" >"/tmp/p/usr/bin/$1"
-  printf '#!/bin/sh\n%s\n' "$4" >/tmp/p/DEBIAN/postinst
-  chmod 755 /tmp/p/usr/bin/* /tmp/p/DEBIAN/postinst
-  dpkg-deb --root-owner-group -b /tmp/p "$1_$2.deb" >/dev/null
-}`;
 
 test("it has the promised tools, user, folders and names", async () => {
   const session = await netclode.admin.sessions.create();

@@ -1,0 +1,67 @@
+// Snapshots and forks on a cluster, where they are made by a pod and also cover what root does in a sandbox.
+import { describe, test } from "vitest";
+import { forksSuite } from "../suites/forks.js";
+import { snapshotsSuite } from "../suites/snapshots.js";
+import { SessionFiles } from "../support/session-files.js";
+import { useInstallation } from "./support/installation.js";
+import { getAll, SANDBOXES } from "./support/kubectl.js";
+import { DEB } from "./support/packages.js";
+
+const netclode = useInstallation();
+const admin = () => netclode.operator.with({ NETCLODE_URL: netclode.url, NETCLODE_TOKEN: netclode.token });
+
+snapshotsSuite(admin);
+forksSuite(admin);
+
+/** Files that only root can make, read or give back. */
+const ROOTS_FILES = `sudo install -d -o 70 -g 70 -m 700 database; sudo install -o 70 -g 71 -m 400 /etc/hostname database/data
+  sudo install -m 6755 /bin/true set-id; sudo install -d -g 71 -m 3775 shared; sudo install -m 0 /etc/hostname closed
+  cp /bin/true capable; sudo python3 -c 'import os; os.setxattr("capable", "security.capability", bytes([1, 0, 0, 2, 0, 4] + [0] * 14))'`;
+const DESCRIBE = `sudo find . -printf '%p %y %U:%G %m %s\\n' | sed 's/\\( d .*\\) [0-9]*$/\\1/' | sort; stat -c %U ~
+  python3 -c 'import os; print(os.getxattr("capable", "security.capability").hex())'`;
+
+describe.concurrent("with root in the sandbox", () => {
+  test("snapshots outlive `sudo rm -rf` of all that it can reach, and bring back every owner and mode", async ({
+    expect,
+  }) => {
+    const client = netclode.admin;
+    const { id } = await client.sessions.create();
+    const files = new SessionFiles(client, id);
+    const original = await files.sh(`${ROOTS_FILES}; ${DESCRIBE}`);
+    await client.snapshots.create(id, { name: "whole" });
+
+    // These are all the mounts of the volume, and the sandbox has only its own key.
+    expect(
+      await files.sh(`findmnt -rno TARGET,FSROOT | grep -E '/(home|system|snapshots)$' | cut -d' ' -f1 | sort`),
+    ).toBe("/agent\n/var/lib/netclode");
+    expect(await files.sh("ls /etc/netclode")).toBe("key");
+    await files.sh(
+      `[ "$(hostname)" = ${id}-0 ]; cd /; sudo rm -rf /agent /var/lib/netclode || true; [ ! -e ~/workspace ]`,
+    );
+
+    await client.snapshots.restore(id, "whole", { home: true });
+    expect(await files.sh(DESCRIBE)).toBe(original);
+  });
+
+  test("a fork has the owners, modes and apt packages of a source that gets no pod meanwhile", async ({ expect }) => {
+    const client = netclode.admin;
+    const { id } = await client.sessions.create();
+    const source = new SessionFiles(client, id);
+    await source.sh(`${DEB}; cd /tmp; deb tool 1; sudo dpkg -i tool_1.deb`);
+    const original = await source.sh(`${ROOTS_FILES}; ${DESCRIBE}`);
+    await client.snapshots.create(id, { name: "v1" });
+    await client.sessions.pause(id);
+    const generation = async () =>
+      (await getAll(SANDBOXES, "statefulsets", `netclode.dev/session=${id}`))[0].metadata.generation;
+    const pausedGeneration = await generation();
+
+    const forks = await Promise.all([id, `${id}@v1`].map((fork) => client.sessions.create({ fork })));
+    expect(await generation()).toBe(pausedGeneration);
+    await client.sessions.delete(id);
+    for (const fork of forks) {
+      const files = new SessionFiles(client, fork.id);
+      expect(await files.sh(DESCRIBE)).toBe(original);
+      await expect.poll(() => files.sh("tool")).toBe("tool 1");
+    }
+  });
+});
