@@ -12,6 +12,7 @@ export const FEATURES = {
   activity: "tell what sessions are doing",
   "terminal-set-up": "start a command in a terminal, or bring terminals back after a pause",
   jobs: "run jobs",
+  projects: "copy a project in, clone a branch, or bring work back",
   notifications: "send notifications",
   snapshots: "take snapshots",
   forks: "fork a session",

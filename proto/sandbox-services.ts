@@ -5,6 +5,7 @@ import { FileService } from "./netclode/v1/file_pb.js";
 import { JobService } from "./netclode/v1/job_pb.js";
 import { PortService } from "./netclode/v1/port_pb.js";
 import { ProcessService } from "./netclode/v1/process_pb.js";
+import { ProjectService } from "./netclode/v1/project_pb.js";
 import { SshService } from "./netclode/v1/ssh_pb.js";
 import { TerminalService } from "./netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "./netclode/v1/workspace_pb.js";
@@ -16,6 +17,7 @@ export const SANDBOX_SERVICES: readonly DescService[] = [
   FileService,
   ProcessService,
   JobService,
+  ProjectService,
   TerminalService,
   WorkspaceService,
 ];

@@ -9,6 +9,8 @@ import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import { file_netclode_v1_access } from "./access_pb.js";
 import type { Activity } from "./activity_pb.js";
 import { file_netclode_v1_activity } from "./activity_pb.js";
+import type { Marker, UnpulledWork } from "./project_pb.js";
+import { file_netclode_v1_project } from "./project_pb.js";
 import type { Setup } from "./session_pb.js";
 import { file_netclode_v1_session } from "./session_pb.js";
 import type { ReplaceVariablesRequestSchema, ReplaceVariablesResponseSchema } from "./variable_pb.js";
@@ -19,7 +21,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/agent.proto.
  */
 export const file_netclode_v1_agent: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiSQoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cBIUCgxzZXNzaW9uX25hbWUYAiABKAkiNAoPUHJlcGFyZVJlc3BvbnNlEhAKCHByb2dyZXNzGAEgASgJEg8KB3dhcm5pbmcYAiABKAkiFAoSR2V0QWN0aXZpdHlSZXF1ZXN0IlwKE0dldEFjdGl2aXR5UmVzcG9uc2USFAoMaWRsZV9zZWNvbmRzGAEgASgNEi8KC25leHRfam9iX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIXChVMaXN0QWN0aXZpdGllc1JlcXVlc3QiQwoWTGlzdEFjdGl2aXRpZXNSZXNwb25zZRIpCgphY3Rpdml0aWVzGAEgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0ihgEKE1dhdGNoRXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiYKBGlkbGUYAiABKAsyFi5uZXRjbG9kZS52MS5JZGxlRXZlbnRIABIuCghhY3Rpdml0eRgDIAEoCzIaLm5ldGNsb2RlLnYxLkFjdGl2aXR5RXZlbnRIAEIHCgVldmVudCIcCglJZGxlRXZlbnQSDwoHaXNfaWRsZRgBIAEoCCI6Cg1BY3Rpdml0eUV2ZW50EikKCmFjdGl2aXRpZXMYASADKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eSINCgtTdG9wUmVxdWVzdCIOCgxTdG9wUmVzcG9uc2UynQQKDEFnZW50U2VydmljZRJMCgdQcmVwYXJlEhsubmV0Y2xvZGUudjEuUHJlcGFyZVJlcXVlc3QaHC5uZXRjbG9kZS52MS5QcmVwYXJlUmVzcG9uc2UiBMDzGAwwARJWCgtHZXRBY3Rpdml0eRIfLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVxdWVzdBogLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVzcG9uc2UiBMDzGAwSXwoOTGlzdEFjdGl2aXRpZXMSIi5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1JlcXVlc3QaIy5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1Jlc3BvbnNlIgTA8xgMElgKC1dhdGNoRXZlbnRzEh8ubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXF1ZXN0GiAubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXNwb25zZSIEwPMYDDABEmkKEFJlcGxhY2VWYXJpYWJsZXMSJC5uZXRjbG9kZS52MS5SZXBsYWNlVmFyaWFibGVzUmVxdWVzdBolLm5ldGNsb2RlLnYxLlJlcGxhY2VWYXJpYWJsZXNSZXNwb25zZSIEwPMYDCgBMAESQQoEU3RvcBIYLm5ldGNsb2RlLnYxLlN0b3BSZXF1ZXN0GhkubmV0Y2xvZGUudjEuU3RvcFJlc3BvbnNlIgTA8xgMYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity, file_netclode_v1_session, file_netclode_v1_variable]);
+  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiSQoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cBIUCgxzZXNzaW9uX25hbWUYAiABKAkiNAoPUHJlcGFyZVJlc3BvbnNlEhAKCHByb2dyZXNzGAEgASgJEg8KB3dhcm5pbmcYAiABKAkiFAoSR2V0QWN0aXZpdHlSZXF1ZXN0IlwKE0dldEFjdGl2aXR5UmVzcG9uc2USFAoMaWRsZV9zZWNvbmRzGAEgASgNEi8KC25leHRfam9iX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIXChVMaXN0QWN0aXZpdGllc1JlcXVlc3QiQwoWTGlzdEFjdGl2aXRpZXNSZXNwb25zZRIpCgphY3Rpdml0aWVzGAEgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiGQoXRmluZFVucHVsbGVkV29ya1JlcXVlc3QiQwoYRmluZFVucHVsbGVkV29ya1Jlc3BvbnNlEicKBHdvcmsYASABKAsyGS5uZXRjbG9kZS52MS5VbnB1bGxlZFdvcmsiQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0isgEKE1dhdGNoRXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiYKBGlkbGUYAiABKAsyFi5uZXRjbG9kZS52MS5JZGxlRXZlbnRIABIuCghhY3Rpdml0eRgDIAEoCzIaLm5ldGNsb2RlLnYxLkFjdGl2aXR5RXZlbnRIABIqCgtoYXNfcHJvamVjdBgIIAEoCzITLm5ldGNsb2RlLnYxLk1hcmtlckgAQgcKBWV2ZW50IhwKCUlkbGVFdmVudBIPCgdpc19pZGxlGAEgASgIIjoKDUFjdGl2aXR5RXZlbnQSKQoKYWN0aXZpdGllcxgBIAMoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5Ig0KC1N0b3BSZXF1ZXN0Ig4KDFN0b3BSZXNwb25zZTKEBQoMQWdlbnRTZXJ2aWNlEkwKB1ByZXBhcmUSGy5uZXRjbG9kZS52MS5QcmVwYXJlUmVxdWVzdBocLm5ldGNsb2RlLnYxLlByZXBhcmVSZXNwb25zZSIEwPMYDDABElYKC0dldEFjdGl2aXR5Eh8ubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXF1ZXN0GiAubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXNwb25zZSIEwPMYDBJfCg5MaXN0QWN0aXZpdGllcxIiLm5ldGNsb2RlLnYxLkxpc3RBY3Rpdml0aWVzUmVxdWVzdBojLm5ldGNsb2RlLnYxLkxpc3RBY3Rpdml0aWVzUmVzcG9uc2UiBMDzGAwSZQoQRmluZFVucHVsbGVkV29yaxIkLm5ldGNsb2RlLnYxLkZpbmRVbnB1bGxlZFdvcmtSZXF1ZXN0GiUubmV0Y2xvZGUudjEuRmluZFVucHVsbGVkV29ya1Jlc3BvbnNlIgTA8xgMElgKC1dhdGNoRXZlbnRzEh8ubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXF1ZXN0GiAubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXNwb25zZSIEwPMYDDABEmkKEFJlcGxhY2VWYXJpYWJsZXMSJC5uZXRjbG9kZS52MS5SZXBsYWNlVmFyaWFibGVzUmVxdWVzdBolLm5ldGNsb2RlLnYxLlJlcGxhY2VWYXJpYWJsZXNSZXNwb25zZSIEwPMYDCgBMAESQQoEU3RvcBIYLm5ldGNsb2RlLnYxLlN0b3BSZXF1ZXN0GhkubmV0Y2xvZGUudjEuU3RvcFJlc3BvbnNlIgTA8xgMYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity, file_netclode_v1_project, file_netclode_v1_session, file_netclode_v1_variable]);
 
 /**
  * What the session starts with.
@@ -153,6 +155,42 @@ export const ListActivitiesResponseSchema: GenMessage<ListActivitiesResponse> = 
   messageDesc(file_netclode_v1_agent, 5);
 
 /**
+ * Takes no arguments.
+ *
+ * @generated from message netclode.v1.FindUnpulledWorkRequest
+ */
+export type FindUnpulledWorkRequest = Message<"netclode.v1.FindUnpulledWorkRequest"> & {
+};
+
+/**
+ * Describes the message netclode.v1.FindUnpulledWorkRequest.
+ * Use `create(FindUnpulledWorkRequestSchema)` to create a new message.
+ */
+export const FindUnpulledWorkRequestSchema: GenMessage<FindUnpulledWorkRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 6);
+
+/**
+ * What the agent has found.
+ *
+ * @generated from message netclode.v1.FindUnpulledWorkResponse
+ */
+export type FindUnpulledWorkResponse = Message<"netclode.v1.FindUnpulledWorkResponse"> & {
+  /**
+   * Unset if the session has no project.
+   *
+   * @generated from field: netclode.v1.UnpulledWork work = 1;
+   */
+  work?: UnpulledWork | undefined;
+};
+
+/**
+ * Describes the message netclode.v1.FindUnpulledWorkResponse.
+ * Use `create(FindUnpulledWorkResponseSchema)` to create a new message.
+ */
+export const FindUnpulledWorkResponseSchema: GenMessage<FindUnpulledWorkResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 7);
+
+/**
  * Where to start, and what the listener wants the agent to look out for.
  *
  * @generated from message netclode.v1.WatchEventsRequest
@@ -180,7 +218,7 @@ export type WatchEventsRequest = Message<"netclode.v1.WatchEventsRequest"> & {
  * Use `create(WatchEventsRequestSchema)` to create a new message.
  */
 export const WatchEventsRequestSchema: GenMessage<WatchEventsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 6);
+  messageDesc(file_netclode_v1_agent, 8);
 
 /**
  * One event. A listener ignores a kind that it does not know.
@@ -210,6 +248,14 @@ export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
      */
     value: ActivityEvent;
     case: "activity";
+  } | {
+    /**
+     * The session has a project, on which there may be work from now on.
+     *
+     * @generated from field: netclode.v1.Marker has_project = 8;
+     */
+    value: Marker;
+    case: "hasProject";
   } | { case: undefined; value?: undefined };
 };
 
@@ -218,7 +264,7 @@ export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
  * Use `create(WatchEventsResponseSchema)` to create a new message.
  */
 export const WatchEventsResponseSchema: GenMessage<WatchEventsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 7);
+  messageDesc(file_netclode_v1_agent, 9);
 
 /**
  * The sandbox has become idle, or has been found in use again.
@@ -240,7 +286,7 @@ export type IdleEvent = Message<"netclode.v1.IdleEvent"> & {
  * Use `create(IdleEventSchema)` to create a new message.
  */
 export const IdleEventSchema: GenMessage<IdleEvent> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 8);
+  messageDesc(file_netclode_v1_agent, 10);
 
 /**
  * What the terminals and jobs are doing has changed.
@@ -261,7 +307,7 @@ export type ActivityEvent = Message<"netclode.v1.ActivityEvent"> & {
  * Use `create(ActivityEventSchema)` to create a new message.
  */
 export const ActivityEventSchema: GenMessage<ActivityEvent> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 9);
+  messageDesc(file_netclode_v1_agent, 11);
 
 /**
  * Takes no arguments.
@@ -276,7 +322,7 @@ export type StopRequest = Message<"netclode.v1.StopRequest"> & {
  * Use `create(StopRequestSchema)` to create a new message.
  */
 export const StopRequestSchema: GenMessage<StopRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 10);
+  messageDesc(file_netclode_v1_agent, 12);
 
 /**
  * The shells have ended, and the agent is about to exit.
@@ -291,7 +337,7 @@ export type StopResponse = Message<"netclode.v1.StopResponse"> & {
  * Use `create(StopResponseSchema)` to create a new message.
  */
 export const StopResponseSchema: GenMessage<StopResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 11);
+  messageDesc(file_netclode_v1_agent, 13);
 
 /**
  * What the control plane alone asks of an agent. It is never relayed for a client.
@@ -329,6 +375,16 @@ export const AgentService: GenService<{
     methodKind: "unary";
     input: typeof ListActivitiesRequestSchema;
     output: typeof ListActivitiesResponseSchema;
+  },
+  /**
+   * Looks for work on the projects that was never pulled. An agent without ProjectService lacks this method.
+   *
+   * @generated from rpc netclode.v1.AgentService.FindUnpulledWork
+   */
+  findUnpulledWork: {
+    methodKind: "unary";
+    input: typeof FindUnpulledWorkRequestSchema;
+    output: typeof FindUnpulledWorkResponseSchema;
   },
   /**
    * Sends the latest event about each subject, and then each new event. A listener that falls behind gets only the
