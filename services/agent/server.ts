@@ -10,10 +10,12 @@ import { addFileService } from "./api/file-service.js";
 import { addJobService } from "./api/job-service.js";
 import { addPortService } from "./api/port-service.js";
 import { addProcessService } from "./api/process-service.js";
+import { addProjectService } from "./api/project-service.js";
 import { createAgentRouter } from "./api/router.js";
 import { addSshService } from "./api/ssh-service.js";
 import { addNotifyMethod, addTerminalService } from "./api/terminal-service.js";
 import { addVariablesMethod } from "./api/variables-method.js";
+import { UseMark } from "./api/use-mark.js";
 import { addWorkspaceService } from "./api/workspace-service.js";
 import { EventLog } from "./events/event-log.js";
 import { IdleTracker } from "./idle/idle-tracker.js";
@@ -26,6 +28,7 @@ import { PortOwners } from "./ports/port-owners.js";
 import { Environment } from "./processes/environment.js";
 import { processesWithHome } from "./processes/process-table.js";
 import { signalAll } from "./processes/process-tree.js";
+import { Projects } from "./projects/projects.js";
 import { addHomeDefaults } from "./setup/home-defaults.js";
 import { Preparation } from "./setup/preparation.js";
 import { setUpUserPackages } from "./setup/user-packages.js";
@@ -79,19 +82,25 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
     return stopped;
   };
 
-  const router = createAgentRouter(idle, () => stopped !== undefined, log);
+  const useMark = new UseMark();
+  const projects = new Projects(environment, options.sessionId, {
+    onProject: () => events.publish("project", { case: "hasProject", value: {} }),
+    onImport: () => terminals.moveInherited(environment.startFolder()),
+  });
+  const router = createAgentRouter(idle, () => stopped !== undefined, log, useMark);
   const afterSetup = async (): Promise<string[]> => {
     const warnings = terminals.runResumeCommands();
     jobs.start();
     board.announce();
     return warnings;
   };
-  const preparation = new Preparation(environment, log, afterSetup, options.restoreProgram);
+  const preparation = new Preparation(environment, projects, log, afterSetup, options.restoreProgram);
   addAgentService(router, { preparation, idle, events, board, nextJobAt: () => jobs.nextRunAt(), stop });
   addVariablesMethod(router, environment.sessionVariables);
   addTerminalService(router, { terminals, environment, urlRequests, log });
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
+  addProjectService(router, projects, useMark);
   // Only a local session is handed its socket, and only a local one shares its host's network.
   addPortService(router, "fd" in options.listen ? new PortOwners(sharedHome) : undefined);
   addSshService(router, environment);

@@ -16,6 +16,7 @@ import { addSessionService } from "./api/session-service.js";
 import { addSnapshotService } from "./api/snapshot-service.js";
 import { addTokenService } from "./api/token-service.js";
 import { addVariableService } from "./api/variable-service.js";
+import { addUnpulledWorkService } from "./api/unpulled-work-service.js";
 import { Tokens } from "./auth/tokens.js";
 import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
@@ -29,6 +30,7 @@ import { pauseIdleSessions } from "./idle/idle-pause.js";
 import { wakeForJobs } from "./idle/scheduled-wake.js";
 import type { Metrics } from "./metrics/metrics.js";
 import { Notifier, openNotifier } from "./notifications/notifier.js";
+import { UnpulledWork } from "./projects/unpulled-work.js";
 import { addRelay } from "./relay/relay.js";
 import { removeFailedForks } from "./sessions/forker.js";
 import { removeRecordsOfDeletedSessions } from "./sessions/session-records.js";
@@ -68,6 +70,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     diskBytes: settings.NETCLODE_MAX_DISK,
   };
   const sessions = await Sessions.open(backend, agents, log, limits, limitMs);
+  const unpulled = await UnpulledWork.open(records, { sandboxes, agents, log });
 
   const calls = new CallGuard(tokens, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
@@ -75,9 +78,10 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const pageUrl = (): string => bestPageUrl(url, host.addresses, settings.NETCLODE_PUBLIC_URL);
   const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
-  addSessionService(router, { backend, sessions, activities, agents });
+  addSessionService(router, { backend, sessions, activities, agents, unpulled });
   addSnapshotService(router, { backend, sessions, log });
   addVariableService(router, { sandboxes, sessions, agents });
+  addUnpulledWorkService(router, sessions, unpulled);
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addNotificationService(router, notifier);
   addRelay(router, { sessions, agents, log });
@@ -96,7 +100,8 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const metricsPort = metricsAddress ? await metrics?.listen(metricsAddress) : undefined;
   leadership.lead((signal) => {
     const eventListeners = [storeActivities({ sandboxes, activities, log }, signal)];
-    if (limitMs > 0) eventListeners.push(pauseIdleSessions({ sandboxes, agents, limitMs, log }, signal));
+    eventListeners.push(unpulled.lead(signal));
+    if (limitMs > 0) eventListeners.push(pauseIdleSessions({ sandboxes, agents, unpulled, limitMs, log }, signal));
     const { NETCLODE_AUTO_SNAPSHOTS: gapMs } = settings;
     const notes = sessions.snapshotNotes;
     if (gapMs > 0) eventListeners.push(takeAutomaticSnapshots({ backend, notes, gapMs, log }, signal));

@@ -3,20 +3,29 @@ import { NetclodeError } from "#lib/base/errors.js";
 import type { Logger } from "#lib/host/logger.js";
 import { Router } from "#lib/rpc/node/router.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import { ProjectService } from "#proto/netclode/v1/project_pb.js";
 import type { IdleTracker } from "../idle/idle-tracker.js";
+import type { UseMark } from "./use-mark.js";
 
 /** A handler's signal aborts when its call is over. */
 export type AgentRouter = Router<{ signal: AbortSignal }>;
 
 /** It checks no caller: only the control plane has the key to connect, and it has decided who may do what. */
-export function createAgentRouter(idle: IdleTracker, isStopping: () => boolean, log: Logger): AgentRouter {
+export function createAgentRouter(
+  idle: IdleTracker,
+  isStopping: () => boolean,
+  log: Logger,
+  useMark?: UseMark,
+): AgentRouter {
   return new Router(async ({ method, signal }, run) => {
     // The control plane's own calls are not use. Prepare is, or a sandbox from the warm pool would start out idle.
     const isUse = method.parent !== AgentService || method === AgentService.method.prepare;
     try {
       if (!isUse) return await run({ signal });
       if (isStopping()) throw new NetclodeError("unavailable", "The session is stopping.");
-      return await idle.during(run({ signal }));
+      const call = idle.during(run({ signal }));
+      const isMarked = method.parent !== AgentService && method.parent !== ProjectService;
+      return await (useMark && isMarked ? useMark.during(call) : call);
     } catch (error) {
       if (!(error instanceof NetclodeError)) log.error({ err: error, method: method.name }, "call failed");
       throw error;

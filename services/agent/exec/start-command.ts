@@ -37,7 +37,7 @@ export function checkCommand({ argv, cwd, env, timeoutMs }: CommandRequest, envi
   if (badName !== undefined)
     throw new NetclodeError("invalid", `"${badName}" cannot name a variable. Use letters, digits and underscores.`);
   if (timeoutMs > MAX_EXEC_TIMEOUT_MS) throw new NetclodeError("invalid", "A time-out may be at most 24 days.");
-  const folder = cwd ? environment.findFolder(cwd) : environment.defaultFolder();
+  const folder = cwd ? environment.findFolder(cwd) : environment.startFolder();
   if (!folder) throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);
   return folder;
 }

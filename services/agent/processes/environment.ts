@@ -19,6 +19,8 @@ export class Environment {
   packageVariables: Record<string, string> = {};
   /** The session's name, or its id until the control plane has told the name. */
   sessionName = "";
+  /** The folder in the workspace of the project that was copied in last, or "". */
+  projectFolder = "";
 
   constructor(readonly home: string) {
     this.workspace = join(home, "workspace");
@@ -61,6 +63,12 @@ export class Environment {
     } catch {
       return undefined;
     }
+  }
+
+  /** Where a shell or a command starts unless it is told otherwise. */
+  startFolder(): string {
+    // The "./" keeps a project that is called "~" from meaning the home.
+    return (this.projectFolder && this.findFolder(`./${this.projectFolder}`)) || this.defaultFolder();
   }
 
   /** The workspace, made again if the user has removed it. A shell must open even when that fails. */

@@ -1,49 +1,73 @@
-// Clones one repository into a folder of the workspace.
+// Clones one repository into a folder of the workspace, and makes it a project.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { emptyTree, makeCommit } from "#lib/git/objects.js";
+import {
+  type HttpCredentials,
+  repoName,
+  splitBranch,
+  splitCredentials,
+  withoutCredentials,
+} from "#lib/git/repo-url.js";
+import { replaceFile } from "#lib/host/atomic-file.js";
+import { randomId } from "#lib/host/random-id.js";
 import type { Environment } from "../processes/environment.js";
 import { launchCommand } from "../processes/launcher.js";
 import { endProcessTree } from "../processes/process-tree.js";
+import { makeBaseStore } from "../projects/base-store.js";
+import type { Projects } from "../projects/projects.js";
 
 /** git reports progress every second, so this much silence means a server that will never answer. */
 const SILENCE_MS = 60_000;
 const MAX_KEPT_OUTPUT = 4096;
 
-/** The last part of the URL's path, as git itself would name the folder. */
-export function repoName(url: string): string {
-  const path = url
-    .trim()
-    .replace(/^\w+:\/\/[^/]*/, "")
-    .replace(/[?#].*/, "")
-    .replace(/(\/?\.git)?\/*$/, "");
-  return (path.split(/[/:]/).at(-1) ?? "")
-    .replace(/[^\p{L}\p{N}._+-]/gu, "-")
-    .replace(/^\.*$/, "repo")
-    .slice(0, 100);
-}
-
 /** Throws with git's reason. Neither that nor the progress holds a password from the URL. */
 export async function cloneRepo(
-  url: string,
+  repo: string,
   environment: Environment,
+  projects: Projects,
   onProgress: (text: string) => void,
 ): Promise<void> {
-  const name = repoName(url);
-  const workspace = environment.defaultFolder();
-  // The clone gets its real name only when it is complete, so that a pause halfway leaves nothing that looks like one.
-  const tempFolder = join(workspace, `.${name}.cloning`);
-  await rm(tempFolder, { recursive: true, force: true });
-  try {
-    await runGit(["clone", "--progress", "--", url.trim(), tempFolder], environment, onProgress);
-    let target = join(workspace, name);
-    for (let copy = 2; existsSync(target); copy++) target = join(workspace, `${name}-${copy}`);
-    await rename(tempFolder, target);
-  } finally {
-    await rm(tempFolder, { recursive: true, force: true });
-  }
+  // A folder's own name may hold a #.
+  const { url, branch } = existsSync(repo) ? { url: repo, branch: "" } : splitBranch(repo);
+  const credentials = splitCredentials(url);
+  const options = branch ? [`--branch=${branch}`] : [];
+  if (credentials) options.push(...(await storeCredentials(credentials, environment)));
+
+  // The clone is moved into the workspace only when it is complete, so that a pause halfway leaves nothing there.
+  await projects.withScratchFolder(async (scratchFolder) => {
+    const folder = join(scratchFolder, "project");
+    await runGit(["clone", "--progress", ...options, "--", credentials?.url ?? url, folder], environment, onProgress);
+    const git = projects.git(folder);
+    const start = await git.resolve("HEAD");
+    const base = start || (await makeCommit(git, await emptyTree(git), [], "An empty repository"));
+    const storesFolder = join(scratchFolder, "stores");
+    await makeBaseStore(git, join(folder, ".git"), join(storesFolder, "0"), base);
+    const repositories = [{ path: "", start, base }];
+    await projects.add({
+      folder,
+      storesFolder,
+      originalName: repoName(url),
+      url: withoutCredentials(url),
+      repositories,
+    });
+  });
+}
+
+/**
+ * Puts the password in a file of its own, outside the workspace. Returns the options of `git clone` that have git use
+ * it for that host, in the clone and from then on.
+ */
+async function storeCredentials(credentials: HttpCredentials, { home }: Environment): Promise<string[]> {
+  const file = `.netclode/git-credentials/${randomId()}`;
+  await mkdir(dirname(join(home, file)), { recursive: true, mode: 0o700 });
+  await replaceFile(join(home, file), credentials.storeLine);
+  // The empty value sets aside the user's own helpers, which may hold another account for the same host.
+  const helper = `credential.${credentials.origin}.helper`;
+  return [`--config=${helper}=`, `--config=${helper}=store --file ~/${file}`];
 }
 
 async function runGit(args: string[], environment: Environment, onProgress: (text: string) => void): Promise<void> {

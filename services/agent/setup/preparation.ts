@@ -1,8 +1,11 @@
 // What the agent does once after each start, when the control plane has told it the session's setup.
 import { messageOf } from "#lib/base/errors.js";
+import { repoName } from "#lib/git/repo-url.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Environment } from "../processes/environment.js";
-import { cloneRepo, repoName } from "./clone-repo.js";
+import type { Projects } from "../projects/projects.js";
+import { cloneRepo } from "./clone-repo.js";
+import { takeForkNote } from "./fork-note.js";
 import { runOnStart } from "./on-start.js";
 import { runRestoreProgram } from "./restore-packages.js";
 import { StateFile } from "./state-file.js";
@@ -22,6 +25,7 @@ export class Preparation {
 
   constructor(
     private readonly environment: Environment,
+    private readonly projects: Projects,
     private readonly log: Logger,
     /** Starts what needs the session's variables and files. It returns warnings. */
     private readonly afterSetup: () => Promise<string[]>,
@@ -44,10 +48,12 @@ export class Preparation {
     this.environment.sessionVariables.setInitial(env);
     if (sessionName) this.environment.sessionName = sessionName;
     const restoreWarning = await this.restored;
+    this.projects.start();
     const warnings = await this.cloneAll(repos).catch((error: unknown) => [
       `No repository was cloned: ${messageOf(error)}`,
     ]);
     this.progress = "";
+    warnings.unshift(await takeForkNote(this.environment.ownFolder));
     warnings.push(restoreWarning, await runOnStart(this.environment, this.log));
     warnings.push(...(await this.afterSetup()));
     this.log.info("agent ready");
@@ -64,7 +70,7 @@ export class Preparation {
       const repo = repoName(url);
       this.progress = `Cloning ${repo}`;
       try {
-        await cloneRepo(url, this.environment, (step) => {
+        await cloneRepo(url, this.environment, this.projects, (step) => {
           this.progress = `Cloning ${repo}: ${step}`;
         });
         this.log.info({ repo }, "repository cloned");

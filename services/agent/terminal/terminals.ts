@@ -92,7 +92,10 @@ export class Terminals {
       const problem = `There is no folder "${printable(wanted, 200)}", so the command was not started.`;
       throw new NetclodeError("not-found", `${problem} Give one with --cwd.`);
     }
-    const terminal = this.start(slot, { size, cwd: folder ?? this.environment.defaultFolder() });
+    const terminal = this.start(slot, {
+      size,
+      cwd: folder ?? (wanted ? this.environment.defaultFolder() : this.environment.startFolder()),
+    });
     const notice =
       wanted && !folder ? `There is no folder "${printable(wanted, 200)}", so the shell starts in the workspace.` : "";
     return { terminal, isNew: true, notice };
@@ -109,6 +112,11 @@ export class Terminals {
       await this.save();
     }
     return isRunning;
+  }
+
+  /** Has the terminals that a fork has inherited start in `folder`, rather than where they were in its source. */
+  moveInherited(folder: string): void {
+    for (const slot of this.list()) if (slot.state === "not-started" && slot.hasRun) slot.saved.cwd = folder;
   }
 
   /** Starts each terminal that has a command to run after a pause. Returns warnings for the user. */

@@ -15,6 +15,7 @@ import type { Agents } from "../agents/agents.js";
 import type { Backend } from "../backends/backend.js";
 import type { Sandbox } from "../backends/sandboxes.js";
 import { withForkSource } from "../sessions/fork-request.js";
+import type { UnpulledWork } from "../projects/unpulled-work.js";
 import { isVisibleTo } from "../sessions/lookup.js";
 import type { Sessions, Status } from "../sessions/sessions.js";
 import type { Call } from "./call-guard.js";
@@ -38,6 +39,7 @@ export interface SessionServiceParts {
   sessions: Sessions;
   activities: StoredActivities;
   agents: Agents;
+  unpulled: UnpulledWork;
 }
 
 export function addSessionService(router: Router<Call>, parts: SessionServiceParts): void {
@@ -75,6 +77,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
   }));
   router.unary(method.pauseSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
+    await parts.unpulled.beforePause(sandbox);
     await sessions.pause(sandbox, call.principal);
     return respondWith(sandbox);
   });

@@ -13,6 +13,7 @@ import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import type { Agents } from "../agents/agents.js";
 import type { SessionEventListener } from "../agents/all-agent-events.js";
 import { isRunning, type RunningSandbox, type Sandboxes } from "../backends/sandboxes.js";
+import type { UnpulledWork } from "../projects/unpulled-work.js";
 
 /** The agent counts in whole seconds, so asking again sooner gains nothing. */
 const MIN_WAIT_MS = 500;
@@ -26,6 +27,7 @@ const JOB_MARGIN_MS = 60_000;
 export interface IdlePauseParts {
   sandboxes: Sandboxes;
   agents: Agents;
+  unpulled: UnpulledWork;
   /** How long a session must have been idle. */
   limitMs: number;
   log: Logger;
@@ -105,6 +107,7 @@ async function pauseIfDue(sandbox: RunningSandbox, parts: IdlePauseParts): Promi
   if (wakeAt && wakeAt.getTime() - Date.now() < marginMs) return marginMs;
   const wakeNote = wakeAt ? ` It resumes for a job at ${wakeAt.toISOString()}.` : "";
   const reason = `It had been idle for ${formatDuration(limitMs)}.${wakeNote}`;
+  await parts.unpulled.beforePause(sandbox);
   await sandboxes.pause(sandbox.id, { reason, wakeAt, ifVersion: sandbox.version });
   log.info({ session: sandbox.id, idleSeconds }, "session paused for being idle");
   return limitMs;
