@@ -28,6 +28,7 @@ export type {
   TestNotificationsOptions,
   WebhookFormat,
 } from "./notifications.js";
+export type { ChangedFile, ChangesOptions, DiffOptions, Project, Projects, UnpulledWork } from "./projects.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { Snapshot, SnapshotRef } from "./snapshot.js";

@@ -4,6 +4,7 @@ import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Files } from "./files.js";
 import { Jobs, throughControlPlane } from "./jobs.js";
 import { Notifications } from "./notifications.js";
+import { Projects } from "./projects.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Snapshots } from "./snapshots.js";
@@ -19,6 +20,7 @@ export class Client {
   readonly sessions: Sessions;
   readonly terminals: Terminals;
   readonly files: Files;
+  readonly projects: Projects;
   readonly jobs: Jobs;
   readonly snapshots: Snapshots;
   readonly env: Variables;
@@ -38,6 +40,7 @@ export class Client {
     this.sessions = new Sessions(rpc);
     this.terminals = new Terminals(rpc, this.sessions);
     this.files = new Files(rpc, this.sessions);
+    this.projects = new Projects(rpc, this.sessions);
     this.jobs = new Jobs(rpc, throughControlPlane(rpc, this.sessions));
     this.snapshots = new Snapshots(rpc, this.sessions);
     this.env = new Variables(rpc);

@@ -41,7 +41,7 @@ export interface CreateOptions extends WaitOptions {
    * those, or replace them. Default: an empty home.
    */
   fork?: ForkSource | undefined;
-  /** Git URLs, each cloned into a folder of the workspace. Default: none. */
+  /** Git URLs, each cloned into a folder of the workspace. URL#BRANCH checks out that branch or tag. Default: none. */
   repos?: string[] | undefined;
   /** Variables for every shell and command in the session. Default: none. */
   env?: Record<string, string> | undefined;
@@ -77,6 +77,7 @@ export class Sessions {
     const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
     const fork = options.fork === undefined ? undefined : readForkSource(options.fork);
     if (fork) await this.rpc.require("forks", options);
+    if (repos?.some((url) => url.includes("#"))) await this.rpc.require("projects", options);
     const request = {
       requestId: requestId ?? randomId(),
       name,

@@ -1,16 +1,19 @@
 // netclode sessions and netclode ls: create, list, describe, pause, resume and delete sessions.
 import type { Command } from "commander";
 import type { Session } from "#clients/sdk/api.js";
+import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { nameFor } from "#lib/base/session-names.js";
 import { formatBytes, formatDuration } from "#lib/base/units.js";
+import { abortable } from "#lib/base/waiting.js";
 import { activityText, stateCell } from "../console/activity-cells.js";
 import { type Cell, note, print, printError, printJson, printTable, warn } from "../console/output.js";
 import { withProgress, withSessionProgress } from "../console/progress.js";
 import { addList, statusCell } from "./ls.js";
 import { examples } from "./shared/help-examples.js";
-import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
+import { type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
 import { parseDurationOption } from "./shared/option-parsers.js";
+import { checkProjectFlags, createWithProject, type ProjectFlags, projectOptions } from "./shared/project-flags.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
@@ -24,13 +27,20 @@ export function addSessions(program: Command): void {
     .addHelpText("after", examples("sessions create --name api", "sessions pause api"));
 
   const create = sessions.command("create").description("make a session, wait until it is ready, and print its id");
-  for (const option of newSessionOptions()) create.addOption(option);
+  for (const option of [...newSessionOptions(), ...projectOptions()]) create.addOption(option);
   create
     .option("--json", "print the session as JSON")
-    .addHelpText("after", examples("sessions create --name api --repo https://example.com/team/api.git --memory 4G"))
-    .action((flags: NewSessionFlags & Flags) =>
+    .addHelpText(
+      "after",
+      examples(
+        "sessions create --name fix --from .",
+        "sessions create --name api --repo https://example.com/team/api.git --memory 4G",
+      ),
+    )
+    .action((flags: NewSessionFlags & ProjectFlags & Flags) =>
       withClient(create, async (client, signal) => {
-        const session = await createSession(client, flags, signal);
+        checkProjectFlags(flags, create);
+        const session = await createWithProject(client, flags, signal);
         if (session.statusReason) warn(session.statusReason);
         if (flags.json) printJson(session);
         else print(session.id);
@@ -104,6 +114,9 @@ function deleteSessions(refs: string[], { yes }: { yes?: boolean }, command: Com
     const names = [...found.values()].map((session) => nameFor(user, session)).join(", ");
     if (!yes && process.stdin.isTTY) {
       const { confirm } = await import("../console/prompts.js");
+      const checks = [...found.values()].map((session) => unpulledWarning(client, session, nameFor(user, session)));
+      const warnings = await withProgress("Looking for unpulled work", () => abortable(Promise.all(checks), signal));
+      for (const warning of warnings.filter(Boolean)) warn(warning);
       const question = `Delete ${names}, with all ${found.size > 1 ? "their" : "its"} files?`;
       if (!(await confirm(question, signal))) throw new NetclodeError("canceled", "Nothing was deleted.");
     }

@@ -3,23 +3,26 @@
 import { constants } from "node:os";
 import { type Command, Option } from "commander";
 import type { NodeClient, Session } from "#clients/sdk/node/index.js";
+import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { shellWord } from "#lib/base/shell-word.js";
+import { abortable } from "#lib/base/waiting.js";
 import { checkTerminalName } from "#lib/terminal/terminal-name.js";
 import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import { note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
 import { examples } from "./shared/help-examples.js";
-import { createSession, type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
+import { type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
 import { optionParser, parseCount } from "./shared/option-parsers.js";
+import { checkProjectFlags, createWithProject, type ProjectFlags, projectOptions } from "./shared/project-flags.js";
 import { readySession } from "./shared/ready-session.js";
 import { withClient } from "./shared/with-client.js";
 
 /** Signals that end a shell without the user asking, as at a shutdown or when memory runs out. So SIGINT is not one. */
 const FATAL_SIGNALS = ["SIGHUP", "SIGTERM", "SIGKILL", "SIGSEGV", "SIGABRT"] as const;
 
-interface Flags extends NewSessionFlags {
+interface Flags extends NewSessionFlags, ProjectFlags {
   terminal: string;
   cwd?: string;
   readOnly?: boolean;
@@ -36,7 +39,11 @@ interface Operands {
 }
 
 export function addShell(program: Command): void {
-  const forNewSessions = [...newSessionOptions(), new Option("--rm", "delete the new session when its shell exits")];
+  const forNewSessions = [
+    ...newSessionOptions(),
+    ...projectOptions(),
+    new Option("--rm", "delete the new session when its shell exits"),
+  ];
   const command = program
     .command("shell")
     .description("open a shell in a new session, or attach to one")
@@ -63,6 +70,7 @@ export function addShell(program: Command): void {
       "after",
       examples(
         "shell",
+        "shell --name fix --from . -- claude",
         "shell --name api --repo https://example.com/team/api.git",
         "shell api --terminal logs",
         "shell api -t agent --on-resume 'claude --continue' -- claude",
@@ -82,6 +90,7 @@ export function addShell(program: Command): void {
       command.error("error: --read-only needs a session to watch. See `netclode ls`.");
     if (argv.length > 0 && (flags.next || flags.readOnly))
       command.error(`error: ${flags.next ? "--next" : "--read-only"} starts no terminal, so it takes no command.`);
+    checkProjectFlags(flags, command);
     if (!process.stdin.isTTY) {
       throw new NetclodeError(
         "invalid",
@@ -151,14 +160,25 @@ async function shell(
     warn(`The exit code ${end.code} may mean that ${fatalSignal} ended the shell, so --rm has deleted nothing.`);
     sayKept();
   } else if (flags.rm) {
-    await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
+    if (await mayDelete(client, session, signal))
+      await withProgress(`Deleting ${session.name}`, () => client.sessions.delete(session, { signal }));
+    else sayKept();
   } else if (isNew) {
     note(`Session ${session.name} keeps its files. Return with: ${reattach}`);
   }
 }
 
+/** --rm asks only if work would be lost. */
+async function mayDelete(client: NodeClient, session: Session, signal: AbortSignal): Promise<boolean> {
+  const warning = await abortable(unpulledWarning(client, session), signal);
+  if (!warning) return true;
+  warn(warning);
+  const { confirm } = await import("../console/prompts.js");
+  return confirm(`Delete ${session.name} anyway?`, signal);
+}
+
 function findSession(client: NodeClient, ref: string | undefined, flags: Flags, signal: AbortSignal): Promise<Session> {
-  if (ref === undefined) return createSession(client, flags, signal);
+  if (ref === undefined) return createWithProject(client, flags, signal);
   return flags.readOnly ? client.sessions.get(ref, { signal }) : readySession(client, ref, signal);
 }
 

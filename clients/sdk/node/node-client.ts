@@ -4,10 +4,13 @@ import type { Session, SessionRef } from "../session.js";
 import type { CopyOptions, CopyResult } from "./copy-options.js";
 import type { Dotfiles, DotfilesOptions, DotfilesResult } from "./dotfiles/dotfiles.js";
 import type { Forward, ForwardOptions, PortMapping } from "./forward-options.js";
+import { NodeProjects } from "./projects/node-projects.js";
 import type { SshTunnel } from "./ssh-tunnel.js";
 
 /** The client that `connect` returns in Node. It can also copy files and forward ports. */
 export class NodeClient extends Client {
+  override readonly projects: NodeProjects = new NodeProjects(this.rpc, this.sessions);
+
   /** Copies a local file, symlink or folder into the session, placing it as `cp -a` does. It resumes the session. */
   upload(session: SessionRef, source: string, destination: string, options: CopyOptions = {}): Promise<CopyResult> {
     return this.copy("upload", session, source, destination, options);

@@ -1,6 +1,7 @@
 // Opening, pausing, resuming and deleting, for the list and for a session's own page. The watch shows their progress.
 
 import type { Session } from "#clients/sdk/index.js";
+import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason } from "#lib/base/errors.js";
 import { routeToActivity } from "../activity/attention.js";
 import type { SignedInContext } from "../context.js";
@@ -42,7 +43,8 @@ async function pause(app: SignedInContext, session: Session): Promise<void> {
 
 async function remove(app: SignedInContext, session: Session): Promise<void> {
   const { id, name } = session;
-  const text = "Its programs end and its files are deleted. This cannot be undone.";
+  const unpulled = await unpulledWarning(app.client, session);
+  const text = `${unpulled} Its programs end and its files are deleted. This cannot be undone.`.trim();
   const question = { title: `Delete ${name}?`, text, action: "Delete", isDangerous: true };
   if (!(await questionsAbout(app, session).ask(question))) return;
   if (app.router.route.value.session) app.router.go({});

@@ -1,0 +1,183 @@
+// Brings a session's work on a project to this machine, one repository at a time.
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { join, posix, sep } from "node:path";
+import { NetclodeError } from "#lib/base/errors.js";
+import { printable } from "#lib/base/printable.js";
+import { formatBytes } from "#lib/base/units.js";
+import type { Git } from "#lib/git/git.js";
+import { MAX_KNOWN_COMMITS } from "#lib/git/import-files.js";
+import { existingCommits, isAncestor, isObjectId } from "#lib/git/objects.js";
+import { type ExportedWork, ProjectService, type Repository } from "#proto/netclode/v1/project_pb.js";
+import type { Session } from "../../session.js";
+import type { Rpc } from "../../transport/rpc.js";
+import { applyWork } from "./apply-work.js";
+import { chooseProject } from "./choose-project.js";
+import { findLocalFolder, openPlainFolder, withScratchFolder } from "./local-folder.js";
+import type { PullOptions, PullResult } from "./project-options.js";
+import { checkBranchName, defaultBranch, fastForward, makeTip } from "./pull-branch.js";
+import { receiveWork } from "./receive-work.js";
+
+const { method } = ProjectService;
+
+export async function pull(rpc: Rpc, getSession: () => Promise<Session>, options: PullOptions): Promise<PullResult> {
+  const { into = ".", signal } = options;
+  try {
+    const local = await findLocalFolder(into, signal);
+    if (options.branch !== undefined) await checkBranchName(local.git, options.branch);
+    const session = await getSession();
+    const { projects } = await rpc.callRetrying(method.listProjects, { session: session.id }, { signal });
+    const project = await chooseProject(projects, local, options.project);
+    if (local.isPlain && !options.apply) {
+      const problem = `${local.git.folder} is not a Git repository, so it has no branch to pull to.`;
+      throw new NetclodeError("invalid", `${problem} Merge the changes into its files with --apply.`);
+    }
+    const puller = new Puller(rpc, session, project.name, options);
+    for (const repository of project.repositories) {
+      const { path, start, base } = repository;
+      if (![base, start || base].every(isObjectId))
+        throw new NetclodeError("invalid", "The session's project is damaged.");
+      const isPlain = local.isPlain && path === "";
+      const git = path === "" ? local.git : await openInner(local.git, path);
+      if (git) await withScratchFolder((folder) => puller.pull(repository, git, isPlain, folder));
+      else options.onWarning?.(`${printable(path, 200)} is left out, since it is not a repository here.`);
+    }
+    return puller.result;
+  } catch (error) {
+    throw NetclodeError.from(error, "failed");
+  }
+}
+
+/** The session names the path, so it counts only if it leads to a repository inside the project, through no link. */
+async function openInner(top: Git, path: string): Promise<Git | undefined> {
+  const folder = join(top.folder, path);
+  const isInside = folder.startsWith(top.folder + sep) && folder === (await realpath(folder).catch(() => ""));
+  return isInside && existsSync(join(folder, ".git")) ? top.in(folder) : undefined;
+}
+
+class Puller {
+  readonly result: PullResult;
+
+  constructor(
+    private readonly rpc: Rpc,
+    private readonly session: Session,
+    private readonly project: string,
+    private readonly options: PullOptions,
+  ) {
+    this.result = {
+      project: printable(project),
+      branch: null,
+      commit: null,
+      updated: false,
+      appliedFiles: 0,
+      conflicts: [],
+    };
+  }
+
+  pull(repository: Repository, git: Git, isPlain: boolean, scratchFolder: string): Promise<void> {
+    if (isPlain) return this.intoPlainFolder(repository, git, scratchFolder);
+    return this.intoRepository(repository, git, scratchFolder);
+  }
+
+  private async intoRepository(repository: Repository, git: Git, scratchFolder: string): Promise<void> {
+    const { path, start } = repository;
+    const { branch = defaultBranch(this.session.name), apply, again } = this.options;
+    const refs = this.refsFor(git);
+    const [lastState = "", lastTip = "", applied = "", head = ""] = await Promise.all(
+      [refs.state, refs.tip, refs.applied, "HEAD"].map((name) => git.resolve(name)),
+    );
+    const knownCommits = await listKnownCommits(git, [lastState, repository.base, start, head]);
+    const work = await this.receive(repository, git, { knownCommits });
+
+    const tip = await makeTip(git, { branch, sessionName: this.session.name, start, work, lastTip, scratchFolder });
+    const hasWork = tip !== (start || work.base);
+    // A submodule in which nothing has happened gets no branch.
+    if (hasWork || path === "") {
+      if ((await fastForward(git, branch, tip)) && hasWork) this.result.updated = true;
+      const updates = { [refs.base]: work.base, [refs.state]: work.state, [refs.tip]: tip };
+      const input = Object.entries(updates).map(([ref, id]) => `update ${ref} ${id}\n`);
+      await git.run(["update-ref", "--stdin"], { input });
+    }
+    if (path === "") Object.assign(this.result, { branch, commit: tip });
+    await this.markPulled(repository, work);
+    if (!apply) return;
+
+    // What the user has merged from the branch, or has checked out, counts as applied.
+    const isMerged = async (commit: string): Promise<boolean> => {
+      const now = await git.resolve("HEAD");
+      return Boolean(commit && now) && commit !== start && (await isAncestor(git, commit, now));
+    };
+    let base = applied || work.base;
+    if (again) base = work.base;
+    else if (await isMerged(tip)) base = work.state;
+    else if (await isMerged(lastTip)) base = lastState;
+    await this.apply(repository, git, { base, state: work.state, scratchFolder });
+  }
+
+  /** Nothing here remembers the last pull, so the session sends the files that it has changed since. */
+  private async intoPlainFolder(repository: Repository, inFolder: Git, scratchFolder: string): Promise<void> {
+    const git = await openPlainFolder(inFolder, join(scratchFolder, "plain"), repository.base);
+    const work = await this.receive(repository, git, { withoutHistory: true, sinceLastPull: !this.options.again });
+    await this.apply(repository, git, { base: work.base, state: work.state, scratchFolder });
+    await this.markPulled(repository, work);
+  }
+
+  private receive(
+    { path }: Repository,
+    git: Git,
+    form: { knownCommits: string[] } | { withoutHistory: true; sinceLastPull: boolean },
+  ): Promise<ExportedWork> {
+    const { signal, onPullProgress, onWarning = () => {} } = this.options;
+    const label = posix.join(this.project, path);
+    onPullProgress?.(`Receiving ${label}`);
+    const onBytes = (total: number): void => onPullProgress?.(`Receiving ${label}: ${formatBytes(total)}`);
+    const request = { session: this.session.id, project: this.project, path, ...form };
+    return receiveWork(this.rpc, git, request, { signal, onBytes, onWarning });
+  }
+
+  private async markPulled({ path }: Repository, { receipt }: ExportedWork): Promise<void> {
+    const request = { session: this.session.id, project: this.project, path, receipt };
+    await this.rpc.callRetrying(method.markPulled, request, { signal: this.options.signal });
+  }
+
+  private async apply(
+    { path }: Repository,
+    git: Git,
+    merge: { base: string; state: string; scratchFolder: string },
+  ): Promise<void> {
+    this.options.onPullProgress?.(`Merging ${posix.join(this.project, path)}`);
+    const { applied: appliedRef, backup: backupRef } = this.refsFor(git);
+    const { files, conflicts } = await applyWork(git, {
+      ...merge,
+      appliedRef,
+      backupRef,
+      sessionName: this.session.name,
+    });
+    this.result.appliedFiles += files;
+    for (const conflict of conflicts) this.result.conflicts.push(posix.join(path, conflict));
+  }
+
+  /** They go by the session's id, since its name may be used again. What has been applied differs between worktrees. */
+  private refsFor({ folder }: Git): Record<"base" | "state" | "tip" | "applied" | "backup", string> {
+    const prefix = `refs/netclode/${this.session.id}/${shortHash(this.project)}`;
+    return {
+      base: `${prefix}/base`,
+      state: `${prefix}/state`,
+      tip: `${prefix}/tip`,
+      applied: `${prefix}/applied-${shortHash(folder)}`,
+      backup: "refs/netclode/before-apply",
+    };
+  }
+}
+
+/** Commits that the session need not send. `likeliest` come first, and then those of the latest refs. */
+async function listKnownCommits(git: Git, likeliest: string[]): Promise<string[]> {
+  const count = `--count=${MAX_KNOWN_COMMITS - likeliest.length}`;
+  const latest = await git.run(["for-each-ref", count, "--sort=-committerdate", "--format=%(objectname)"]);
+  return existingCommits(git, [...new Set([...likeliest, ...latest.split("\n")])].filter(isObjectId));
+}
+
+function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 8);
+}
