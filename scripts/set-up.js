@@ -13,6 +13,7 @@ const FOR_SANDBOXES = process.platform === "linux" ? { bwrap: { any: "bubblewrap
 const FOR_SNAPSHOTS = { restic: {} };
 const FOR_TESTS = {
   git: {},
+  "git-lfs": {},
   tmux: {},
   vim: {},
   less: {},

@@ -4,6 +4,7 @@ import { cpSuite } from "../suites/cp.js";
 import { execSuite } from "../suites/exec.js";
 import { forwardSuite } from "../suites/forward.js";
 import { openUrlSuite } from "../suites/open-url.js";
+import { projectsSuite } from "../suites/projects.js";
 import { sshSuite } from "../suites/ssh.js";
 import { useInstallation } from "./support/installation.js";
 
@@ -11,6 +12,7 @@ const netclode = useInstallation();
 
 execSuite(() => netclode.operator);
 cpSuite(() => netclode.operator);
+projectsSuite(() => netclode.operator);
 openUrlSuite(() => netclode.operator);
 forwardSuite(() => netclode.operator);
 sshSuite(() => netclode.operator);

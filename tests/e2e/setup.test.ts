@@ -116,3 +116,13 @@ test("on-start runs at each start with the session's variables, which are never 
   await expect.poll(() => readFileSync(join(own, "on-start.log"), "utf8")).toBe("serving\n");
   expect(host.log() + readFileSync(join(own, "../../agent.log"), "utf8")).not.toContain("secret");
 });
+
+test("a fork's note is told once", async () => {
+  const id = await host.session();
+  writeFileSync(join(host.workspace(id), "../.netclode/fork-note"), `Not all was copied.\n${"x".repeat(5000)}`);
+  const client = host.client();
+  for (const reason of [expect.stringMatching(/^Not all was copied\. x{480}…$/), ""]) {
+    await client.sessions.pause(id);
+    expect((await client.sessions.resume(id)).statusReason).toEqual(reason);
+  }
+});

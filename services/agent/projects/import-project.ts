@@ -51,8 +51,8 @@ export class ProjectImport {
     const folder = join(this.folder, path);
     const gitFolder = join(folder, ".git");
     await mkdir(join(gitFolder, "hooks"), { recursive: true });
-    // The home's own settings, such as a conversion of line endings, must not change the files.
-    const git = this.git.in(folder).with({ GIT_CONFIG_GLOBAL: "/dev/null" });
+    // The sandbox's own settings, such as a conversion of line endings, must not change the files.
+    const git = this.git.in(folder).with({ GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" });
     await initRepository(git, folder, base);
     await unpackTree(archive, { path: gitFolder, name: "." });
     await appendFile(join(gitFolder, "config"), await readFile(join(gitFolder, SETTINGS_FILE)));

@@ -52,7 +52,7 @@ async function createAndCopy(creation: Creation, from: string, options: Options)
         const session = await creation.create();
         const project = await copyOrDelete(creation, session, { source, top, scratchFolder }, options);
         if (project !== source.name)
-          options.onWarning?.(`The workspace has a ${source.name} already, so the project is in ${project}.`);
+          options.onWarning?.(`The name ${source.name} is taken in the workspace, so the project is in ${project}.`);
         return { session, project };
       } finally {
         gitCommands.abort();
