@@ -83,10 +83,9 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
   };
 
   const useMark = new UseMark();
-  const projects = new Projects(environment, options.sessionId, {
-    onProject: () => events.publish("project", { case: "hasProject", value: {} }),
-    onImport: () => terminals.moveInherited(environment.startFolder()),
-  });
+  const projects = new Projects(environment, options.sessionId, () =>
+    events.publish("project", { case: "hasProject", value: {} }),
+  );
   const router = createAgentRouter(idle, () => stopped !== undefined, log, useMark);
   const afterSetup = async (): Promise<string[]> => {
     const warnings = terminals.runResumeCommands();

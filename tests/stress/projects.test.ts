@@ -33,7 +33,9 @@ test.each(Object.entries(KINDS))("%s makes the round trip", async (_kind, script
   const original = laptop.sh(DESCRIBE_REPOSITORY, "app");
   const session = await laptop.create();
   expect(await session.sh(DESCRIBE_REPOSITORY)).toBe(original);
-  expect(await session.sh("git status; git gc -q; git fsck --no-dangling")).toBe(laptop.sh("git status", "app"));
+  // The hints in brackets tell whether a merge or a rebase is under way.
+  const hints = "git status | grep '(' || true";
+  expect(await session.sh(`git gc -q; git fsck --no-dangling; ${hints}`)).toBe(laptop.sh(hints, "app"));
   expect(await laptop.ok(["diff", session.id])).toBe("");
 
   await session.sh("sed -i 's/^2$/two/' numbers; echo new >new");
@@ -95,6 +97,11 @@ test("submodules and other inner repositories go along, and their work comes bac
   expect(laptop.sh(`cat inner/x libs/one/{a,in/x}; git -C libs/one log -1 --format=%s ${session.branch}`, "app")).toBe(
     "y\ndirty\n3\nfourth",
   );
+
+  await session.sh("git submodule -q absorbgitdirs; git submodule -q deinit -f libs/one");
+  const afterRemoval = await laptop.run(["pull", session.id, "--apply"]);
+  expect(afterRemoval).toMatchObject({ code: 0, stderr: expect.stringContaining("app/libs/one is no longer") });
+  expect(laptop.sh("cat app/libs/one/a")).toBe("dirty");
 });
 
 test("with autocrlf the session has LF, and the laptop keeps CRLF", async () => {
@@ -161,6 +168,16 @@ test("a checked-out branch moves forward, --again applies what was undone, and o
   expect((await laptop.run(["pull", session.id, "--apply"])).stderr).toContain("not checked out is left out: side.");
   expect(laptop.sh("cat a; git status -s", "app")).toBe("c");
   expect((await session.unpulled()).projects).toEqual(["app"]);
+});
+
+test("a session that resets has changed the files, and the pull says how to get back what that undoes", async () => {
+  const laptop = laptopOf(host);
+  laptop.sh(`${NEW_APP}; echo b >b; git add b; git commit -qm b; echo precious >a`);
+  const session = await laptop.create();
+  await session.sh("git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now");
+  const { stderr } = await laptop.run(["pull", session.id, "--apply"]);
+  expect(stderr).toContain("has undone your uncommitted changes to a. `git show refs/netclode/before-apply:PATH`");
+  expect(laptop.sh("ls; cat a; git show refs/netclode/before-apply:a", "app")).toBe("a\nnumbers\na\nprecious");
 });
 
 test("a commit that git's checks refuse leaves the local repository as it was", async () => {

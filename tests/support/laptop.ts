@@ -21,7 +21,7 @@ const GIT_CONFIG = `[user]
 export const NEW_APP = "git init -q app; cd app; seq 20 >numbers; echo a >a; git add .; git commit -qm first";
 
 /** What a person would compare between two copies of a repository. */
-export const DESCRIBE_REPOSITORY = String.raw`export LC_ALL=C
+export const DESCRIBE_REPOSITORY = `export LC_ALL=C
   git symbolic-ref -q HEAD || true; git for-each-ref; git log --all --format='%H %s'
   git status --porcelain --untracked-files=all; git ls-files --stage; git diff --full-index
   git ls-files -z --cached --others --exclude-standard | while IFS= read -rd '' path; do

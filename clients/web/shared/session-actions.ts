@@ -22,8 +22,13 @@ export function resume(app: SignedInContext, { id }: Session): Promise<void> {
  * Asks questions about this session, and names its owner if that is someone else. An admin sees everyone's sessions,
  * and two users may give theirs the same name.
  */
-export function questionsAbout({ questions, user }: SignedInContext, { name, owner }: Session): Questions {
-  return questions.withWarning(owner === user ? undefined : `The session ${name} belongs to ${owner}.`);
+export function questionsAbout(
+  { questions, user }: SignedInContext,
+  { name, owner }: Session,
+  warning = "",
+): Questions {
+  const ownership = owner === user ? "" : `The session ${name} belongs to ${owner}.`;
+  return questions.withWarning(`${ownership} ${warning}`.trim() || undefined);
 }
 
 export function sessionActions(app: SignedInContext, session: Session): MenuItem[] {
@@ -44,9 +49,9 @@ async function pause(app: SignedInContext, session: Session): Promise<void> {
 async function remove(app: SignedInContext, session: Session): Promise<void> {
   const { id, name } = session;
   const unpulled = await unpulledWarning(app.client, session);
-  const text = `${unpulled} Its programs end and its files are deleted. This cannot be undone.`.trim();
+  const text = "Its programs end and its files are deleted. This cannot be undone.";
   const question = { title: `Delete ${name}?`, text, action: "Delete", isDangerous: true };
-  if (!(await questionsAbout(app, session).ask(question))) return;
+  if (!(await questionsAbout(app, session, unpulled).ask(question))) return;
   if (app.router.route.value.session) app.router.go({});
   await showFailure(app, app.client.sessions.delete(id));
 }

@@ -7,7 +7,7 @@ import {
   type DiffProjectRequest,
   type DiffProjectResponseSchema,
 } from "#proto/netclode/v1/project_pb.js";
-import { withPresentState } from "./present-state.js";
+import { goneMessage, hasGone, withPresentState } from "./present-state.js";
 import type { Projects } from "./projects.js";
 
 type Frame = NonNullable<MessageInitShape<typeof DiffProjectResponseSchema>["frame"]>;
@@ -22,6 +22,10 @@ export async function diffProject(
   for (const repository of chosen.flatMap((record) => projects.repositoriesOf(record))) {
     const folder = chosen.length > 1 ? repository.name : repository.path;
     const prefix = folder && `${folder}/`;
+    if (prefix && hasGone(repository)) {
+      await send({ case: "warning", value: goneMessage(repository) });
+      continue;
+    }
     await withPresentState(projects, repository, signal, async ({ git, tree, warnings }) => {
       const diff = (...options: string[]): string[] => ["diff-tree", "-r", "-M", ...options, repository.base, tree];
       if (format === DiffFormat.FILES) {

@@ -33,6 +33,15 @@ export interface PresentState {
   warnings: string[];
 }
 
+/** `git submodule deinit` leaves an empty folder, whose files must not pass for deleted. */
+export function hasGone({ path, folder }: Repository): boolean {
+  return !existsSync(path === "" ? folder : join(folder, ".git"));
+}
+
+export function goneMessage({ name }: Repository): string {
+  return `${name} is no longer in the session's workspace. If it was renamed, rename it back.`;
+}
+
 /** The state's objects last only while `use` runs. */
 export function withPresentState<Result>(
   projects: Projects,
@@ -40,10 +49,7 @@ export function withPresentState<Result>(
   signal: AbortSignal,
   use: (state: PresentState) => Promise<Result>,
 ): Promise<Result> {
-  if (!existsSync(repository.folder)) {
-    const problem = `The folder ${repository.name} is no longer in the session's workspace.`;
-    throw new NetclodeError("not-found", `${problem} If it was renamed, rename it back.`);
-  }
+  if (hasGone(repository)) throw new NetclodeError("not-found", goneMessage(repository));
   return projects.withScratchFolder(async (scratchFolder) => {
     const git = await openInScratch(projects.git(repository.folder, signal), repository, scratchFolder);
     const head = await git.resolve("HEAD");

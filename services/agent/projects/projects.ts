@@ -33,13 +33,6 @@ export interface NewProject extends Pick<ProjectRecord, "originalName" | "url" |
   storesFolder: string;
 }
 
-export interface ProjectsListener {
-  /** The session turns out to have a project, or has a new one. */
-  onProject(): void;
-  /** A project has been copied in, and is now where shells start. */
-  onImport(): void;
-}
-
 export class Projects {
   private readonly file: ProjectsFile;
   private readonly storesFolder: string;
@@ -48,7 +41,8 @@ export class Projects {
   constructor(
     private readonly environment: Environment,
     private readonly sessionId: string,
-    private readonly listener: ProjectsListener,
+    /** Called when the session turns out to have a project, and for each new one. */
+    private readonly onProject: () => void,
   ) {
     this.file = new ProjectsFile(environment.ownFolder);
     this.storesFolder = join(environment.ownFolder, "projects");
@@ -60,7 +54,7 @@ export class Projects {
     try {
       const projects = this.list();
       this.environment.projectFolder = projects.findLast(isImported)?.name ?? "";
-      if (projects.length > 0) this.listener.onProject();
+      if (projects.length > 0) this.onProject();
       rmSync(this.scratchRoot, { recursive: true, force: true });
     } catch {
       // Each call that needs the file says what is wrong with it.
@@ -124,11 +118,8 @@ export class Projects {
       await rename(folder, join(workspace, name));
       return [...projects, { id, name, ...details }];
     });
-    if (isImported(details)) {
-      this.environment.projectFolder = name;
-      this.listener.onImport();
-    }
-    this.listener.onProject();
+    if (isImported(details)) this.environment.projectFolder = name;
+    this.onProject();
     return name;
   }
 

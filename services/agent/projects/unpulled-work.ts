@@ -1,7 +1,7 @@
 // Finds the projects with work that deleting the session would lose.
 import { treeOf } from "#lib/git/objects.js";
 import { isSameState } from "./export-work.js";
-import { withPresentState } from "./present-state.js";
+import { hasGone, withPresentState } from "./present-state.js";
 import type { Projects, Repository } from "./projects.js";
 
 /** Undefined if the session has no project. */
@@ -14,6 +14,8 @@ export async function findUnpulledWork(
   const found = { projects: [] as string[], isUncertain: false };
   for (const record of records) {
     for (const repository of projects.repositoriesOf(record)) {
+      // The repository around it shows whether it was moved or removed.
+      if (repository.path !== "" && hasGone(repository)) continue;
       try {
         if (!(await hasUnpulledWork(projects, repository, signal))) continue;
         found.projects.push(record.name);

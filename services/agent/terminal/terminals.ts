@@ -114,11 +114,6 @@ export class Terminals {
     return isRunning;
   }
 
-  /** Has the terminals that a fork has inherited start in `folder`, rather than where they were in its source. */
-  moveInherited(folder: string): void {
-    for (const slot of this.list()) if (slot.state === "not-started" && slot.hasRun) slot.saved.cwd = folder;
-  }
-
   /** Starts each terminal that has a command to run after a pause. Returns warnings for the user. */
   runResumeCommands(): string[] {
     const warnings = [this.file.warning];

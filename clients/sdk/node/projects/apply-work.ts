@@ -70,6 +70,25 @@ export async function applyWork(git: Git, merge: Merge): Promise<{ files: number
 }
 
 /**
+ * The files whose uncommitted changes went along to the session, and which it has put back as they were at `start`, as
+ * `git stash` or `git clean` does. Only what it has done since the commit `since` counts.
+ */
+export async function findUndoneChanges(
+  git: Git,
+  start: string,
+  since: string,
+  { base, state }: { base: string; state: string },
+): Promise<string[]> {
+  const undone = new Set<BytePath>();
+  for await (const { path } of changesBetween(git, start, base)) undone.add(path);
+  if (undone.size === 0) return [];
+  for await (const { path } of changesBetween(git, start, state)) undone.delete(path);
+  const paths: string[] = [];
+  for await (const { path } of changesBetween(git, since, state)) if (undone.has(path)) paths.push(toText(path));
+  return paths;
+}
+
+/**
  * git overwrites ignored files without a word. One at the very path of a new file goes in the index, so that the two
  * are merged. Any other that is in the way stops the merge.
  */

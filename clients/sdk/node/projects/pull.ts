@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join, posix, sep } from "node:path";
-import { NetclodeError } from "#lib/base/errors.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { formatBytes } from "#lib/base/units.js";
 import type { Git } from "#lib/git/git.js";
@@ -12,9 +12,9 @@ import { existingCommits, isAncestor, isObjectId } from "#lib/git/objects.js";
 import { type ExportedWork, ProjectService, type Repository } from "#proto/netclode/v1/project_pb.js";
 import type { Session } from "../../session.js";
 import type { Rpc } from "../../transport/rpc.js";
-import { applyWork } from "./apply-work.js";
+import { applyWork, findUndoneChanges } from "./apply-work.js";
 import { chooseProject } from "./choose-project.js";
-import { findLocalFolder, openPlainFolder, withScratchFolder } from "./local-folder.js";
+import { findLocalFolder, type LocalFolder, openPlainFolder, withScratchFolder } from "./local-folder.js";
 import type { PullOptions, PullResult } from "./project-options.js";
 import { checkBranchName, defaultBranch, fastForward, makeTip } from "./pull-branch.js";
 import { receiveWork } from "./receive-work.js";
@@ -35,13 +35,9 @@ export async function pull(rpc: Rpc, getSession: () => Promise<Session>, options
     }
     const puller = new Puller(rpc, session, project.name, options);
     for (const repository of project.repositories) {
-      const { path, start, base } = repository;
-      if (![base, start || base].every(isObjectId))
-        throw new NetclodeError("invalid", "The session's project is damaged.");
-      const isPlain = local.isPlain && path === "";
-      const git = path === "" ? local.git : await openInner(local.git, path);
-      if (git) await withScratchFolder((folder) => puller.pull(repository, git, isPlain, folder));
-      else options.onWarning?.(`${printable(path, 200)} is left out, since it is not a repository here.`);
+      if (![repository.base, repository.start || repository.base].every(isObjectId))
+        throw new NetclodeError("invalid", "The session's record of the project is damaged.");
+      await withScratchFolder((folder) => puller.pull(repository, local, folder));
     }
     return puller.result;
   } catch (error) {
@@ -75,9 +71,19 @@ class Puller {
     };
   }
 
-  pull(repository: Repository, git: Git, isPlain: boolean, scratchFolder: string): Promise<void> {
-    if (isPlain) return this.intoPlainFolder(repository, git, scratchFolder);
-    return this.intoRepository(repository, git, scratchFolder);
+  async pull(repository: Repository, top: LocalFolder, scratchFolder: string): Promise<void> {
+    const { path } = repository;
+    if (path === "" && top.isPlain) return this.intoPlainFolder(repository, top.git, scratchFolder);
+    if (path === "") return this.intoRepository(repository, top.git, scratchFolder);
+    const inner = await openInner(top.git, path);
+    try {
+      if (inner) await this.intoRepository(repository, inner, scratchFolder);
+      else this.options.onWarning?.(`${printable(path, 200)} is left out, since it is not a repository here.`);
+    } catch (error) {
+      // The session has removed the submodule.
+      if (!hasReason(error, "not-found")) throw error;
+      this.options.onWarning?.(printable(error.message));
+    }
   }
 
   private async intoRepository(repository: Repository, git: Git, scratchFolder: string): Promise<void> {
@@ -103,16 +109,17 @@ class Puller {
     await this.markPulled(repository, work);
     if (!apply) return;
 
-    // What the user has merged from the branch, or has checked out, counts as applied.
-    const isMerged = async (commit: string): Promise<boolean> => {
-      const now = await git.resolve("HEAD");
-      return Boolean(commit && now) && commit !== start && (await isAncestor(git, commit, now));
-    };
     let base = applied || work.base;
     if (again) base = work.base;
-    else if (await isMerged(tip)) base = work.state;
-    else if (await isMerged(lastTip)) base = lastState;
+    else if (await isMerged(git, tip, start)) base = work.state;
+    else if (await isMerged(git, lastTip, start)) base = lastState;
     await this.apply(repository, git, { base, state: work.state, scratchFolder });
+    const undone = start ? await findUndoneChanges(git, start, base, work) : [];
+    if (undone.length > 0) {
+      const names = printable(undone.map((file) => posix.join(path, file)).join(", "), 300);
+      const remedy = `\`git show ${refs.backup}:PATH\` prints a file as it was.`;
+      this.options.onWarning?.(`The session has undone your uncommitted changes to ${names}. ${remedy}`);
+    }
   }
 
   /** Nothing here remembers the last pull, so the session sends the files that it has changed since. */
@@ -169,6 +176,14 @@ class Puller {
       backup: "refs/netclode/before-apply",
     };
   }
+}
+
+/** Whether the user has merged a pulled commit, or has it checked out. Its changes then count as applied. */
+async function isMerged(git: Git, commit: string, start: string): Promise<boolean> {
+  const head = await git.resolve("HEAD");
+  if (!commit || !head || !(await isAncestor(git, commit, head))) return false;
+  // A session that has gone back to an earlier commit has made a change that the user does not have.
+  return !start || !(await isAncestor(git, commit, start));
 }
 
 /** Commits that the session need not send. `likeliest` come first, and then those of the latest refs. */
