@@ -1,15 +1,24 @@
 // `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
 import { cpus, totalmem } from "node:os";
 import { activityParts } from "./activity.js";
+import { measureTenfoldProject, projectParts } from "./projects.js";
 import { resourceParts } from "./resources.js";
 import { measureTenfoldHome, snapshotParts } from "./snapshots.js";
 import { terminalParts } from "./terminal.js";
 import { Testbed } from "./testbed.js";
 import { transferParts } from "./transfer.js";
 
-const LOCAL_PARTS = { ...terminalParts, ...transferParts, ...snapshotParts, ...activityParts, ...resourceParts };
+const LOCAL_PARTS = {
+  ...terminalParts,
+  ...transferParts,
+  ...projectParts,
+  ...snapshotParts,
+  ...activityParts,
+  ...resourceParts,
+};
 const PARTS = {
   ...LOCAL_PARTS,
+  "projects-tenfold": measureTenfoldProject,
   "snapshots-tenfold": measureTenfoldHome,
   baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),
   cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),

@@ -6,6 +6,15 @@ export function residentMib(pid: number) {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 }
 
+/** The most that it has ever held, or 0 once it has ended. */
+export function peakResidentMib(pid: number) {
+  try {
+    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+  } catch {
+    return 0;
+  }
+}
+
 /** Processor time so far, in hundredths of a second. */
 export function cpuTicks(pid: number) {
   const fields = statFields(readFileSync(`/proc/${pid}/stat`, "latin1"));
