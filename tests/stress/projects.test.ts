@@ -198,7 +198,7 @@ test("a terminal shows a copy's progress, and no escape sequence of a patch", as
   const create = laptop.user.onTerminal(["sessions", "create", "--name", "shown", "--from", `${laptop.path}/app`]);
   host.deleteLater("shown");
   expect(await create.exited).toBe(0);
-  expect(create.raw).toMatch(/Sending app: \d+% \(/);
+  expect(create.raw).toMatch(/Sending app: \d+% of/);
   await host.ok("exec", "shown", "--", "sh", "-c", String.raw`printf '\033]52;c;eA==\007\n' >a`);
   const diff = host.onTerminal(["diff", "shown"]);
   expect(await diff.exited).toBe(0);

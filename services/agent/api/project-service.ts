@@ -69,7 +69,7 @@ async function importProject(stream: ServerStream<typeof method.importProject>, 
       const data = partData(stream);
       if (frame.case === "repository") await project.beginRepository(frame.value, data);
       else if (frame.case === "lfsFile") await project.addLfsFile(data);
-      else if (frame.case === "pack") await project.addPack(data);
+      else if (frame.case === "checkOut") await project.checkOut();
       else if (frame.case === "includedPath") await project.addIncluded(frame.value, data);
       else throw outOfOrder();
     }

@@ -25,7 +25,7 @@ export class ProjectImport {
   private readonly folder: string;
   private readonly storesFolder: string;
   private readonly repositories: RepositoryRecord[] = [];
-  /** The repository whose pack has yet to come. */
+  /** The repository whose files have yet to be written. */
   private current: { header: ImportedRepository; git: Git; gitFolder: string } | undefined;
 
   constructor(
@@ -65,12 +65,10 @@ export class ProjectImport {
     await storeLfsFile(this.current.git, this.current.gitFolder, contents);
   }
 
-  /** Stores the objects, and writes the repository's files. */
-  async addPack(pack: Data): Promise<void> {
+  async checkOut(): Promise<void> {
     if (!this.current) throw outOfOrder();
     const { header, git, gitFolder } = this.current;
     const { path, start, base } = header;
-    await git.run(["index-pack", "--stdin", ...(header.isPartial ? ["--promisor"] : [])], { input: pack });
     const store = join(this.storesFolder, `${this.repositories.length}`);
     await Promise.all([makeBaseStore(git, gitFolder, store, base), writeFiles(git, gitFolder, header)]);
     if (header.isPlain) await rm(gitFolder, { recursive: true });

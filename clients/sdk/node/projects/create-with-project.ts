@@ -45,11 +45,16 @@ async function createAndCopy(creation: Creation, from: string, options: Options)
   try {
     return await withScratchFolder(async (scratchFolder) => {
       const source = await findProjectSource(from, options.include ?? [], gitCommands.signal);
-      const top = readRepository(source, join(scratchFolder, "top"));
+      // The project is read while the session starts, and until then the progress shown is the session's.
+      let hasStarted = false;
+      const top = readRepository(source, join(scratchFolder, "top"), (step) => {
+        if (hasStarted) options.onCopyProgress?.(`Reading ${source.name}: ${step}`);
+      });
       const isRead = top.catch(() => {});
       try {
         await creation.rpc.require("projects", options);
         const session = await creation.create();
+        hasStarted = true;
         const project = await copyOrDelete(creation, session, { source, top, scratchFolder }, options);
         if (project !== source.name)
           options.onWarning?.(`The name ${source.name} is taken in the workspace, so the project is in ${project}.`);

@@ -21,19 +21,20 @@ import { gitPaths, type LocalFolder, openPlainFolder } from "./local-folder.js";
 
 export interface OutgoingRepository {
   /** The fields of `ImportedRepository`, but for its path. */
-  header: { start: string; base: string; isPlain: boolean; isPartial: boolean; hasUnstagedChanges: boolean };
+  header: { start: string; base: string; isPlain: boolean; hasUnstagedChanges: boolean };
   /** Holds the files for the copy's .git folder. */
   gitFolder: string;
   /** The files that Git LFS stores, and the folders that are repositories of their own. Both are relative. */
   lfsFiles: AsyncIterable<BytePath> | BytePath[];
   innerPaths: string[];
-  /** git has begun to make it. */
-  pack: AsyncIterable<Buffer>;
-  /** How much of the pack git has written. */
-  packedPercent(): number;
 }
 
-export async function readRepository(local: LocalFolder, scratchFolder: string): Promise<OutgoingRepository> {
+/** `onStep` takes git's own lines of progress. */
+export async function readRepository(
+  local: LocalFolder,
+  scratchFolder: string,
+  onStep: (step: string) => void,
+): Promise<OutgoingRepository> {
   const { isPlain } = local;
   const gitFolder = join(scratchFolder, "git");
   const newObjects = join(scratchFolder, "objects");
@@ -58,15 +59,16 @@ export async function readRepository(local: LocalFolder, scratchFolder: string):
 
   const isPartial = settings.valuesOf(/^(remote\..+\.promisor|extensions\.partialclone)$/).length > 0;
   const wanted = [...namedObjects, base, staged.tree, ...staged.conflicts.map(({ id }) => id)];
-  const packing = startPack(git, wanted, isPartial);
-  const submodules = await listModes(withFiles, settings, join(gitFolder, MODES_FILE));
+  const [submodules] = await Promise.all([
+    listModes(withFiles, settings, join(gitFolder, MODES_FILE)),
+    writePack(git, wanted, isPartial, join(gitFolder, "objects/pack"), onStep),
+  ]);
   const hasLfs = !isPlain && settings.valuesOf(/^filter\.lfs\.(clean|process)$/).length > 0;
   return {
     header: {
       start,
       base,
       isPlain,
-      isPartial,
       hasUnstagedChanges: tree !== staged.tree || staged.conflicts.length > 0,
     },
     gitFolder,
@@ -74,7 +76,6 @@ export async function readRepository(local: LocalFolder, scratchFolder: string):
     innerPaths: [...submodules, ...untrackedRepositories]
       .map(toText)
       .filter((path) => existsSync(join(git.folder, path, ".git"))),
-    ...packing,
   };
 }
 
@@ -100,22 +101,33 @@ async function copyIndex(
   return { tree: await writeTree(inSecondCopy), conflicts: conflicts.filter(({ mode }) => mode !== SUBMODULE_MODE) };
 }
 
-function startPack(git: Git, ids: string[], isPartial: boolean): Pick<OutgoingRepository, "pack" | "packedPercent"> {
-  let percent = 0;
+/**
+ * Packs the objects that `ids` reach, and no others. The pack's index goes along, which spares the session from
+ * unpacking each object to find its id. That is about half the work of a clone.
+ */
+async function writePack(
+  git: Git,
+  ids: string[],
+  isPartial: boolean,
+  folder: string,
+  onStep: (step: string) => void,
+): Promise<void> {
   const onMessage = (text: string): void => {
-    const latest = [...text.matchAll(/Writing objects: +(\d+)%/g)].at(-1);
-    if (latest) percent = Number(latest[1]);
+    const step = text.match(/\w+ objects: +\d+%/g)?.at(-1);
+    if (step) onStep(step);
   };
-  const command = ["pack-objects", "--stdout", "--delta-base-offset", "--all-progress"];
+  await mkdir(folder, { recursive: true });
+  const command = ["-c", "core.fsync=none", "pack-objects", "--delta-base-offset", "--progress", join(folder, "pack")];
   const input = [`${ids.join("\n")}\n`];
+  if (!isPartial) {
+    await git.run([...command, "--revs"], { input, onMessage });
+    return;
+  }
   // Only rev-list can pass over all that a partial clone lacks, without fetching it.
-  const pack = isPartial
-    ? git.output(command, {
-        input: git.output(["rev-list", "--objects", "--missing=allow-any", "--stdin"], { input }),
-        onMessage,
-      })
-    : git.output([...command, "--revs"], { input, onMessage });
-  return { pack, packedPercent: () => percent };
+  const objects = git.output(["rev-list", "--objects", "--missing=allow-any", "--stdin"], { input });
+  const packIds = await git.run(command, { input: objects, onMessage });
+  // This file tells git that the remote has whatever the pack refers to and lacks.
+  for (const id of packIds.split("\n")) await writeFile(join(folder, `pack-${id}.promisor`), "");
 }
 
 /** Writes the modes that git does not record, such as 600, to `file`. Returns the submodules that it meets on the way. */

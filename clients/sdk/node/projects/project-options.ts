@@ -10,7 +10,7 @@ export interface ProjectOptions extends CallOptions {
   from?: string | undefined;
   /** Ignored files and folders to copy too, relative to `from`. Default: none. */
   include?: string[] | undefined;
-  /** Called with a line such as "Sending api: 45% (12 MiB)" as the copy goes on. */
+  /** Called with a line such as "Sending api: 45% of 12 MiB" as the copy goes on. */
   onCopyProgress?: ((text: string) => void) | undefined;
   /** Called with a printable sentence about anything that went otherwise than asked, such as a name that was taken. */
   onWarning?: ((message: string) => void) | undefined;

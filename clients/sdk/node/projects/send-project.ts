@@ -3,15 +3,15 @@ import { createReadStream } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { type BytePath, toBytePath, toFsPath } from "#lib/archive/entry.js";
-import { packTree } from "#lib/archive/pack.js";
+import { type BytePath, toBytePath, toFsPath, toText } from "#lib/archive/entry.js";
+import { measureTree, packTree } from "#lib/archive/pack.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { formatBytes } from "#lib/base/units.js";
 import type { Git } from "#lib/git/git.js";
 import { statInTree } from "#lib/git/working-tree.js";
 import type { ClientStream } from "#lib/rpc/stream.js";
-import { BULK_FRAME_BYTES, KIB } from "#proto/limits.js";
+import { KIB } from "#proto/limits.js";
 import { type ImportProjectRequestSchema, ProjectService } from "#proto/netclode/v1/project_pb.js";
 import type { Rpc } from "../../transport/rpc.js";
 import { type OutgoingRepository, readRepository } from "./outgoing-repository.js";
@@ -55,7 +55,6 @@ async function readName(stream: ClientStream<typeof importProject>): Promise<str
 }
 
 class ProjectSender {
-  private sentBytes = 0;
   private repositoryCount = 0;
 
   constructor(
@@ -76,18 +75,18 @@ class ProjectSender {
   }
 
   private async sendRepository(path: string, git: Git, repository: OutgoingRepository): Promise<void> {
-    const { header, gitFolder, lfsFiles, pack, packedPercent, innerPaths } = repository;
+    const { header, gitFolder, lfsFiles, innerPaths } = repository;
     const label = posix.join(this.project.source.name, path);
     await this.sendTree({ case: "repository", value: { ...header, path } }, gitFolder, label);
     for await (const lfsFile of lfsFiles) await this.sendLfsFile(git, lfsFile, label);
-    await this.sendPart({ case: "pack", value: {} }, async () => {
-      for await (const data of pack) await this.sendData(data, label, packedPercent());
-    });
+    await this.stream.write({ frame: { case: "checkOut", value: {} } });
     for (const innerPath of innerPaths) {
       const inner = git.in(join(git.folder, innerPath));
       this.repositoryCount++;
       const scratchFolder = join(this.project.scratchFolder, `${this.repositoryCount}`);
-      const innerRepository = await readRepository({ git: inner, isPlain: false }, scratchFolder);
+      const innerRepository = await readRepository({ git: inner, isPlain: false }, scratchFolder, (step) =>
+        this.options.onCopyProgress?.(`Reading ${posix.join(label, innerPath)}: ${step}`),
+      );
       await this.sendRepository(posix.join(path, innerPath), inner, innerRepository);
     }
   }
@@ -99,30 +98,36 @@ class ProjectSender {
     const file = toFsPath(`${toBytePath(git.folder)}/${path}`);
     if (stats.size <= MAX_POINTER_BYTES && (await readFile(file, "latin1")).startsWith("version https://git-lfs"))
       return;
-    await this.sendPart({ case: "lfsFile", value: {} }, async () => {
-      for await (const data of createReadStream(file)) await this.sendData(data, label);
+    await this.sendPart({ case: "lfsFile", value: {} }, posix.join(label, toText(path)), stats.size, async (write) => {
+      for await (const data of createReadStream(file)) await write(data);
     });
   }
 
-  private sendTree(header: Frame, path: string, label: string): Promise<void> {
+  private async sendTree(header: Frame, path: string, label: string): Promise<void> {
     const skipped = (message: string, failed: boolean): void => {
       if (failed) throw new NetclodeError("failed", printable(message));
       this.options.onWarning?.(printable(message));
     };
-    return this.sendPart(header, () => packTree(path, { write: (data) => this.sendData(data, label), skipped }));
+    const totalBytes = (await measureTree(path, this.stream.signal)) ?? 0;
+    await this.sendPart(header, label, totalBytes, (write) => packTree(path, { write, skipped }));
   }
 
-  private async sendPart(header: Frame, sendAllData: () => Promise<void>): Promise<void> {
+  /** `produce` passes the part's data to `write`, in pieces that each fit in a frame. */
+  private async sendPart(
+    header: Frame,
+    label: string,
+    totalBytes: number,
+    produce: (write: (data: Uint8Array) => Promise<void>) => Promise<void>,
+  ): Promise<void> {
     await this.stream.write({ frame: header });
-    await sendAllData();
+    let sentBytes = 0;
+    await produce(async (value) => {
+      await this.stream.write({ frame: { case: "data", value } });
+      sentBytes += value.length;
+      // An archive is a little larger than its files.
+      const percent = Math.floor(100 * Math.min(1, sentBytes / totalBytes));
+      this.options.onCopyProgress?.(`Sending ${label}: ${percent}% of ${formatBytes(totalBytes)}`);
+    });
     await this.stream.write({ frame: { case: "partEnd", value: {} } });
-  }
-
-  private async sendData(data: Uint8Array, label: string, percent?: number): Promise<void> {
-    for (let at = 0; at < data.length; at += BULK_FRAME_BYTES)
-      await this.stream.write({ frame: { case: "data", value: data.subarray(at, at + BULK_FRAME_BYTES) } });
-    this.sentBytes += data.length;
-    const share = percent === undefined ? "" : `${percent}% `;
-    this.options.onCopyProgress?.(`Sending ${label}: ${share}(${formatBytes(this.sentBytes)})`);
   }
 }
