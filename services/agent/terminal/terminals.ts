@@ -92,7 +92,10 @@ export class Terminals {
       const problem = `There is no folder "${printable(wanted, 200)}", so the command was not started.`;
       throw new NetclodeError("not-found", `${problem} Give one with --cwd.`);
     }
-    const terminal = this.start(slot, { size, cwd: folder ?? this.environment.defaultFolder() });
+    const terminal = this.start(slot, {
+      size,
+      cwd: folder ?? (wanted ? this.environment.defaultFolder() : this.environment.startFolder()),
+    });
     const notice =
       wanted && !folder ? `There is no folder "${printable(wanted, 200)}", so the shell starts in the workspace.` : "";
     return { terminal, isNew: true, notice };
