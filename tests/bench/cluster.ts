@@ -10,6 +10,7 @@ import { NETCLODE } from "../support/user.js";
 import { measureWait } from "./activity.js";
 import { Driver } from "./driver.js";
 import { fillWorkspace, ONE_FILE } from "./large-home.js";
+import { measureProjects } from "./projects.js";
 import { elapsedMs, inTurns, report, reportFacts } from "./report.js";
 import { launch } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
@@ -99,7 +100,7 @@ async function volumesAreDeleted() {
   return claims.every((claim) => claim?.namespace !== SANDBOXES || sets.includes(claim.name));
 }
 
-/** Snapshots and forks of a large home, beside `cp -a` of it in the sandbox. */
+/** `--from` beside a clone, and snapshots and forks of a large home beside `cp -a` of it in the sandbox. */
 export async function measureClusterCopies(testbed: Testbed) {
   const { user, client } = await installAndConnect(testbed);
   /** What one contestant has written must not slow the next. */
@@ -114,6 +115,7 @@ export async function measureClusterCopies(testbed: Testbed) {
       if (code !== 0) throw new Error(`netclode ${args.join(" ")} exited with ${code}.`);
     });
   try {
+    await measureProjects(user);
     const id = await user.ok("sessions", "create", "--disk", "4Gi");
     const sh = (script: string) => user.ok("exec", id, "--", "sh", "-ec", script);
     await fillWorkspace(client, id, HOME_FILES);

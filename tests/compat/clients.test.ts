@@ -1,5 +1,7 @@
 // Each release's clients with today's server, and today's clients with each release's server.
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { laptopOf, NEW_APP } from "../support/laptop.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { type Build, RELEASES, TODAY, using } from "./support/builds.js";
 import { manage } from "./support/cli-script.js";
@@ -86,6 +88,20 @@ describe("the server of the first release", () => {
       message: expect.stringMatching(/too old to fork.*netclode server stop/),
     });
     expect(await host.json("ls")).toMatchObject([{ id }]);
+  });
+
+  test("is refused a project and a branch before any session is made, and still clones", async () => {
+    const laptop = laptopOf(await serverOf(first));
+    laptop.sh(NEW_APP);
+    const url = join(laptop.path, "app");
+    const { id } = await laptop.create(["--repo", url]);
+    for (const line of ["sessions create --from .", `sessions create --repo ${url}#main`, `diff ${id}`, `pull ${id}`]) {
+      expect(await laptop.run(line.split(" "))).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/too old to copy a project in.*netclode server stop/),
+      });
+    }
+    expect(await laptop.user.json("ls")).toMatchObject([{ id }]);
   });
 
   test("is not asked to delete by a loose name, which it would do", async () => {

@@ -51,13 +51,15 @@ describe.each(RELEASES)("after $name", (release) => {
     const old = using(release, host);
     const id = await old.ok("sessions", "create");
     await old.ok("server", "stop");
-    const { sessions, terminals, jobs, env } = host.client();
+    const { sessions, terminals, jobs, env, projects } = host.client();
     for (const call of [
       () => sessions.waitFor({ sessions: [id] }),
       () => terminals.attach(id, { command: ["true"], onOutput() {} }),
       () => terminals.notify(id, "Look"),
       () => jobs.run(id, ["true"]),
       () => env.set(id, { REFUSED: "1" }),
+      () => projects.list(id),
+      () => projects.diff(id).next(),
     ]) {
       await expect(call()).rejects.toMatchObject({
         reason: "unsupported",
@@ -66,6 +68,7 @@ describe.each(RELEASES)("after $name", (release) => {
     }
     expect(await terminals.list(id, { all: true })).toEqual([]);
     expect(await env.list(id)).toEqual([]);
+    expect(await projects.unpulled(id)).toEqual({ projects: [], uncertain: false });
 
     await sessions.pause(id);
     await terminals.start(id, { command: ["false"] });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Git } from "#lib/git/git.js";
+import { noProject, noSuchProject } from "#lib/git/project-errors.js";
 import { randomId } from "#lib/host/random-id.js";
 import type { Environment } from "../processes/environment.js";
 import { launchCommand } from "../processes/launcher.js";
@@ -68,15 +69,11 @@ export class Projects {
   /** The project of that name. With "", the newest import, or else every clone. */
   choose(name: string): ProjectRecord[] {
     const projects = this.list();
-    if (projects.length === 0) {
-      const advice = "Only a session that was made with --from or --repo has one. Copy other files with `netclode cp`.";
-      throw new NetclodeError("not-found", `The session has no project. ${advice}`);
-    }
+    if (projects.length === 0) throw noProject();
     const chosen = projects.findLast((project) => (name ? project.name === name : isImported(project)));
     if (chosen) return [chosen];
     if (!name) return projects;
-    const names = projects.map((project) => project.name).join(", ");
-    throw new NetclodeError("not-found", `The session has no project "${printable(name, 200)}". It has: ${names}.`);
+    throw noSuchProject(name, projects);
   }
 
   repositoriesOf({ id, name, repositories }: ProjectRecord): Repository[] {

@@ -1,8 +1,8 @@
 // Chooses which of a session's projects a local folder is to get, so that work never lands in an unrelated one.
 import { basename } from "node:path";
 import { NetclodeError } from "#lib/base/errors.js";
-import { printable } from "#lib/base/printable.js";
 import { existingCommits, isObjectId } from "#lib/git/objects.js";
+import { namesOf, noProject, noSuchProject } from "#lib/git/project-errors.js";
 import { repoAddress } from "#lib/git/repo-url.js";
 import type { Project } from "#proto/netclode/v1/project_pb.js";
 import { GitSettings } from "./git-settings.js";
@@ -10,15 +10,11 @@ import type { LocalFolder } from "./local-folder.js";
 
 /** `wanted` is the name that the user gave, which is taken as it is. */
 export async function chooseProject(projects: Project[], local: LocalFolder, wanted?: string): Promise<Project> {
-  if (projects.length === 0) {
-    const advice = "Only a session that was made with --from or --repo has one. Copy other files with `netclode cp`.";
-    throw new NetclodeError("not-found", `The session has no project. ${advice}`);
-  }
-  const names = printable(projects.map(({ name }) => name).join(", "));
+  if (projects.length === 0) throw noProject();
   if (wanted !== undefined) {
     const named = projects.find(({ name }) => name === wanted);
     if (named) return named;
-    throw new NetclodeError("not-found", `The session has no project "${printable(wanted, 200)}". It has: ${names}.`);
+    throw noSuchProject(wanted, projects);
   }
 
   const likeness = await measureLikeness(projects, local);
@@ -27,6 +23,7 @@ export async function chooseProject(projects: Project[], local: LocalFolder, wan
   if (newestImport && related.includes(newestImport)) return newestImport;
   const [best, second] = related.sort((a, b) => likeness(b) - likeness(a));
   if (best && (!second || likeness(second) < likeness(best))) return best;
+  const names = namesOf(projects);
   const problem = best
     ? `${local.git.folder} fits several of the session's projects (${names}). Choose one`
     : `${local.git.folder} is not where the session's work (${names}) came from. Pull there, or insist`;
