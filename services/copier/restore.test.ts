@@ -188,6 +188,12 @@ test("damaged data fails a restore before any of it reaches the home, and the wa
   expect(new RestoreMarker(volume.store.path).read()).toMatchObject({ undo: "before-restore-1" });
 });
 
+test("a home with nothing in it has a snapshot too", async () => {
+  const { workspace, take, changesSince } = await volumeWithHome();
+  rmSync(workspace, { recursive: true });
+  expect(await changesSince(await take())).toEqual([]);
+});
+
 test("histories and a coding agent's own state are not worth an automatic snapshot, and work is", async () => {
   const { home, store, take } = await volumeWithHome();
   mkdirSync(join(home, "workspace/.git"));

@@ -1,11 +1,12 @@
 // A restore from start to end: the checks, the snapshot that undoes it, and the change of the home.
-import { mkdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { utimes } from "node:fs/promises";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Folder } from "./home/folder.js";
+import { makeWorkspaceIfMissing } from "./home/make-workspace.js";
 import { putBack } from "./home/put-back.js";
-import { isWorkspace, type Scope, WORKSPACE } from "./home/scope.js";
+import { isWorkspace, type Scope } from "./home/scope.js";
 import { walk } from "./home/walk.js";
 import { RestoreMarker } from "./store/restore-marker.js";
 import type { Snapshot } from "./store/snapshot.js";
@@ -82,6 +83,7 @@ async function takeUndo(
 ): Promise<{ undo: Snapshot | undefined; warning: string }> {
   let undo: Snapshot | undefined;
   try {
+    // A snapshot without a workspace could not undo a restore of the workspace.
     await Folder.use(home, makeWorkspaceIfMissing);
     const taken = await store.take(home, { kind: "undo", name: "", signal, onProgress });
     undo = taken.snapshot;
@@ -96,16 +98,6 @@ async function takeUndo(
       `Nothing was restored, since the snapshot that would undo it cannot be taken. ${messageOf(error)} To restore with no way back, add --force.`,
     );
   }
-}
-
-/**
- * After an `rm -rf` the undo snapshot needs this: restic refuses to store an empty home, and a snapshot without a
- * workspace cannot undo a restore of the workspace.
- */
-async function makeWorkspaceIfMissing(home: Folder): Promise<void> {
-  if (home.statOf(WORKSPACE)) return;
-  home.change(() => mkdirSync(home.pathOf(WORKSPACE)));
-  await home.enter(WORKSPACE, async (workspace) => workspace.setOwnership({ ...home.ownership(), mode: 0o755 }));
 }
 
 /** The time by the clock that stamps the files, which on a network disk is not this machine's. */

@@ -13,6 +13,8 @@ import { printable } from "#lib/base/printable.js";
 import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
 import { formatBytes } from "#lib/base/units.js";
 import { KIB, MIB } from "#proto/limits.js";
+import { Folder } from "../home/folder.js";
+import { makeWorkspaceIfHomeIsEmpty } from "../home/make-workspace.js";
 import { emptyFolder } from "../home/remove.js";
 import { LOGINS } from "../home/special-paths.js";
 import { AUTOMATIC_FLOOR, freeBytes, REQUESTED_FLOOR, requireRoom, whileThereIsRoom } from "./disk-room.js";
@@ -89,6 +91,7 @@ export class SnapshotStore {
     await this.pruneIfNeeded();
     requireRoom(this.path, floor);
     if (!this.restic.hasRepository()) await makeEmptyRepository(this.restic.repository);
+    await Folder.use(home, makeWorkspaceIfHomeIsEmpty);
 
     const unreadable = { count: 0, first: "" };
     await writeFile(this.needsPruneFile, "");
