@@ -18,6 +18,8 @@ export type ErrorReason =
   /** Someone else changed the same thing first. */
   | "conflict"
   | "limit"
+  /** A restore changed nothing, since the snapshot that would undo it cannot be taken. `force` goes on without one. */
+  | "no-undo"
   /** The request was understood, but the operation failed, as on a full disk. */
   | "failed"
   | "unsupported"
@@ -62,4 +64,10 @@ export function messageOf(error: unknown): string {
   // Node reports a host whose every address refused as an AggregateError with no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
+}
+
+/** The message with a full stop, for text that goes on after it. Those of Node and of other programs have none. */
+export function sentenceOf(error: unknown): string {
+  const message = messageOf(error).trimEnd();
+  return /[.!?]$/.test(message) ? message : `${message}.`;
 }

@@ -16,6 +16,7 @@ const CODES: Readonly<Record<ErrorReason, Code>> = {
   "already-exists": Code.AlreadyExists,
   conflict: Code.Aborted,
   limit: Code.ResourceExhausted,
+  "no-undo": Code.FailedPrecondition,
   failed: Code.FailedPrecondition,
   unsupported: Code.Unimplemented,
   timeout: Code.DeadlineExceeded,

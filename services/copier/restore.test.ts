@@ -188,6 +188,16 @@ test("damaged data fails a restore before any of it reaches the home, and the wa
   expect(new RestoreMarker(volume.store.path).read()).toMatchObject({ undo: "before-restore-1" });
 });
 
+test("a restore that cannot be undone is refused with a reason of its own, in whole sentences", async () => {
+  const { store, take, restore } = await volumeWithHome();
+  const snapshot = await take();
+  store.restic.backup = () => Promise.reject(new Error("restic failed: bad luck"));
+  await expect(restore(snapshot)).rejects.toMatchObject({
+    reason: "no-undo",
+    message: expect.stringContaining("restic failed: bad luck. To restore with no way back"),
+  });
+});
+
 test("a home with nothing in it has a snapshot too", async () => {
   const { workspace, take, changesSince } = await volumeWithHome();
   rmSync(workspace, { recursive: true });

@@ -1,7 +1,7 @@
 // A restore from start to end: the checks, the snapshot that undoes it, and the change of the home.
 import { statSync } from "node:fs";
 import { utimes } from "node:fs/promises";
-import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { NetclodeError, sentenceOf } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Folder } from "./home/folder.js";
 import { makeWorkspaceIfMissing } from "./home/make-workspace.js";
@@ -91,11 +91,11 @@ async function takeUndo(
     return { undo, warning: "" };
   } catch (error) {
     signal.throwIfAborted();
-    if (force) return { undo, warning: `This restore cannot be undone${undo ? " in full" : ""}. ${messageOf(error)}` };
+    if (force) return { undo, warning: `This restore cannot be undone${undo ? " in full" : ""}. ${sentenceOf(error)}` };
     if (undo) await store.delete([undo]);
     throw new NetclodeError(
-      NetclodeError.from(error, "failed").reason,
-      `Nothing was restored, since the snapshot that would undo it cannot be taken. ${messageOf(error)} To restore with no way back, add --force.`,
+      "no-undo",
+      `Nothing was restored, since the snapshot that would undo it cannot be taken. ${sentenceOf(error)} To restore with no way back, add --force.`,
     );
   }
 }

@@ -1,7 +1,7 @@
 // Takes, restores and deletes snapshots. The work goes on, and its outcome is kept, when the user leaves their screen.
 import { type Signal, signal } from "@preact/signals";
 import type { Client, Session, Snapshot, SnapshotScope } from "#clients/sdk/index.js";
-import { messageOf } from "#lib/base/errors.js";
+import { hasReason, messageOf } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { errorText } from "../ui/error-text.js";
 
@@ -75,19 +75,18 @@ export class SnapshotTasks {
       await this.client.snapshots.restore(session, snapshot, { ...scope, force, onUndo, ...reports });
       return `Restored ${scopeText(restore)} to ${snapshot.name}.`;
     };
-    return this.run(session, "Restoring", work, (outcome) => {
-      // The server names the flag exactly when going on without a snapshot would help.
-      const needsForce = outcome.kind === "failed" && !undo && !force && outcome.text.includes("--force");
-      return { ...outcome, undo, forced: needsForce ? { ...restore, force: true } : undefined };
-    });
+    return this.run(session, "Restoring", work, (error) => ({
+      undo,
+      forced: hasReason(error, "no-undo") ? { ...restore, force: true } : undefined,
+    }));
   }
 
-  /** `work` resolves to a sentence that says what was done. `addOffers` adds what the user can do next. */
+  /** `work` resolves to a sentence that says what was done. `offersAfter` gives what the user can do next. */
   private async run(
     session: Session,
     firstStep: string,
     work: (reports: Reports) => Promise<string>,
-    addOffers = (outcome: Outcome): Outcome => outcome,
+    offersAfter?: (error?: unknown) => Pick<Outcome, "undo" | "forced">,
   ): Promise<void> {
     if (this.isBusy(session)) return;
     const state = this.stateOf(session);
@@ -98,13 +97,14 @@ export class SnapshotTasks {
     onProgress(firstStep);
     let outcome: Outcome;
     try {
-      outcome = { kind: "done", text: await work({ onProgress, onWarning: (text) => warnings.push(text) }), warnings };
+      const text = await work({ onProgress, onWarning: (warning) => warnings.push(warning) });
+      outcome = { kind: "done", text, warnings, ...offersAfter?.() };
     } catch (error) {
       // When the connection breaks, the SDK adds a line on what may have happened. `errorText` would drop that.
       const hasAdvice = messageOf(error).includes("\n");
-      outcome = { kind: "failed", text: hasAdvice ? messageOf(error) : errorText(error), warnings };
+      outcome = { kind: "failed", text: hasAdvice ? messageOf(error) : errorText(error), warnings, ...offersAfter?.(error) };
     }
-    state.value = addOffers(outcome);
+    state.value = outcome;
     this.ended.value++;
     this.onEnd(session, outcome);
   }
