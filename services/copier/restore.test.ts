@@ -205,8 +205,11 @@ test("a home with nothing in it has a snapshot too", async () => {
 });
 
 test("histories and a coding agent's own state are not worth an automatic snapshot, and work is", async () => {
-  const { home, store, take } = await volumeWithHome();
-  mkdirSync(join(home, "workspace/.git"));
+  const { home, workspace, store, take } = await volumeWithHome();
+  const objects = [`pack/pack-${"a".repeat(40)}.pack`, `aa/${"a".repeat(38)}`].map((path) => `.git/objects/${path}`);
+  execFileSync("sh", ["-c", `mkdir -p .git/objects/pack .git/objects/aa; touch -t 200101010000 ${objects.join(" ")}`], {
+    cwd: workspace,
+  });
   const { id } = await take();
   const hasChangedAfter = (script) => {
     execFileSync("sh", ["-c", script], { cwd: home });
@@ -214,6 +217,7 @@ test("histories and a coding agent's own state are not worth an automatic snapsh
   };
   const chatter = "mkdir .claude; touch .claude/transcript .claude.json.backup .bash_history workspace/.git/index";
   expect(await hasChangedAfter(chatter)).toBe(false);
+  expect(await hasChangedAfter(`cd workspace; touch ${objects.join(" ")}`)).toBe(false);
   expect(await hasChangedAfter("touch workspace/.claude")).toBe(true);
 });
 

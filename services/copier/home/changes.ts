@@ -6,6 +6,11 @@ import { type LiveEntry, type Pair, typeOf, walk } from "./walk.js";
 
 /** A file that was restored onto another disk has its time only to the microsecond. */
 const TIME_PRECISION_NS = 2_000;
+/**
+ * A loose object or a pack. When git is to store what one holds already, as it is in `netclode diff`, it only sets the
+ * file's time. So that time is no sign of a change.
+ */
+const GIT_OBJECT = /\/objects\/(pack\/pack-[0-9a-f]{40,}\.pack|[0-9a-f]{2}\/[0-9a-f]{38,})$/;
 
 export type ChangeKind = "added" | "changed" | "removed";
 
@@ -53,8 +58,9 @@ export function looksSame({ stats }: LiveEntry, saved: SavedEntry): boolean {
   return Math.abs(Number(stats.mtimeNs - saved.mtimeNs)) < TIME_PRECISION_NS;
 }
 
-function changeOf({ live, saved }: Pair): ChangeKind | undefined {
+function changeOf({ path, live, saved }: Pair): ChangeKind | undefined {
   if (!saved) return "added";
   if (!live) return "removed";
-  return looksSame(live, saved) ? undefined : "changed";
+  const expected = GIT_OBJECT.test(path) ? { ...saved, mtimeNs: live.stats.mtimeNs } : saved;
+  return looksSame(live, expected) ? undefined : "changed";
 }
