@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { laptopOf, NEW_APP } from "../support/laptop.js";
 import { useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { useBrowser } from "./support/browser.js";
@@ -58,6 +59,22 @@ test("a session is created, paused, resumed and deleted from the page", async ()
   await web.choose("Actions for made", "Delete");
   await web.button("Delete").click();
   await web.sees("No sessions yet");
+});
+
+test("the question before a delete names work that was never pulled, until it has been", async () => {
+  const laptop = laptopOf(host);
+  laptop.sh(NEW_APP);
+  const session = await laptop.create(["--name", "fix", "--from", "app"]);
+  await session.sh("echo work >new");
+  const web = await browser.signedIn(host);
+  const question = web.page.getByRole("dialog", { name: "Delete fix?" });
+  await web.choose("Actions for fix", "Delete");
+  expect(await question.textContent()).toContain("Session fix has work that was never pulled, in app.");
+  await web.button("Cancel").click();
+
+  await laptop.ok(["pull", session.id]);
+  await web.choose("Actions for fix", "Delete");
+  expect(await question.textContent()).not.toContain("pulled");
 });
 
 test("a session that is deleted under the page says so", async () => {
