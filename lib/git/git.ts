@@ -6,7 +6,7 @@ import type { BytePath } from "#lib/archive/entry.js";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { onAbort } from "#lib/base/waiting.js";
-import { KIB, MIB } from "#proto/limits.js";
+import { BULK_FRAME_BYTES, KIB, MIB } from "#proto/limits.js";
 
 /** No hook runs, no daemon starts, and an index that git writes is one whole file that another git can read. */
 const SETTINGS = [
@@ -79,7 +79,10 @@ export class Git {
     return new Git({ ...this.place, cwd });
   }
 
-  /** Starts the command at once. Reading its output to the end throws if it has failed, and leaving early ends it. */
+  /**
+   * Starts the command at once. Reading its output to the end throws if it has failed, and leaving early ends it. Each
+   * part fits in a frame.
+   */
   output(args: string[], { input, onMessage }: GitOptions = {}): AsyncIterable<Buffer> {
     const { cwd, env, signal, launch } = this.place;
     signal?.throwIfAborted();
@@ -112,7 +115,10 @@ export class Git {
     async function* read(): AsyncGenerator<Buffer> {
       let isComplete = false;
       try {
-        yield* stdout;
+        // One read gives all that has piled up.
+        for await (const bytes of stdout as AsyncIterable<Buffer>) {
+          for (let at = 0; at < bytes.length; at += BULK_FRAME_BYTES) yield bytes.subarray(at, at + BULK_FRAME_BYTES);
+        }
         isComplete = true;
       } finally {
         if (!isComplete) stop();
