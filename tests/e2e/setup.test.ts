@@ -16,6 +16,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
+import { until } from "../support/until.js";
 
 const host = useLocalHost();
 
@@ -83,6 +84,18 @@ test("interrupting the wait for a new session leaves nothing behind", async () =
   process.kill(create.pid, "SIGINT");
   expect(await create.exited).toBe(130);
   expect(await host.json("ls")).toEqual([]);
+});
+
+test("so does interrupting while the answer that names the new session is on its way", async () => {
+  const address = await gitServer(new Promise(() => {}));
+  const { proxy, user } = await host.behindProxy();
+  proxy.delayMs = 250;
+  const create = user.spawn(["sessions", "create", "--name", "early", "--repo", `http://${address}/a/project.git`]);
+  const client = host.client();
+  await until(() => client.sessions.get("early"));
+  create.kill("SIGINT");
+  expect(await once(create, "exit")).toEqual([130, null]);
+  expect(await client.sessions.list()).toEqual([]);
 });
 
 test("a repository that looks like an option is refused", async () => {

@@ -4,12 +4,16 @@ import type { Client, Session } from "#clients/sdk/api.js";
 import type { Dotfiles, NodeClient } from "#clients/sdk/node/index.js";
 import { hasReason, messageOf } from "#lib/base/errors.js";
 import { parseBytes } from "#lib/base/units.js";
+import { onAbort } from "#lib/base/waiting.js";
 import { note, warn } from "../../console/output.js";
 import { withSessionProgress } from "../../console/progress.js";
 import { blameDefault, defaultsFor } from "../../new-session/apply-defaults.js";
 import { copyDotfiles, readDotfiles } from "../../new-session/dotfiles.js";
 import { envFileOption, type VariableFlags, withEnvFiles } from "./env-files.js";
 import { collectValues, collectVariables, optionParser } from "./option-parsers.js";
+
+/** How long after Ctrl+C the answer to a request for a session is still waited for. */
+const LATE_ANSWER_MS = 1_000;
 
 export interface NewSessionFlags extends VariableFlags {
   name?: string;
@@ -62,14 +66,23 @@ export async function createSession(client: NodeClient, given: NewSessionFlags, 
 
 async function startSession(client: Client, flags: NewSessionFlags, signal: AbortSignal): Promise<Session> {
   const { name, fork, repo: repos, env, cpus, memory, disk } = flags;
+  signal.throwIfAborted();
   let starting: Session | undefined;
+  // The session may exist before the answer that names it is here, and only with that answer can it be deleted.
+  const wait = new AbortController();
+  const stopWaiting = (): void => wait.abort(signal.reason);
+  const stopListening = onAbort(signal, () => {
+    if (starting) stopWaiting();
+    else setTimeout(stopWaiting, LATE_ANSWER_MS).unref();
+  });
   try {
     const session = await withSessionProgress("Starting", (show) => {
       const onProgress = (session: Session): void => {
         starting = session;
-        show(session);
+        if (signal.aborted) stopWaiting();
+        else show(session);
       };
-      return client.sessions.create({ name, fork, repos, env, cpus, memory, disk, signal, onProgress });
+      return client.sessions.create({ name, fork, repos, env, cpus, memory, disk, signal: wait.signal, onProgress });
     });
     if ((cpus || memory || disk) && session.cpus === null)
       warn("Local sessions have no limits, so --cpus, --memory and --disk do nothing here.");
@@ -77,6 +90,8 @@ async function startSession(client: Client, flags: NewSessionFlags, signal: Abor
   } catch (error) {
     if (signal.aborted && starting) await deleteUnfinished(client, starting);
     throw error;
+  } finally {
+    stopListening();
   }
 }
 
