@@ -1,11 +1,18 @@
 // Takes Git URLs apart: the branch after a #, the credentials, and the name.
 
-/** The scheme, the user and password up to the last @, and the host. */
-const WITH_USER = /([a-z][a-z0-9+.-]*:\/\/)([^/]*)@([^/]*)/i;
+/**
+ * The user and password, up to the last @ before the path. People paste passwords that hold a /, so a / starts the path
+ * only if what comes before it can be a host: a name, with or without a port.
+ */
+const LOGIN = String.raw`[^/]*|[^/:@[]*:(?!\d+/)[^@]*(?:@[^/]*)?`;
+/** The scheme, the login and the host. */
+const WITH_USER = new RegExp(`([a-z][a-z0-9+.-]*://)(${LOGIN})@([^/]*)`, "i");
+/** The URL, and the branch. */
+const WITH_BRANCH = new RegExp(`^((?:\\w+://(?:${LOGIN})@)?[^#]*)#?(.*)$`, "s");
 
 /** A branch's name may hold a # of its own, so the first one counts. `branch` is "" if there is none. */
 export function splitBranch(text: string): { url: string; branch: string } {
-  const [, url = "", branch = ""] = /^((?:\w+:\/\/[^/]*@)?[^#]*)#?(.*)$/s.exec(text.trim()) ?? [];
+  const [, url = "", branch = ""] = WITH_BRANCH.exec(text.trim()) ?? [];
   return { url, branch };
 }
 
@@ -31,15 +38,15 @@ export interface HttpCredentials {
 export function splitCredentials(url: string): HttpCredentials | undefined {
   const [prefix, scheme = "", user = "", host = ""] = WITH_USER.exec(url) ?? [];
   if (!prefix || !url.startsWith(prefix) || !/^https?:/i.test(scheme)) return undefined;
-  const login = (user.includes(":") ? user : `${user}:`).replaceAll("@", "%40");
+  const login = (user.includes(":") ? user : `${user}:`).replace(/[@/?#]/g, encodeURIComponent);
   const origin = scheme.toLowerCase() + host;
   return { url: origin + url.slice(prefix.length), origin, storeLine: `${scheme.toLowerCase()}${login}@${host}\n` };
 }
 
 /** The last part of the URL's path, as git itself would name the folder. */
 export function repoName(url: string): string {
-  const path = splitBranch(url)
-    .url.replace(/^\w+:\/\/[^/]*/, "")
+  const path = withoutCredentials(splitBranch(url).url)
+    .replace(/^\w+:\/\/[^/]*/, "")
     .replace(/\?.*/, "")
     .replace(/(\/?\.git)?\/*$/, "");
   return (path.split(/[/:]/).at(-1) ?? "")

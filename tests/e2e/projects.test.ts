@@ -19,9 +19,10 @@ test("--repo takes a branch and a password, and each of several clones is pulled
   const laptop = laptopOf(host);
   laptop.sh(`(${NEW_APP}; git checkout -qb 'fix#1'; echo b >b; git add b; git commit -qm b; git checkout -q main)
     git clone -q --bare app app.git; git init -q --bare lib.git; git clone -q lib.git lib 2>/dev/null`);
-  const address = await serveGit(laptop.path, "ada:hunter2/@");
-  const url = (name: string) => `http://ada:hunter2%2F@@${address}/${name}`;
-  const session = await laptop.create(["--repo", url("app.git#fix#1"), "--repo", url("lib.git")]);
+  const address = await serveGit(laptop.path, "ada:hunter2/#?@");
+  // One password is escaped for the most part, and the other is pasted as it is.
+  const repos = [`http://ada:hunter2%2F#?@@${address}/app.git#fix#1`, `http://ada:hunter2/#?@@${address}/lib.git`];
+  const session = await laptop.create(repos.flatMap((url) => ["--repo", url]));
 
   await session.sh(`! grep -r hunter2 .; [ ! -e ~/.gitconfig ]; echo lib >lib/file
     cd app; git fetch -q; echo more >>b; git commit -qam more; git push -q`);
