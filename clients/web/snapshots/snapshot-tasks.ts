@@ -102,7 +102,12 @@ export class SnapshotTasks {
     } catch (error) {
       // When the connection breaks, the SDK adds a line on what may have happened. `errorText` would drop that.
       const hasAdvice = messageOf(error).includes("\n");
-      outcome = { kind: "failed", text: hasAdvice ? messageOf(error) : errorText(error), warnings, ...offersAfter?.(error) };
+      outcome = {
+        kind: "failed",
+        text: hasAdvice ? messageOf(error) : errorText(error),
+        warnings,
+        ...offersAfter?.(error),
+      };
     }
     state.value = outcome;
     this.ended.value++;
