@@ -35,6 +35,8 @@ export interface GitPlace {
   env: NodeJS.ProcessEnv;
   /** Aborting ends every command that is running. */
   signal: AbortSignal | undefined;
+  /** Keeps git out of this program's process group, all of which gets a terminal's Ctrl+C. */
+  detached?: boolean;
   /** Wraps the command line. */
   launch?: (argv: string[]) => [program: string, ...args: string[]];
 }
@@ -74,6 +76,11 @@ export class Git {
     return new Git({ ...this.place, env: { ...this.place.env, ...env } });
   }
 
+  /** The same git, which neither an abort nor Ctrl+C ends. It is for work that must not be left half done. */
+  uninterruptible(): Git {
+    return new Git({ ...this.place, signal: undefined, detached: true });
+  }
+
   /** The same git in another folder. */
   in(cwd: string): Git {
     return new Git({ ...this.place, cwd });
@@ -84,11 +91,11 @@ export class Git {
    * part fits in a frame.
    */
   output(args: string[], { input, onMessage }: GitOptions = {}): AsyncIterable<Buffer> {
-    const { cwd, env, signal, launch } = this.place;
+    const { cwd, env, signal, detached, launch } = this.place;
     signal?.throwIfAborted();
     const argv = [...SETTINGS, ...args];
     const [program, ...rest] = launch?.(["git", ...argv]) ?? ["git", ...argv];
-    const child = spawn(program, rest, { cwd, env });
+    const child = spawn(program, rest, { cwd, env, detached });
     const stdout = child.stdout.pipe(new PassThrough({ highWaterMark: READ_AHEAD_BYTES }));
     let errors = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => {

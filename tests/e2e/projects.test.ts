@@ -77,6 +77,24 @@ test("a pull overwrites neither a branch with other work nor an ignored file", a
   expect(laptop.sh("grep -c '^[mt]' .env; wc -l <numbers", "app")).toBe("2\n20");
 });
 
+test("Ctrl+C lets a merge finish once it writes files", async () => {
+  const laptop = laptopOf(host);
+  laptop.sh(NEW_APP);
+  const session = await laptop.create();
+  await session.sh("sed -i 's/^2$/two/' numbers");
+  // git runs this filter as it writes the merged file.
+  const slowFilter = `git config filter.slow.smudge 'touch ../writing; sleep 0.5; cat'
+    echo 'numbers filter=slow' >.git/info/attributes`;
+  laptop.sh(`sed -i 's/^19$/nineteen/' numbers; ${slowFilter}`, "app");
+  const pull = laptop.user.spawn(["pull", session.id, "--apply"], join(laptop.path, "app"));
+  await until(async () => existsSync(join(laptop.path, "writing")), { interval: 10 });
+  pull.kill("SIGINT");
+  const [stderr, [code]] = await Promise.all([text(pull.stderr), once(pull, "exit")]);
+
+  expect(laptop.sh("grep '[a-z]' numbers", "app")).toBe("two\nnineteen");
+  expect([code, stderr]).toEqual([130, expect.stringContaining("had begun, so it was finished")]);
+});
+
 test("a fork gets a new folder for its project, starts its command there, and inherits no pull", async () => {
   const laptop = laptopOf(host);
   laptop.sh(NEW_APP);

@@ -38,7 +38,13 @@ export interface Merge {
   scratchFolder: string;
 }
 
-export async function applyWork(git: Git, merge: Merge): Promise<{ files: number; conflicts: string[] }> {
+interface Applied {
+  files: number;
+  conflicts: string[];
+}
+
+/** An abort has no effect once files may have begun to change. */
+export async function applyWork(git: Git, merge: Merge): Promise<Applied> {
   const { base, state, scratchFolder } = merge;
   if ((await treeOf(git, base)) === (await treeOf(git, state))) return { files: 0, conflicts: [] };
   const [index = "", ...operations] = await gitPaths(git, ["index", ...OPERATIONS]);
@@ -55,7 +61,13 @@ export async function applyWork(git: Git, merge: Merge): Promise<{ files: number
   await protectIgnoredFiles(inCopy, merge);
   const ours = await makeCommit(git, await writeTree(inCopy), [staged], "The files before a pull");
   await git.run(["update-ref", "--create-reflog", merge.backupRef, ours]);
+  // git removes each file before it writes the merged one. Stopping in between would lose the user's edits to it.
+  return mergeFiles(git.uninterruptible(), inCopy.uninterruptible(), ours, merge);
+}
 
+/** `ours` is a commit of the local files, which the index of `inCopy` holds too. */
+async function mergeFiles(git: Git, inCopy: Git, ours: string, merge: Merge): Promise<Applied> {
+  const { base, state } = merge;
   const labels = { [`GITHEAD_${ours}`]: "local", [`GITHEAD_${state}`]: `session ${merge.sessionName}` };
   // A guess that a folder was renamed could put a file where `protectIgnoredFiles` has not looked.
   const settings = [...NOT_SPARSE, "-c", "merge.directoryRenames=false"];

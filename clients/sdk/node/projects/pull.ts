@@ -163,6 +163,10 @@ class Puller {
     });
     this.result.appliedFiles += files;
     for (const conflict of conflicts) this.result.conflicts.push(posix.join(path, conflict));
+    if (files > 0 && this.options.signal?.aborted) {
+      const outcome = conflicts.length > 0 ? `, with conflicts in ${printable(conflicts.join(", "), 300)}` : "";
+      this.options.onWarning?.(`The merge into ${git.folder} had begun, so it was finished${outcome}.`);
+    }
   }
 
   /** They go by the session's id, since its name may be used again. What has been applied differs between worktrees. */
