@@ -6,7 +6,7 @@ import type { BytePath } from "#lib/archive/entry.js";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { onAbort } from "#lib/base/waiting.js";
-import { KIB, MIB } from "#proto/limits.js";
+import { BULK_FRAME_BYTES, KIB, MIB } from "#proto/limits.js";
 
 /** No hook runs, no daemon starts, and an index that git writes is one whole file that another git can read. */
 const SETTINGS = [
@@ -35,6 +35,8 @@ export interface GitPlace {
   env: NodeJS.ProcessEnv;
   /** Aborting ends every command that is running. */
   signal: AbortSignal | undefined;
+  /** Keeps git out of this program's process group, all of which gets a terminal's Ctrl+C. */
+  detached?: boolean;
   /** Wraps the command line. */
   launch?: (argv: string[]) => [program: string, ...args: string[]];
 }
@@ -74,18 +76,26 @@ export class Git {
     return new Git({ ...this.place, env: { ...this.place.env, ...env } });
   }
 
+  /** The same git, which neither an abort nor Ctrl+C ends. It is for work that must not be left half done. */
+  uninterruptible(): Git {
+    return new Git({ ...this.place, signal: undefined, detached: true });
+  }
+
   /** The same git in another folder. */
   in(cwd: string): Git {
     return new Git({ ...this.place, cwd });
   }
 
-  /** Starts the command at once. Reading its output to the end throws if it has failed, and leaving early ends it. */
+  /**
+   * Starts the command at once. Reading its output to the end throws if it has failed, and leaving early ends it. Each
+   * part fits in a frame.
+   */
   output(args: string[], { input, onMessage }: GitOptions = {}): AsyncIterable<Buffer> {
-    const { cwd, env, signal, launch } = this.place;
+    const { cwd, env, signal, detached, launch } = this.place;
     signal?.throwIfAborted();
     const argv = [...SETTINGS, ...args];
     const [program, ...rest] = launch?.(["git", ...argv]) ?? ["git", ...argv];
-    const child = spawn(program, rest, { cwd, env });
+    const child = spawn(program, rest, { cwd, env, detached });
     const stdout = child.stdout.pipe(new PassThrough({ highWaterMark: READ_AHEAD_BYTES }));
     let errors = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -112,7 +122,10 @@ export class Git {
     async function* read(): AsyncGenerator<Buffer> {
       let isComplete = false;
       try {
-        yield* stdout;
+        // One read gives all that has piled up.
+        for await (const bytes of stdout as AsyncIterable<Buffer>) {
+          for (let at = 0; at < bytes.length; at += BULK_FRAME_BYTES) yield bytes.subarray(at, at + BULK_FRAME_BYTES);
+        }
         isComplete = true;
       } finally {
         if (!isComplete) stop();

@@ -188,9 +188,28 @@ test("damaged data fails a restore before any of it reaches the home, and the wa
   expect(new RestoreMarker(volume.store.path).read()).toMatchObject({ undo: "before-restore-1" });
 });
 
+test("a restore that cannot be undone is refused with a reason of its own, in whole sentences", async () => {
+  const { store, take, restore } = await volumeWithHome();
+  const snapshot = await take();
+  store.restic.backup = () => Promise.reject(new Error("restic failed: bad luck"));
+  await expect(restore(snapshot)).rejects.toMatchObject({
+    reason: "no-undo",
+    message: expect.stringContaining("restic failed: bad luck. To restore with no way back"),
+  });
+});
+
+test("a home with nothing in it has a snapshot too", async () => {
+  const { workspace, take, changesSince } = await volumeWithHome();
+  rmSync(workspace, { recursive: true });
+  expect(await changesSince(await take())).toEqual([]);
+});
+
 test("histories and a coding agent's own state are not worth an automatic snapshot, and work is", async () => {
-  const { home, store, take } = await volumeWithHome();
-  mkdirSync(join(home, "workspace/.git"));
+  const { home, workspace, store, take } = await volumeWithHome();
+  const objects = [`pack/pack-${"a".repeat(40)}.pack`, `aa/${"a".repeat(38)}`].map((path) => `.git/objects/${path}`);
+  execFileSync("sh", ["-c", `mkdir -p .git/objects/pack .git/objects/aa; touch -t 200101010000 ${objects.join(" ")}`], {
+    cwd: workspace,
+  });
   const { id } = await take();
   const hasChangedAfter = (script) => {
     execFileSync("sh", ["-c", script], { cwd: home });
@@ -198,6 +217,7 @@ test("histories and a coding agent's own state are not worth an automatic snapsh
   };
   const chatter = "mkdir .claude; touch .claude/transcript .claude.json.backup .bash_history workspace/.git/index";
   expect(await hasChangedAfter(chatter)).toBe(false);
+  expect(await hasChangedAfter(`cd workspace; touch ${objects.join(" ")}`)).toBe(false);
   expect(await hasChangedAfter("touch workspace/.claude")).toBe(true);
 });
 

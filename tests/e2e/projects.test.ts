@@ -19,9 +19,10 @@ test("--repo takes a branch and a password, and each of several clones is pulled
   const laptop = laptopOf(host);
   laptop.sh(`(${NEW_APP}; git checkout -qb 'fix#1'; echo b >b; git add b; git commit -qm b; git checkout -q main)
     git clone -q --bare app app.git; git init -q --bare lib.git; git clone -q lib.git lib 2>/dev/null`);
-  const address = await serveGit(laptop.path, "ada:hunter2/@");
-  const url = (name: string) => `http://ada:hunter2%2F@@${address}/${name}`;
-  const session = await laptop.create(["--repo", url("app.git#fix#1"), "--repo", url("lib.git")]);
+  const address = await serveGit(laptop.path, "ada:hunter2/#?@");
+  // One password is escaped for the most part, and the other is pasted as it is.
+  const repos = [`http://ada:hunter2%2F#?@@${address}/app.git#fix#1`, `http://ada:hunter2/#?@@${address}/lib.git`];
+  const session = await laptop.create(repos.flatMap((url) => ["--repo", url]));
 
   await session.sh(`! grep -r hunter2 .; [ ! -e ~/.gitconfig ]; echo lib >lib/file
     cd app; git fetch -q; echo more >>b; git commit -qam more; git push -q`);
@@ -74,6 +75,24 @@ test("a pull overwrites neither a branch with other work nor an ignored file", a
   expect(laptop.sh("cat .env build/x; rm -r build", "app")).toBe("mine\nmine");
   expect(await pull("--branch", "b")).toMatchObject({ code: 1, stderr: expect.stringContaining("Conflict in .env") });
   expect(laptop.sh("grep -c '^[mt]' .env; wc -l <numbers", "app")).toBe("2\n20");
+});
+
+test("Ctrl+C lets a merge finish once it writes files", async () => {
+  const laptop = laptopOf(host);
+  laptop.sh(NEW_APP);
+  const session = await laptop.create();
+  await session.sh("sed -i 's/^2$/two/' numbers");
+  // git runs this filter as it writes the merged file.
+  const slowFilter = `git config filter.slow.smudge 'touch ../writing; sleep 0.5; cat'
+    echo 'numbers filter=slow' >.git/info/attributes`;
+  laptop.sh(`sed -i 's/^19$/nineteen/' numbers; ${slowFilter}`, "app");
+  const pull = laptop.user.spawn(["pull", session.id, "--apply"], join(laptop.path, "app"));
+  await until(async () => existsSync(join(laptop.path, "writing")), { interval: 10 });
+  pull.kill("SIGINT");
+  const [stderr, [code]] = await Promise.all([text(pull.stderr), once(pull, "exit")]);
+
+  expect(laptop.sh("grep '[a-z]' numbers", "app")).toBe("two\nnineteen");
+  expect([code, stderr]).toEqual([130, expect.stringContaining("had begun, so it was finished")]);
 });
 
 test("a fork gets a new folder for its project, starts its command there, and inherits no pull", async () => {
