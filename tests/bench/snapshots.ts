@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { connect } from "#clients/sdk/node/index.js";
+import { PASSWORD } from "#services/copier/store/empty-repository.js";
 import { copierPids, residentMib } from "../support/proc.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
@@ -56,7 +57,18 @@ async function measure(testbed: Testbed, files: number, sizes: "mixed" | "small"
 
   const firstMs = await settled(() => timeCli("snapshots", "create", id, "first"));
   const [homeKib, firstKib] = [kibOf(home), kibOf(store)];
+  const repository = join(testbed.home, "repository");
+  execFileSync("cp", ["-a", join(store, "repository"), repository]);
+  const restic = (...args: string[]) =>
+    execFileSync("restic", ["--no-cache", "--repo", repository, ...args], {
+      cwd: home,
+      env: { ...process.env, RESTIC_PASSWORD: PASSWORD },
+    });
+  const [{ id: parent }] = JSON.parse(`${restic("snapshots", "--json")}`);
+  /** A snapshot is on the disk when it ends, but much of a copy is still in memory. */
+  const untilOnDisk: number[] = [];
   const samples = await inTurns(rounds, {
+    "restic alone": () => settled(() => elapsedMs(async () => restic("backup", "--quiet", "--parent", parent, "."))),
     snapshot() {
       changeOneFile();
       return settled(() => timeCli("snapshots", "create", id));
@@ -68,15 +80,22 @@ async function measure(testbed: Testbed, files: number, sizes: "mixed" | "small"
     },
     async "cp -a"() {
       const ms = await settled(() => elapsedMs(async () => execFileSync("cp", ["-a", home, copy])));
+      untilOnDisk.push(ms + (await elapsedMs(async () => execFileSync("sync"))));
       execFileSync("rm", ["-rf", copy]);
       return ms;
     },
   });
+  execFileSync("rm", ["-rf", repository]);
   const grownKib = (kibOf(store) - firstKib) / rounds;
   const restoreMs = await settled(() => timeCli("snapshots", "restore", id, "first", "--yes"));
 
   const what = `a home of ${files.toLocaleString("en")} files and ${mib(homeKib / 1024)}`;
-  report(`A snapshot of ${what}, after one change`, "ms", { netclode: samples.snapshot, "cp -a": samples["cp -a"] });
+  report(`A snapshot of ${what}, after one change`, "ms", {
+    netclode: samples.snapshot,
+    "cp -a": samples["cp -a"],
+    "cp -a, then sync": untilOnDisk,
+    "restic alone": samples["restic alone"],
+  });
   report(`A fork of ${what}, until it is ready`, "ms", { netclode: samples.fork, "cp -a": samples["cp -a"] });
   reportFacts(`More on ${what}`, {
     "the first snapshot": `${Math.round(firstMs)} ms, ${mib(firstKib / 1024)}`,
