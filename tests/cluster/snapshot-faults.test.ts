@@ -1,7 +1,7 @@
 import { test } from "vitest";
 import { killDuringCopies } from "../suites/snapshot-faults.js";
 import { replicas, useInstallation } from "./support/installation.js";
-import { kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
+import { crashCopier, kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 
 const netclode = useInstallation({ settings: { NETCLODE_POOL_SIZE: "0" } });
 
@@ -17,9 +17,7 @@ test("no kill during a snapshot, a restore or a fork loses a file, or leaves a l
           const names = (await replicas()).map(({ name }) => name);
           await kubectl(["-n", "netclode", "delete", "pod", ...names, "--force", "--grace-period=0"]);
         },
-        // This fails if the copier has gone already, and may fail because it ends with the copier.
-        copier: (id) =>
-          kubectl(["-n", SANDBOXES, "exec", `${id}-copier`, "--", "sh", "-c", "kill -KILL -1"]).catch(() => {}),
+        copier: (id) => crashCopier(SANDBOXES, id),
         pods: (id) =>
           kubectl(["-n", SANDBOXES, "delete", "pod", `${id}-copier`, `${id}-0`, "--now", "--ignore-not-found"]),
       },

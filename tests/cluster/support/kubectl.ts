@@ -36,3 +36,10 @@ export async function objectsOf(namespace: string, id = "") {
   ]);
   return objects.flat().map(({ kind, metadata }) => `${kind}/${metadata.name}`);
 }
+
+/** Kills the program that tini runs in the session's copier pod, as a crash would. */
+export async function crashCopier(namespace: string, id: string) {
+  const script = 'kill -KILL "$(pgrep --parent 1 --full copier/main.js)"';
+  // The command fails if the copier has gone already, and may fail because it ends with the copier.
+  await kubectl(["-n", namespace, "exec", `${id}-copier`, "--", "sh", "-c", script]).catch(() => {});
+}

@@ -1,9 +1,9 @@
 // Creating sessions and tending the pool, with replicas that race each other or die halfway.
 import { describe, test } from "vitest";
 import { Deferred } from "#lib/base/waiting.js";
-import { startApiProxy } from "./support/api-proxy.js";
-import { getAll, kubectl, objectsOf } from "./support/kubectl.js";
-import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
+import { startApiProxy } from "../support/api-proxy.js";
+import { getAll, kubectl, objectsOf } from "../support/kubectl.js";
+import { NO_NODE, request, scratch } from "../support/scratch-backend.js";
 
 const setsIn = async (namespace: string, selector = "") =>
   (await getAll(namespace, "statefulsets", selector)).map((set) => set.metadata.name);

@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, test } from "vitest";
-import { getAll, getOne, kubectl, objectsOf } from "./support/kubectl.js";
-import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
+import { getAll, getOne, kubectl, objectsOf } from "../support/kubectl.js";
+import { NO_NODE, request, scratch } from "../support/scratch-backend.js";
 
 const IMPATIENT = { NETCLODE_START_PATIENCE: "4s" };
 const failed = (reason: RegExp) => ({ kind: "failed", reason: expect.stringMatching(reason) });

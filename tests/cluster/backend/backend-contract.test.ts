@@ -1,10 +1,10 @@
 // The Kubernetes backend against the contracts that the local one keeps too, and those for several replicas.
 import { afterAll } from "vitest";
-import { agentEventsSuite } from "../suites/agent-events.js";
-import { leadershipContract, replicatedLeadershipContract } from "../suites/leadership-contract.js";
-import { recordsContract, replicatedRecordsContract } from "../suites/records-contract.js";
-import { sandboxesContract } from "../suites/sandboxes-contract.js";
-import { scratchNamespace } from "./support/scratch-backend.js";
+import { agentEventsSuite } from "../../suites/agent-events.js";
+import { leadershipContract, replicatedLeadershipContract } from "../../suites/leadership-contract.js";
+import { recordsContract, replicatedRecordsContract } from "../../suites/records-contract.js";
+import { sandboxesContract } from "../../suites/sandboxes-contract.js";
+import { scratchNamespace } from "../support/scratch-backend.js";
 
 const place = await scratchNamespace();
 afterAll(() => place.remove());

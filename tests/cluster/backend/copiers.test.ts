@@ -4,8 +4,8 @@ import { CopierService } from "#proto/netclode/v1/copier_pb.js";
 import { connectToAgent } from "#services/control-plane/agents/agents.js";
 import type { Backend } from "#services/control-plane/backends/backend.js";
 import type { Copier } from "#services/control-plane/backends/copiers.js";
-import { getAll, getOne, kubectl, objectsOf } from "./support/kubectl.js";
-import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
+import { crashCopier, getAll, getOne, kubectl, objectsOf } from "../support/kubectl.js";
+import { NO_NODE, request, scratch } from "../support/scratch-backend.js";
 
 const IMPATIENT = { NETCLODE_START_PATIENCE: "4s" };
 
@@ -65,10 +65,7 @@ describe.concurrent("a copier", () => {
     await expect.poll(() => greet(id, copier)).toBeDefined();
     const [first] = await copiersIn(place.namespace);
 
-    // Its end takes this command with it.
-    await kubectl(["-n", place.namespace, "exec", first.metadata.name, "--", "sh", "-c", "kill -KILL -1"]).catch(
-      () => {},
-    );
+    await crashCopier(place.namespace, id);
     await expect.poll(async () => greet(id, await open(backend, id))).toBeDefined();
     expect((await copiersIn(place.namespace))[0].metadata.uid).not.toBe(first.metadata.uid);
     await expect.poll(() => backend.sandboxes.get(id).state.kind).toBe("paused");

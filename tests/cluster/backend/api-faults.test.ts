@@ -1,9 +1,9 @@
 // The backend's view of the cluster, when its connection to the API server misbehaves.
 import { describe, test } from "vitest";
 import { TOKEN_RECORDS } from "#services/control-plane/auth/token-record.js";
-import { type Call, startApiProxy } from "./support/api-proxy.js";
-import { kubectl } from "./support/kubectl.js";
-import { NO_NODE, request, scratch } from "./support/scratch-backend.js";
+import { type Call, startApiProxy } from "../support/api-proxy.js";
+import { kubectl } from "../support/kubectl.js";
+import { NO_NODE, request, scratch } from "../support/scratch-backend.js";
 
 const status = (code: number) =>
   `${JSON.stringify({ type: "ERROR", object: { kind: "Status", code, message: "broken" } })}\n`;
