@@ -9,6 +9,7 @@ import { Agents } from "#services/control-plane/agents/agents.js";
 import { followAllAgents } from "#services/control-plane/agents/all-agent-events.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
+import { UnpulledWork } from "#services/control-plane/projects/unpulled-work.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
 import { type OpenBackend, openForTest } from "../support/open-backend.js";
 
@@ -19,7 +20,7 @@ export function agentEventsSuite(open: OpenBackend) {
   /** `signal` aborts when the test ends. */
   async function readySession() {
     const backend = await openForTest(open);
-    const { sandboxes } = backend;
+    const { sandboxes, records } = backend;
     const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
     const sessions = await Sessions.open(backend, agents, log, { ...NO_SIZE, sessionsPerUser: 0 }, 0);
     const requestId = randomBytes(16).toString("hex");
@@ -40,7 +41,7 @@ export function agentEventsSuite(open: OpenBackend) {
       await sandboxes.remove(created.id);
     });
     const sandbox = await sessions.waitUntilReady(created, false, finished.signal);
-    return { sandboxes, agents, sandbox, signal: finished.signal };
+    return { sandboxes, records, agents, sandbox, signal: finished.signal };
   }
 
   describe("the agent's events", () => {
@@ -66,14 +67,15 @@ export function agentEventsSuite(open: OpenBackend) {
     });
 
     test("the leader asks a busy agent nothing, and pauses it once it says that it is idle", async () => {
-      const { sandboxes, agents, sandbox, signal } = await readySession();
+      const { sandboxes, records, agents, sandbox, signal } = await readySession();
       const connection = agents.connectionTo(sandbox);
       const type = (keys: string) =>
         connection.call(TerminalService.method.sendToTerminal, { data: Buffer.from(keys) });
       await type("for n in 1 2 3 4; do sleep 1; done; echo over-$n; sleep 600\r");
       const calls = vi.spyOn(connection, "call");
       const questions = () => calls.mock.calls.filter(([method]) => method === AgentService.method.getActivity);
-      const idlePause = pauseIdleSessions({ sandboxes, agents, limitMs: 1_000, log }, signal);
+      const unpulled = await UnpulledWork.open(records, { sandboxes, agents, log });
+      const idlePause = pauseIdleSessions({ sandboxes, agents, unpulled, limitMs: 1_000, log }, signal);
       followAllAgents({ sandboxes, agents, idleAfterMs: 1_000, log }, [idlePause], signal);
       const screen = async () => (await connection.call(TerminalService.method.peekTerminal, {})).text;
       await expect.poll(screen).toContain("over-4");

@@ -11,6 +11,7 @@ import { sessionKey } from "#services/control-plane/agents/session-key.js";
 import { type Sandboxes, stillForking } from "#services/control-plane/backends/sandboxes.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
+import { UnpulledWork } from "#services/control-plane/projects/unpulled-work.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
 import { type OpenBackend, openForTest } from "../support/open-backend.js";
 
@@ -172,12 +173,12 @@ export function sandboxesContract(open: OpenBackend) {
       const { id } = await created(before.sandboxes, request({ fork }));
       await before.sandboxes.failFork(id, "The disk is full.");
       const failed = { unfinishedFork: fork, state: { kind: "failed", reason: "The disk is full." } };
+      await before.sandboxes.resume(id);
       expect(before.sandboxes.get(id)).toMatchObject(failed);
       await before.close();
 
       const sandboxes = await opened();
-      await sandboxes.resume(id);
-      expect(sandboxes.get(id)).toMatchObject(failed);
+      expect(sandboxes.get(id).unfinishedFork).toEqual(fork);
       await sandboxes.remove(id, { onlyIfNeverReady: true });
       expect(sandboxes.get(id)).toBeUndefined();
     });
@@ -207,7 +208,8 @@ export function sandboxesContract(open: OpenBackend) {
         await sandboxes.pause(id, options).then(outcome.resolve, outcome.reject);
       };
       const leader = Object.assign(Object.create(sandboxes), { pause });
-      const idlePause = pauseIdleSessions({ sandboxes: leader, agents, limitMs, log }, leading.signal);
+      const unpulled = await UnpulledWork.open(backend.records, { sandboxes, agents, log });
+      const idlePause = pauseIdleSessions({ sandboxes: leader, agents, unpulled, limitMs, log }, leading.signal);
       followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, [idlePause], leading.signal);
       await expect(outcome.promise).rejects.toMatchObject({ reason: "conflict" });
       expect(sandboxes.get(id).state.kind).toBe("running");

@@ -148,7 +148,10 @@ export interface Sandboxes {
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
   /** Records that a fork's home is complete, and starts its agent. Does nothing unless the fork is unfinished. */
   finishFork(id: string): Promise<void>;
-  /** Records why a fork's home cannot be made. Does nothing unless the fork is unfinished. */
+  /**
+   * Records why a fork's home cannot be made. Does nothing unless the fork is unfinished. A backend may forget this
+   * when it closes, and the copy is then tried again.
+   */
   failFork(id: string, reason: string): Promise<void>;
   /** Returns once the state has left "paused" and "pausing". The agent may still be starting. */
   resume(id: string, options?: ResumeOptions): Promise<void>;
