@@ -14,10 +14,9 @@ export async function onSmallDisk(script: string, { megabytes = 1, variables = {
   // A mount namespace gives anyone a small disk. Its process namespace ends whatever the script leaves.
   const namespaces = ["--unshare-user", "--uid", "0", "--cap-add", "ALL", "--unshare-pid", "--die-with-parent"];
   const mounts = ["--dev-bind", "/", "/", "--proc", "/proc", "--size", `${megabytes * 1e6}`, "--tmpfs", disk];
-  const options = {
-    env: { ...env, NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NODE: NETCLODE[0], CLI: NETCLODE[1], ...variables },
-    cwd: home,
-  };
+  // An automatic snapshot that meets a full disk gives its space back, at a time that no script can tell.
+  const settings = { NETCLODE_HOME: disk, NETCLODE_ISOLATION: "off", NETCLODE_AUTO_SNAPSHOTS: "0" };
+  const options = { env: { ...env, ...settings, NODE: NETCLODE[0], CLI: NETCLODE[1], ...variables }, cwd: home };
   const whole = `trap 'n server stop' EXIT; n() { "$NODE" "$CLI" "$@" 2>&1; }; ${script}`;
   const command = [...namespaces, ...mounts, "sh", "-c", whole];
   const { stdout } = await promisify(execFile)("bwrap", command, options).catch((error) => error);
