@@ -1,9 +1,16 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { killDuringCopies } from "../suites/snapshot-faults.js";
 import { replicas, useInstallation } from "./support/installation.js";
 import { crashCopier, kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 
 const netclode = useInstallation({ settings: { NETCLODE_POOL_SIZE: "0" } });
+
+/** With --ignore-not-found, kubectl would wait for ever for a pod that is made just afterwards. */
+function deletePod(name: string) {
+  return kubectl(["-n", SANDBOXES, "delete", "pod", name, "--now"]).catch((error) =>
+    expect(error.message).toContain("NotFound"),
+  );
+}
 
 test("no kill during a snapshot, a restore or a fork loses a file, or leaves a lock or an object", {
   timeout: 900_000,
@@ -18,8 +25,7 @@ test("no kill during a snapshot, a restore or a fork loses a file, or leaves a l
           await kubectl(["-n", "netclode", "delete", "pod", ...names, "--force", "--grace-period=0"]);
         },
         copier: (id) => crashCopier(SANDBOXES, id),
-        pods: (id) =>
-          kubectl(["-n", SANDBOXES, "delete", "pod", `${id}-copier`, `${id}-0`, "--now", "--ignore-not-found"]),
+        pods: (id) => Promise.all([`${id}-copier`, `${id}-0`].map(deletePod)),
       },
       remains: () => objectsOf(SANDBOXES),
     },
