@@ -16,9 +16,10 @@ const OPERATIONS = ["snapshot", "restore", "home", "fork"] as const;
 /** The errors that a kill may cause. */
 const REASONS = ["unavailable", "failed", "session-failed"];
 
-/** Rewrites every file, and replaces a folder. */
+/** Rewrites the files, and replaces a folder. Another folder stays as it is, and is large enough to be skipped. */
 const CHANGE = `mark=$RANDOM$RANDOM; rm -rf only-*; mkdir -p files only-$mark; head -c 1000000 /dev/urandom >only-$mark/data
-  for ((n = 0; n < ${FILES}; n++)); do echo $mark >files/$n; done`;
+  for ((n = 0; n < ${FILES}; n++)); do echo $mark >files/$n; done
+  [[ -d kept ]] || { mkdir kept; for n in {1..100}; do echo $n >kept/$n; done; }`;
 const DIGEST = "{ find . | sort; find . -type f | sort | xargs cat; } | cksum";
 
 export interface Victims {
@@ -112,10 +113,13 @@ export async function killDuringCopies(victims: Victims, options: KillOptions = 
     },
   };
 
-  /** A new snapshot waits for what the copier is still doing, and shows that no lock has stayed. */
+  /** The latest snapshot stays for a while, since the next one takes the unchanged folder from it. */
+  let lastBarrier = await client.snapshots.create(id);
+  /** A new snapshot waits for what the copier is still doing, and deleting one shows that no lock has stayed. */
   async function listAtRest() {
     const barrier = await retried(() => client.snapshots.create(id));
-    await client.snapshots.delete(id, barrier);
+    await client.snapshots.delete(id, lastBarrier);
+    lastBarrier = barrier;
     const warnings: string[] = [];
     const listed = await client.snapshots.list(id, { onWarning: (text) => warnings.push(text) });
     return { names: listed.map(({ name }) => name), warnings };

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { hasCode, NetclodeError } from "#lib/base/errors.js";
 import { linesOf, outputOf, type ProgramOptions } from "../program.js";
 import { PASSWORD } from "./empty-repository.js";
+import { takeGrafted } from "./graft/graft.js";
 import { parseSavedEntry, type SavedEntry } from "./saved-entry.js";
 
 /** restic's exit code for a snapshot that lacks some files. */
@@ -31,6 +32,8 @@ export interface BackupOptions {
   parent: string | undefined;
   /** Paths in the home. */
   exclude: readonly string[];
+  /** Paths of folders that are just as they were in `parent`. restic does not go through them. */
+  unchanged: string[];
   signal: AbortSignal;
   onProgress(files: number, bytes: number): void;
   /** Takes each path in the home that is there but could not be read. */
@@ -60,27 +63,19 @@ export class Restic {
 
   /** Stores all of `home`, under paths relative to it. */
   async backup(home: string, options: BackupOptions): Promise<void> {
-    const { tags, parent, exclude, signal, onProgress, onUnreadable } = options;
-    const args = ["backup", "--json", "--host", "netclode", ...tags.map((tag) => `--tag=${tag}`)];
-    if (parent) args.push("--parent", parent);
-    for (const path of exclude) args.push(`--exclude=${patternFor(join(home, path))}`);
-    const startedAt = Date.now();
-    const isHarmless = (line: string): boolean => {
-      if (line.includes("at least one source file could not be read")) return true;
-      if (!line.startsWith("{")) return /^(warning|$)/i.test(line);
-      const { item, during } = JSON.parse(line) as { item?: string; during?: string };
-      if (item === undefined) return false;
-      const path = resolve(home, item);
-      // The scan only counts files. It meets the same faults as the backup does.
-      if (during !== "scan" && !hasChangedSince(path, startedAt)) onUnreadable(path.slice(home.length + 1));
-      return true;
-    };
-    const how = { cwd: home, signal, isHarmless, partialExitCode: INCOMPLETE };
-    for await (const line of this.lines([...args, "."], how)) {
-      if (!line.includes('"message_type":"status"')) continue;
-      const status = JSON.parse(line.slice(line.indexOf("{"))) as { files_done?: number; bytes_done?: number };
-      onProgress(status.files_done ?? 0, status.bytes_done ?? 0);
-    }
+    const { parent, exclude, unchanged } = options;
+    if (!parent || unchanged.length === 0) return this.runBackup(home, options);
+    await takeGrafted({
+      repository: this.repository,
+      scratch: this.tempFolder,
+      parent,
+      skipped: unchanged,
+      takePartial: (standIn) =>
+        new Restic(this.program, standIn, this.tempFolder).runBackup(home, {
+          ...options,
+          exclude: [...exclude, ...unchanged],
+        }),
+    });
   }
 
   /** Yields `path` and all that is in it: each folder before its entries, and those in the order of their bytes. */
@@ -105,6 +100,30 @@ export class Restic {
   /** Deletes the data that no snapshot uses. Of the packs that are partly used, it rewrites up to `repackBytes`. */
   async prune(repackBytes: number): Promise<void> {
     await this.run(["prune", "--quiet", "--max-repack-size", `${Math.floor(repackBytes)}`]);
+  }
+
+  private async runBackup(home: string, options: BackupOptions): Promise<void> {
+    const { tags, parent, exclude, signal, onProgress, onUnreadable } = options;
+    const args = ["backup", "--json", "--host", "netclode", ...tags.map((tag) => `--tag=${tag}`)];
+    if (parent) args.push("--parent", parent);
+    for (const path of exclude) args.push(`--exclude=${patternFor(join(home, path))}`);
+    const startedAt = Date.now();
+    const isHarmless = (line: string): boolean => {
+      if (line.includes("at least one source file could not be read")) return true;
+      if (!line.startsWith("{")) return /^(warning|$)/i.test(line);
+      const { item, during } = JSON.parse(line) as { item?: string; during?: string };
+      if (item === undefined) return false;
+      const path = resolve(home, item);
+      // The scan only counts files. It meets the same faults as the backup does.
+      if (during !== "scan" && !hasChangedSince(path, startedAt)) onUnreadable(path.slice(home.length + 1));
+      return true;
+    };
+    const how = { cwd: home, signal, isHarmless, partialExitCode: INCOMPLETE };
+    for await (const line of this.lines([...args, "."], how)) {
+      if (!line.includes('"message_type":"status"')) continue;
+      const status = JSON.parse(line.slice(line.indexOf("{"))) as { files_done?: number; bytes_done?: number };
+      onProgress(status.files_done ?? 0, status.bytes_done ?? 0);
+    }
   }
 
   private async run(args: string[], options: ProgramOptions = {}): Promise<string> {

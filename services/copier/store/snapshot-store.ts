@@ -2,6 +2,7 @@
 //
 //   snapshots/repository/      restic's. A snapshot's name and kind are its tags.
 //   snapshots/work/            what the task at hand has half made. Each task begins by emptying it.
+//   snapshots/fingerprints     tells which folders are as they were in the last snapshot: see fingerprint-file.ts
 //   snapshots/needs-prune      there while the repository may hold data that no snapshot uses
 //   snapshots/reserve          space that is given up to prune on a full disk
 //   snapshots/restoring.json   there while a restore changes the home: see restore-marker.ts
@@ -13,12 +14,14 @@ import { printable } from "#lib/base/printable.js";
 import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
 import { formatBytes } from "#lib/base/units.js";
 import { KIB, MIB } from "#proto/limits.js";
+import { takeFingerprints, unchangedFolders, withoutMoved } from "../home/fingerprints.js";
 import { Folder } from "../home/folder.js";
 import { makeWorkspaceIfHomeIsEmpty } from "../home/make-workspace.js";
 import { emptyFolder } from "../home/remove.js";
 import { LOGINS } from "../home/special-paths.js";
 import { AUTOMATIC_FLOOR, freeBytes, REQUESTED_FLOOR, requireRoom, whileThereIsRoom } from "./disk-room.js";
 import { makeEmptyRepository } from "./empty-repository.js";
+import { FingerprintFile } from "./fingerprint-file.js";
 import { Restic, type ResticSnapshot } from "./restic.js";
 import { expired, findByName, nameForNew, type Snapshot, type SnapshotKind } from "./snapshot.js";
 
@@ -26,6 +29,8 @@ import { expired, findByName, nameForNew, type Snapshot, type SnapshotKind } fro
 const MIN_RESERVE_BYTES = 64 * KIB;
 /** Two of restic's packs. Often only a little of one is still used, so even a disk that is nearly full has room for it. */
 const MIN_REPACK_BYTES = 32 * MIB;
+/** The names under which restic, and `replaceFile`, write a file before they rename it. */
+const HALF_WRITTEN = /-tmp-|\.tmp$/;
 
 export interface TakeOptions {
   kind: SnapshotKind;
@@ -45,6 +50,7 @@ export interface Taken {
 export class SnapshotStore {
   readonly restic: Restic;
   readonly workFolder: string;
+  private readonly fingerprintFile: FingerprintFile;
   private readonly needsPruneFile: string;
   private readonly reserveFile: string;
 
@@ -53,6 +59,7 @@ export class SnapshotStore {
     resticProgram: string,
   ) {
     this.workFolder = join(path, "work");
+    this.fingerprintFile = new FingerprintFile(join(path, "fingerprints"));
     this.needsPruneFile = join(path, "needs-prune");
     this.reserveFile = join(path, "reserve");
     this.restic = new Restic(resticProgram, join(path, "repository"), this.workFolder);
@@ -80,7 +87,7 @@ export class SnapshotStore {
     await emptyFolder(join(this.restic.repository, "locks"));
     if (!existsSync(this.needsPruneFile)) return;
     for (const name of await readdir(this.restic.repository, { recursive: true })) {
-      if (name.includes("-tmp-")) await rm(join(this.restic.repository, name));
+      if (HALF_WRITTEN.test(name)) await rm(join(this.restic.repository, name));
     }
   }
 
@@ -93,14 +100,20 @@ export class SnapshotStore {
     if (!this.restic.hasRepository()) await makeEmptyRepository(this.restic.repository);
     await Folder.use(home, makeWorkspaceIfHomeIsEmpty);
 
+    const parent = earlier.at(-1)?.id;
+    const fingerprints = await takeFingerprints(home, signal, (count) =>
+      onProgress(`Taking a snapshot: ${count.toLocaleString("en")} files checked for changes`),
+    );
+    const unchanged = unchangedFolders(await this.fingerprintFile.takeOut(parent), fingerprints);
     const unreadable = { count: 0, first: "" };
     await writeFile(this.needsPruneFile, "");
     try {
       await whileThereIsRoom(this.path, floor, signal, (signal) =>
         this.restic.backup(home, {
           tags: [`name=${name}`, `kind=${kind}`],
-          parent: earlier.at(-1)?.id,
+          parent,
           exclude: LOGINS,
+          unchanged,
           signal,
           onProgress: (files, bytes) =>
             onProgress(`Taking a snapshot: ${files.toLocaleString("en")} files, ${formatBytes(bytes)}`),
@@ -119,6 +132,8 @@ export class SnapshotStore {
     await this.keepReserve();
     const snapshot = findByName(await this.list(), name);
     if (!snapshot) throw new NetclodeError("failed", "restic reported no fault, but stored no snapshot.");
+    // A folder with a file that could not be read must be tried again, and warned of again.
+    if (unreadable.count === 0) await this.fingerprintFile.write(snapshot.id, withoutMoved(home, fingerprints));
     const others = unreadable.count > 1 ? ` and ${unreadable.count - 1} more` : "";
     return { snapshot, warning: unreadable.count > 0 ? `Could not read ~/${unreadable.first}${others}.` : "" };
   }
