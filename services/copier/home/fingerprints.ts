@@ -1,10 +1,12 @@
 // Finds the large folders of a home in which nothing has changed, so that a snapshot need not go through them again.
 // It goes by what restic goes by: each entry's inode, size and times. No program can set a ctime.
+//
+// It reads by path, as restic does, which takes half the time of going through `Folder`. It opens no file, so a link
+// that a program puts in its way only makes a folder count as changed.
 
 import { createHash, randomUUID } from "node:crypto";
-import { type BigIntStats, lstatSync } from "node:fs";
+import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Folder } from "./folder.js";
 import { pace } from "./pace.js";
 import { LOGINS } from "./special-paths.js";
 import { isGarbled } from "./walk.js";
@@ -18,6 +20,8 @@ const MAX_ENTRIES_BESIDE = 10_000;
 // These two bound restic's command line.
 const MAX_SKIPPED = 2_000;
 const MAX_PATH_BYTES = 200;
+
+const STAT_OPTIONS = { bigint: true, throwIfNoEntry: false } as const;
 
 export interface Fingerprint {
   /** Of the folder itself. It changes when the folder is moved, or gains or loses an entry. */
@@ -38,40 +42,41 @@ export async function takeFingerprints(
   const found: Fingerprints = new Map();
   let count = 0;
 
-  /** `prefix` starts the paths of the folder's entries. It is undefined where none of them can be skipped. */
-  async function hashOfEntries(folder: Folder, prefix: string | undefined): Promise<string> {
+  /** `path` is empty for the home. With `isListed` false, none of the folders inside can be skipped. */
+  async function hashOfEntries(path: string, isListed: boolean): Promise<string> {
+    const prefix = path && `${path}/`;
+    const names = readdirSync(`${home}/${path}`);
     const hash = createHash("sha256");
-    const names = folder.names();
     for (const name of names) {
       if (++count % 500 === 0) {
         onCount(count);
         await pace();
       }
       if (signal.aborted) break;
-      const stats = folder.statOf(name);
-      let value = stampOf(stats);
+      // A name that is not UTF-8 cannot be looked up as text, so it counts as changed.
+      const stats = isGarbled(name) ? undefined : lstatSync(`${home}/${prefix}${name}`, STAT_OPTIONS);
+      let value = stats ? stampOf(stats) : randomUUID();
       if (stats?.isDirectory()) {
-        const path = prefix !== undefined && names.length <= MAX_ENTRIES_BESIDE ? prefix + name : undefined;
-        value = await hashOfFolder(folder, name, value, path !== undefined && canBeSkipped(path) ? path : undefined);
+        const canBeSkipped = isListed && names.length <= MAX_ENTRIES_BESIDE && isSkippablePath(prefix + name);
+        value = await hashOfFolder(prefix + name, value, canBeSkipped);
       }
-      hash.update(name).update(`/${value}/`);
+      hash.update(`${name}/${value}/`);
     }
     return hash.digest("base64");
   }
 
-  async function hashOfFolder(parent: Folder, name: Buffer, stamp: string, path: string | undefined): Promise<string> {
+  async function hashOfFolder(path: string, stamp: string, canBeSkipped: boolean): Promise<string> {
     const fingerprint = { stamp, hash: "", entries: 0 };
-    if (path && found.size < MAX_FOLDERS) found.set(path, fingerprint);
+    if (canBeSkipped && found.size < MAX_FOLDERS) found.set(path, fingerprint);
     const countBefore = count;
-    const inside = await parent.enter(name, (inner) => hashOfEntries(inner, path && `${path}/`)).catch(() => undefined);
     // A folder that cannot be read counts as changed. restic will say what is wrong with it.
-    fingerprint.hash = `${stamp} ${inside ?? randomUUID()}`;
+    fingerprint.hash = `${stamp} ${await hashOfEntries(path, canBeSkipped).catch(() => randomUUID())}`;
     fingerprint.entries = count - countBefore;
-    if (path && fingerprint.entries < MIN_ENTRIES) found.delete(path);
+    if (fingerprint.entries < MIN_ENTRIES) found.delete(path);
     return fingerprint.hash;
   }
 
-  await Folder.use(home, (folder) => hashOfEntries(folder, ""));
+  await hashOfEntries("", true);
   signal.throwIfAborted();
   return found;
 }
@@ -108,10 +113,10 @@ export function withoutMoved(home: string, fingerprints: Fingerprints): Fingerpr
   return kept;
 }
 
-function stampOf(stats: BigIntStats | undefined): string {
-  return stats ? `${stats.dev} ${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : "gone";
+function stampOf({ dev, ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
+  return `${dev} ${ino} ${size} ${mtimeNs} ${ctimeNs}`;
 }
 
-function canBeSkipped(path: string): boolean {
-  return Buffer.byteLength(path) <= MAX_PATH_BYTES && !isGarbled(path) && !LOGINS.includes(path);
+function isSkippablePath(path: string): boolean {
+  return Buffer.byteLength(path) <= MAX_PATH_BYTES && !LOGINS.includes(path);
 }

@@ -89,12 +89,13 @@ test("every kind of change in a large folder is noticed", async () => {
     removed: "rm 1",
     added: "touch new",
     renamed: "mv 1 new",
+    garbled: "printf new >$(printf '\\377')",
     linked: "printf new >../link",
     replaced: "cd ..; mv replaced old; mv other replaced",
   };
   const names = [...Object.keys(changes), "same"];
   write(volume.workspace, { ...Object.fromEntries(names.map((name) => [name, large()])), other: large("new") });
-  volume.sh("ln linked/1 link");
+  volume.sh("ln linked/1 link; printf old >garbled/$(printf '\\377')");
   await volume.take();
   for (const [name, change] of Object.entries(changes)) volume.sh(`cd ${name}; ${change}`);
 
