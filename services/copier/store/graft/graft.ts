@@ -2,6 +2,7 @@
 // restic has no command for that. The result is an ordinary snapshot, which shares data as any two do.
 import { copyFile, mkdir, readdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { toBytePath } from "#lib/archive/entry.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { readJson, writeJson } from "./repository-files.js";
 import { type TreeNode, Trees } from "./trees.js";
@@ -60,7 +61,7 @@ function planFor(paths: string[]): Plan {
   const top: Plan = new Map();
   for (const path of paths) {
     let plan = top;
-    for (const name of bytesOf(path).split("/")) {
+    for (const name of toBytePath(path).split("/")) {
       if (!plan.has(name)) plan.set(name, new Map());
       plan = plan.get(name) as Plan;
     }
@@ -85,16 +86,11 @@ function graft(trees: Trees, partialTree: string, earlierTree: string, plan: Pla
 
 /** restic keeps a tree in the order of its names' real bytes, so the escapes are undone. */
 function byName(nodes: TreeNode[]): Map<string, TreeNode> {
-  return new Map(nodes.map((node) => [bytesOf(node.name).replace(/\\(x..|u.{4}|U.{8}|.)/g, unescaped), node]));
+  return new Map(nodes.map((node) => [toBytePath(node.name).replace(/\\(x..|u.{4}|U.{8}|.)/g, unescaped), node]));
 }
 
 function unescaped(_match: string, escaped: string): string {
   if (escaped.length === 1) return GO_ESCAPES[escaped] ?? escaped;
   const character = String.fromCodePoint(Number.parseInt(escaped.slice(1), 16));
-  return escaped.startsWith("x") ? character : bytesOf(character);
-}
-
-/** One character for each byte of the text's UTF-8. */
-function bytesOf(text: string): string {
-  return Buffer.from(text).toString("latin1");
+  return escaped.startsWith("x") ? character : toBytePath(character);
 }
