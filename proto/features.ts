@@ -17,6 +17,7 @@ export const FEATURES = {
   snapshots: "take snapshots",
   forks: "fork a session",
   variables: "list or change a session's variables",
+  network: "keep secrets, or limit what a session can reach",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

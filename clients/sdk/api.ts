@@ -19,6 +19,7 @@ export type {
   RunJobOptions,
   WaitForJobOptions,
 } from "./jobs.js";
+export type { Network, NetworkLogEntry, NetworkRule, Networks } from "./networks.js";
 export type {
   AddWebhookOptions,
   BrowserSubscription,
@@ -29,6 +30,7 @@ export type {
   WebhookFormat,
 } from "./notifications.js";
 export type { ChangedFile, ChangesOptions, DiffOptions, Project, Projects, UnpulledWork } from "./projects.js";
+export type { Secret, Secrets, SetSecretOptions } from "./secrets.js";
 export type { Session, SessionRef, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
 export type { Snapshot, SnapshotRef } from "./snapshot.js";

@@ -3,8 +3,10 @@
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { Files } from "./files.js";
 import { Jobs, throughControlPlane } from "./jobs.js";
+import { Networks } from "./networks.js";
 import { Notifications } from "./notifications.js";
 import { Projects } from "./projects.js";
+import { Secrets } from "./secrets.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
 import { Snapshots } from "./snapshots.js";
@@ -24,6 +26,8 @@ export class Client {
   readonly jobs: Jobs;
   readonly snapshots: Snapshots;
   readonly env: Variables;
+  readonly secrets: Secrets;
+  readonly network: Networks;
   readonly tokens: Tokens;
   readonly notifications: Notifications;
   readonly workspace: Workspace;
@@ -44,6 +48,8 @@ export class Client {
     this.jobs = new Jobs(rpc, throughControlPlane(rpc, this.sessions));
     this.snapshots = new Snapshots(rpc, this.sessions);
     this.env = new Variables(rpc);
+    this.secrets = new Secrets(rpc);
+    this.network = new Networks(rpc);
     this.tokens = new Tokens(rpc);
     this.notifications = new Notifications(rpc);
     this.workspace = new Workspace(rpc);

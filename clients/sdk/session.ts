@@ -26,6 +26,8 @@ export interface Session {
   isolated: boolean;
   /** True when the session's ports are those of the control plane's machine. */
   sharesHostNetwork: boolean;
+  /** True when the session has network rules or secrets, and so reaches other hosts only through the gateway. */
+  fenced: boolean;
   /** The time until which `sessions.keepAwake` holds off the idle pause, or null. */
   keepAwakeUntil: string | null;
   /** The most urgent of `activities`, or null if there is none. */
@@ -50,7 +52,7 @@ export function refOf(session: SessionRef): string {
 
 export function toSession(message: SessionMessage | undefined): Session {
   if (!message) throw new NetclodeError("internal", "The control plane's answer holds no session.");
-  const { id, name, owner, status, statusReason, resources, isolated, sharesHostNetwork } = message;
+  const { id, name, owner, status, statusReason, resources, isolated, sharesHostNetwork, fenced } = message;
   const activities = toActivities(message.activities);
   return {
     id,
@@ -64,6 +66,7 @@ export function toSession(message: SessionMessage | undefined): Session {
     diskBytes: Number(resources?.diskBytes) || null,
     isolated,
     sharesHostNetwork,
+    fenced,
     keepAwakeUntil: isoTime(message.keepAwakeUntil),
     activity: activities[0] ?? null,
     activities,

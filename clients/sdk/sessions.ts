@@ -37,14 +37,25 @@ export interface CreateOptions extends WaitOptions {
   /** Up to 63 letters, digits, dots, dashes and underscores. Default: a generated name. */
   name?: string | undefined;
   /**
-   * Starts from a copy of that session's files, variables and size, without resuming it. The other options add to
-   * those, or replace them. Default: an empty home.
+   * Starts from a copy of that session's files, variables, size, network rules and secrets, without resuming it. The
+   * other options add to those, or replace them. Default: an empty home.
    */
   fork?: ForkSource | undefined;
   /** Git URLs, each cloned into a folder of the workspace. URL#BRANCH checks out that branch or tag. Default: none. */
   repos?: string[] | undefined;
   /** Variables for every shell and command in the session. Default: none. */
   env?: Record<string, string> | undefined;
+  /**
+   * The only hosts that the session may reach: "example.com", "*.example.com", "HOST:PORT", "*" for every public host,
+   * or a preset such as "@npm". An empty list, like ["none"], allows nothing. Default: the session is not fenced, unless
+   * it has secrets.
+   */
+  allow?: string[] | undefined;
+  /**
+   * Names of your secrets. Each sets that variable to a placeholder, and allows the secret's hosts. Without `allow`,
+   * every public host is allowed too. Default: none.
+   */
+  secrets?: string[] | undefined;
   /** Processor cores, which may be a fraction. Default: the operator's choice. */
   cpus?: number | undefined;
   /** Bytes, or text such as "4G". Default: the operator's choice. */
@@ -74,16 +85,21 @@ export class Sessions {
    * is then deleted again, unless it has ever been ready or you gave a `requestId`.
    */
   async create(options: CreateOptions = {}): Promise<Session> {
-    const { name, repos, env, cpus, memory, disk, requestId, wait = true } = options;
+    const { name, repos, env, secrets, cpus, memory, disk, requestId, wait = true } = options;
     const fork = options.fork === undefined ? undefined : readForkSource(options.fork);
     if (fork) await this.rpc.require("forks", options);
     if (repos?.some((url) => url.includes("#"))) await this.rpc.require("projects", options);
+    // The protocol cannot tell an empty list from none at all, which would leave the session unfenced.
+    const allow = options.allow?.length === 0 ? ["none"] : options.allow;
+    if (allow || secrets?.length) await this.rpc.require("network", options);
     const request = {
       requestId: requestId ?? randomId(),
       name,
       resources: { cpus, memoryBytes: bytesOf(memory), diskBytes: bytesOf(disk) },
       setup: { repos, env },
       fork,
+      allow,
+      secrets,
     };
     const session = toSession((await this.rpc.callRetrying(method.createSession, request, options)).session);
     if (!wait) return session;

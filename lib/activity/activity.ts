@@ -15,7 +15,7 @@ export const MAX_ACTIVITIES = 20;
 /** An empty text stands for none. */
 export interface Activity {
   state: ActivityState;
-  /** Why it is blocked: "permission", "question" or "auth". For a job, "job". */
+  /** Why it is blocked: "permission", "question", "auth" or "network". For a job, "job". */
   kind: string;
   message: string;
   /** The program's name, or the job's. */

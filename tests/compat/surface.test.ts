@@ -11,6 +11,8 @@ const REFUSED_BY_OLDER_SERVERS = {
   "DeleteSessionRequest.only_if_never_ready": "guarded-delete",
   "ListTerminalsRequest.all": "terminal-set-up",
   "CreateSessionRequest.fork": "forks",
+  "CreateSessionRequest.allow": "network",
+  "CreateSessionRequest.secrets": "network",
   "ForkSource.session": "forks",
   "ForkSource.snapshot": "forks",
 };

@@ -11,7 +11,7 @@ import { file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
  * Describes the file netclode/v1/access.proto.
  */
 export const file_netclode_v1_access: GenFile = /*@__PURE__*/
-  fileDesc("ChhuZXRjbG9kZS92MS9hY2Nlc3MucHJvdG8SC25ldGNsb2RlLnYxKskCCgZBY3Rpb24SFgoSQUNUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQUNUSU9OX0RFU0NSSUJFEAESEgoOQUNUSU9OX1NJR05fSU4QAhIYChRBQ1RJT05fTUFOQUdFX1RPS0VOUxADEhcKE0FDVElPTl9DUkVBVEVfVE9LRU4QBBIZChVBQ1RJT05fQ1JFQVRFX1NFU1NJT04QBRIfChtBQ1RJT05fTUFOQUdFX05PVElGSUNBVElPTlMQDRIQCgxBQ1RJT05fV0FUQ0gQBhIPCgtBQ1RJT05fVFlQRRAHEhAKDEFDVElPTl9GSUxFUxAIEhAKDEFDVElPTl9QT1JUUxAJEhsKF0FDVElPTl9QQVVTRV9BTkRfUkVTVU1FEAoSEQoNQUNUSU9OX01BTkFHRRALEhgKFEFDVElPTl9DT05UUk9MX0FHRU5UEAw6TQoGYWN0aW9uEh4uZ29vZ2xlLnByb3RvYnVmLk1ldGhvZE9wdGlvbnMYuI4DIAEoDjITLm5ldGNsb2RlLnYxLkFjdGlvblIGYWN0aW9uYgZwcm90bzM", [file_google_protobuf_descriptor]);
+  fileDesc("ChhuZXRjbG9kZS92MS9hY2Nlc3MucHJvdG8SC25ldGNsb2RlLnYxKuQCCgZBY3Rpb24SFgoSQUNUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQUNUSU9OX0RFU0NSSUJFEAESEgoOQUNUSU9OX1NJR05fSU4QAhIYChRBQ1RJT05fTUFOQUdFX1RPS0VOUxADEhcKE0FDVElPTl9DUkVBVEVfVE9LRU4QBBIZChVBQ1RJT05fQ1JFQVRFX1NFU1NJT04QBRIfChtBQ1RJT05fTUFOQUdFX05PVElGSUNBVElPTlMQDRIZChVBQ1RJT05fTUFOQUdFX1NFQ1JFVFMQDhIQCgxBQ1RJT05fV0FUQ0gQBhIPCgtBQ1RJT05fVFlQRRAHEhAKDEFDVElPTl9GSUxFUxAIEhAKDEFDVElPTl9QT1JUUxAJEhsKF0FDVElPTl9QQVVTRV9BTkRfUkVTVU1FEAoSEQoNQUNUSU9OX01BTkFHRRALEhgKFEFDVElPTl9DT05UUk9MX0FHRU5UEAw6TQoGYWN0aW9uEh4uZ29vZ2xlLnByb3RvYnVmLk1ldGhvZE9wdGlvbnMYuI4DIAEoDjITLm5ldGNsb2RlLnYxLkFjdGlvblIGYWN0aW9uYgZwcm90bzM", [file_google_protobuf_descriptor]);
 
 /**
  * Something that a caller may or may not be allowed to do. Where a request names a session, it is asked of that
@@ -70,6 +70,13 @@ export enum Action {
   MANAGE_NOTIFICATIONS = 13,
 
   /**
+   * Set, list and delete one's own secrets, and give them to a new session.
+   *
+   * @generated from enum value: ACTION_MANAGE_SECRETS = 14;
+   */
+  MANAGE_SECRETS = 14,
+
+  /**
    * See that a session exists, its status, and what its terminals show.
    *
    * @generated from enum value: ACTION_WATCH = 6;
@@ -105,14 +112,15 @@ export enum Action {
   PAUSE_AND_RESUME = 10,
 
   /**
-   * Do what only an owner or an admin should: delete or fork a session, and take, restore or delete its snapshots.
+   * Do what only an owner or an admin should: delete or fork a session, change its network rules, and take, restore or
+   * delete its snapshots.
    *
    * @generated from enum value: ACTION_MANAGE = 11;
    */
   MANAGE = 11,
 
   /**
-   * What only the control plane asks of an agent or a copier. No token allows it.
+   * What only the control plane asks of an agent, a copier or a gateway. No token allows it.
    *
    * @generated from enum value: ACTION_CONTROL_AGENT = 12;
    */

@@ -26,7 +26,7 @@ export type Activity = Message<"netclode.v1.Activity"> & {
   state: ActivityState;
 
   /**
-   * Why it is blocked: "permission", "question" or "auth". For a job, "job". May be empty.
+   * Why it is blocked: "permission", "question", "auth" or "network". For a job, "job". May be empty.
    *
    * @generated from field: string kind = 2;
    */

@@ -9,6 +9,8 @@ import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import { file_netclode_v1_access } from "./access_pb.js";
 import type { Activity } from "./activity_pb.js";
 import { file_netclode_v1_activity } from "./activity_pb.js";
+import type { NetworkRule } from "./network_pb.js";
+import { file_netclode_v1_network } from "./network_pb.js";
 import type { Marker, UnpulledWork } from "./project_pb.js";
 import { file_netclode_v1_project } from "./project_pb.js";
 import type { Setup } from "./session_pb.js";
@@ -21,7 +23,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/agent.proto.
  */
 export const file_netclode_v1_agent: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiSQoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cBIUCgxzZXNzaW9uX25hbWUYAiABKAkiNAoPUHJlcGFyZVJlc3BvbnNlEhAKCHByb2dyZXNzGAEgASgJEg8KB3dhcm5pbmcYAiABKAkiFAoSR2V0QWN0aXZpdHlSZXF1ZXN0IlwKE0dldEFjdGl2aXR5UmVzcG9uc2USFAoMaWRsZV9zZWNvbmRzGAEgASgNEi8KC25leHRfam9iX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIXChVMaXN0QWN0aXZpdGllc1JlcXVlc3QiQwoWTGlzdEFjdGl2aXRpZXNSZXNwb25zZRIpCgphY3Rpdml0aWVzGAEgAygLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkiGQoXRmluZFVucHVsbGVkV29ya1JlcXVlc3QiQwoYRmluZFVucHVsbGVkV29ya1Jlc3BvbnNlEicKBHdvcmsYASABKAsyGS5uZXRjbG9kZS52MS5VbnB1bGxlZFdvcmsiQAoSV2F0Y2hFdmVudHNSZXF1ZXN0Eg4KBmN1cnNvchgBIAEoCRIaChJpZGxlX2FmdGVyX3NlY29uZHMYAiABKA0isgEKE1dhdGNoRXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiYKBGlkbGUYAiABKAsyFi5uZXRjbG9kZS52MS5JZGxlRXZlbnRIABIuCghhY3Rpdml0eRgDIAEoCzIaLm5ldGNsb2RlLnYxLkFjdGl2aXR5RXZlbnRIABIqCgtoYXNfcHJvamVjdBgIIAEoCzITLm5ldGNsb2RlLnYxLk1hcmtlckgAQgcKBWV2ZW50IhwKCUlkbGVFdmVudBIPCgdpc19pZGxlGAEgASgIIjoKDUFjdGl2aXR5RXZlbnQSKQoKYWN0aXZpdGllcxgBIAMoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5Ig0KC1N0b3BSZXF1ZXN0Ig4KDFN0b3BSZXNwb25zZTKEBQoMQWdlbnRTZXJ2aWNlEkwKB1ByZXBhcmUSGy5uZXRjbG9kZS52MS5QcmVwYXJlUmVxdWVzdBocLm5ldGNsb2RlLnYxLlByZXBhcmVSZXNwb25zZSIEwPMYDDABElYKC0dldEFjdGl2aXR5Eh8ubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXF1ZXN0GiAubmV0Y2xvZGUudjEuR2V0QWN0aXZpdHlSZXNwb25zZSIEwPMYDBJfCg5MaXN0QWN0aXZpdGllcxIiLm5ldGNsb2RlLnYxLkxpc3RBY3Rpdml0aWVzUmVxdWVzdBojLm5ldGNsb2RlLnYxLkxpc3RBY3Rpdml0aWVzUmVzcG9uc2UiBMDzGAwSZQoQRmluZFVucHVsbGVkV29yaxIkLm5ldGNsb2RlLnYxLkZpbmRVbnB1bGxlZFdvcmtSZXF1ZXN0GiUubmV0Y2xvZGUudjEuRmluZFVucHVsbGVkV29ya1Jlc3BvbnNlIgTA8xgMElgKC1dhdGNoRXZlbnRzEh8ubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXF1ZXN0GiAubmV0Y2xvZGUudjEuV2F0Y2hFdmVudHNSZXNwb25zZSIEwPMYDDABEmkKEFJlcGxhY2VWYXJpYWJsZXMSJC5uZXRjbG9kZS52MS5SZXBsYWNlVmFyaWFibGVzUmVxdWVzdBolLm5ldGNsb2RlLnYxLlJlcGxhY2VWYXJpYWJsZXNSZXNwb25zZSIEwPMYDCgBMAESQQoEU3RvcBIYLm5ldGNsb2RlLnYxLlN0b3BSZXF1ZXN0GhkubmV0Y2xvZGUudjEuU3RvcFJlc3BvbnNlIgTA8xgMYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity, file_netclode_v1_project, file_netclode_v1_session, file_netclode_v1_variable]);
+  fileDesc("ChduZXRjbG9kZS92MS9hZ2VudC5wcm90bxILbmV0Y2xvZGUudjEiSQoOUHJlcGFyZVJlcXVlc3QSIQoFc2V0dXAYASABKAsyEi5uZXRjbG9kZS52MS5TZXR1cBIUCgxzZXNzaW9uX25hbWUYAiABKAkiNAoPUHJlcGFyZVJlc3BvbnNlEhAKCHByb2dyZXNzGAEgASgJEg8KB3dhcm5pbmcYAiABKAkijwEKEVVzZUdhdGV3YXlSZXF1ZXN0EigKB2FkZHJlc3MYASABKAsyFy5uZXRjbG9kZS52MS5UY3BBZGRyZXNzEgsKA2tleRgCIAEoDBITCgtjZXJ0aWZpY2F0ZRgDIAEoCRIuCgxwbGFjZWhvbGRlcnMYBCADKAsyGC5uZXRjbG9kZS52MS5QbGFjZWhvbGRlciIoCgpUY3BBZGRyZXNzEgwKBGhvc3QYASABKAkSDAoEcG9ydBgCIAEoDSI5CgtQbGFjZWhvbGRlchIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgJEg0KBWhvc3RzGAMgAygJIhQKElVzZUdhdGV3YXlSZXNwb25zZSI/ChFQcm9iZUZlbmNlUmVxdWVzdBIqCglhZGRyZXNzZXMYASADKAsyFy5uZXRjbG9kZS52MS5UY3BBZGRyZXNzIj4KElByb2JlRmVuY2VSZXNwb25zZRIoCgdyZWFjaGVkGAEgAygLMhcubmV0Y2xvZGUudjEuVGNwQWRkcmVzcyJAChVTZXR0bGVSZWZ1c2Fsc1JlcXVlc3QSJwoFcnVsZXMYASADKAsyGC5uZXRjbG9kZS52MS5OZXR3b3JrUnVsZSIYChZTZXR0bGVSZWZ1c2Fsc1Jlc3BvbnNlIhQKEkdldEFjdGl2aXR5UmVxdWVzdCJcChNHZXRBY3Rpdml0eVJlc3BvbnNlEhQKDGlkbGVfc2Vjb25kcxgBIAEoDRIvCgtuZXh0X2pvYl9hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiFwoVTGlzdEFjdGl2aXRpZXNSZXF1ZXN0IkMKFkxpc3RBY3Rpdml0aWVzUmVzcG9uc2USKQoKYWN0aXZpdGllcxgBIAMoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5IhkKF0ZpbmRVbnB1bGxlZFdvcmtSZXF1ZXN0IkMKGEZpbmRVbnB1bGxlZFdvcmtSZXNwb25zZRInCgR3b3JrGAEgASgLMhkubmV0Y2xvZGUudjEuVW5wdWxsZWRXb3JrIkAKEldhdGNoRXZlbnRzUmVxdWVzdBIOCgZjdXJzb3IYASABKAkSGgoSaWRsZV9hZnRlcl9zZWNvbmRzGAIgASgNIrIBChNXYXRjaEV2ZW50c1Jlc3BvbnNlEg4KBmN1cnNvchgBIAEoCRImCgRpZGxlGAIgASgLMhYubmV0Y2xvZGUudjEuSWRsZUV2ZW50SAASLgoIYWN0aXZpdHkYAyABKAsyGi5uZXRjbG9kZS52MS5BY3Rpdml0eUV2ZW50SAASKgoLaGFzX3Byb2plY3QYCCABKAsyEy5uZXRjbG9kZS52MS5NYXJrZXJIAEIHCgVldmVudCIcCglJZGxlRXZlbnQSDwoHaXNfaWRsZRgBIAEoCCI6Cg1BY3Rpdml0eUV2ZW50EikKCmFjdGl2aXRpZXMYASADKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eSINCgtTdG9wUmVxdWVzdCIOCgxTdG9wUmVzcG9uc2UyjwcKDEFnZW50U2VydmljZRJMCgdQcmVwYXJlEhsubmV0Y2xvZGUudjEuUHJlcGFyZVJlcXVlc3QaHC5uZXRjbG9kZS52MS5QcmVwYXJlUmVzcG9uc2UiBMDzGAwwARJTCgpVc2VHYXRld2F5Eh4ubmV0Y2xvZGUudjEuVXNlR2F0ZXdheVJlcXVlc3QaHy5uZXRjbG9kZS52MS5Vc2VHYXRld2F5UmVzcG9uc2UiBMDzGAwSUwoKUHJvYmVGZW5jZRIeLm5ldGNsb2RlLnYxLlByb2JlRmVuY2VSZXF1ZXN0Gh8ubmV0Y2xvZGUudjEuUHJvYmVGZW5jZVJlc3BvbnNlIgTA8xgMEl8KDlNldHRsZVJlZnVzYWxzEiIubmV0Y2xvZGUudjEuU2V0dGxlUmVmdXNhbHNSZXF1ZXN0GiMubmV0Y2xvZGUudjEuU2V0dGxlUmVmdXNhbHNSZXNwb25zZSIEwPMYDBJWCgtHZXRBY3Rpdml0eRIfLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVxdWVzdBogLm5ldGNsb2RlLnYxLkdldEFjdGl2aXR5UmVzcG9uc2UiBMDzGAwSXwoOTGlzdEFjdGl2aXRpZXMSIi5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1JlcXVlc3QaIy5uZXRjbG9kZS52MS5MaXN0QWN0aXZpdGllc1Jlc3BvbnNlIgTA8xgMEmUKEEZpbmRVbnB1bGxlZFdvcmsSJC5uZXRjbG9kZS52MS5GaW5kVW5wdWxsZWRXb3JrUmVxdWVzdBolLm5ldGNsb2RlLnYxLkZpbmRVbnB1bGxlZFdvcmtSZXNwb25zZSIEwPMYDBJYCgtXYXRjaEV2ZW50cxIfLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVxdWVzdBogLm5ldGNsb2RlLnYxLldhdGNoRXZlbnRzUmVzcG9uc2UiBMDzGAwwARJpChBSZXBsYWNlVmFyaWFibGVzEiQubmV0Y2xvZGUudjEuUmVwbGFjZVZhcmlhYmxlc1JlcXVlc3QaJS5uZXRjbG9kZS52MS5SZXBsYWNlVmFyaWFibGVzUmVzcG9uc2UiBMDzGAwoATABEkEKBFN0b3ASGC5uZXRjbG9kZS52MS5TdG9wUmVxdWVzdBoZLm5ldGNsb2RlLnYxLlN0b3BSZXNwb25zZSIEwPMYDGIGcHJvdG8z", [file_google_protobuf_timestamp, file_netclode_v1_access, file_netclode_v1_activity, file_netclode_v1_network, file_netclode_v1_project, file_netclode_v1_session, file_netclode_v1_variable]);
 
 /**
  * What the session starts with.
@@ -78,6 +80,190 @@ export const PrepareResponseSchema: GenMessage<PrepareResponse> = /*@__PURE__*/
   messageDesc(file_netclode_v1_agent, 1);
 
 /**
+ * How to reach the gateway, and what stands for the secrets. It holds no secret's value.
+ *
+ * @generated from message netclode.v1.UseGatewayRequest
+ */
+export type UseGatewayRequest = Message<"netclode.v1.UseGatewayRequest"> & {
+  /**
+   * Unset for a local session, whose sandbox has a socket that leads to the gateway.
+   *
+   * @generated from field: netclode.v1.TcpAddress address = 1;
+   */
+  address?: TcpAddress | undefined;
+
+  /**
+   * With `address`: the key with which this session and the gateway prove themselves to each other.
+   *
+   * @generated from field: bytes key = 2;
+   */
+  key: Uint8Array;
+
+  /**
+   * With `address`: the certificate of the gateway's authority, in PEM. A local sandbox starts out trusting it.
+   *
+   * @generated from field: string certificate = 3;
+   */
+  certificate: string;
+
+  /**
+   * @generated from field: repeated netclode.v1.Placeholder placeholders = 4;
+   */
+  placeholders: Placeholder[];
+};
+
+/**
+ * Describes the message netclode.v1.UseGatewayRequest.
+ * Use `create(UseGatewayRequestSchema)` to create a new message.
+ */
+export const UseGatewayRequestSchema: GenMessage<UseGatewayRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 2);
+
+/**
+ * An IP address and a port.
+ *
+ * @generated from message netclode.v1.TcpAddress
+ */
+export type TcpAddress = Message<"netclode.v1.TcpAddress"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+
+  /**
+   * @generated from field: uint32 port = 2;
+   */
+  port: number;
+};
+
+/**
+ * Describes the message netclode.v1.TcpAddress.
+ * Use `create(TcpAddressSchema)` to create a new message.
+ */
+export const TcpAddressSchema: GenMessage<TcpAddress> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 3);
+
+/**
+ * What a session has in place of a secret.
+ *
+ * @generated from message netclode.v1.Placeholder
+ */
+export type Placeholder = Message<"netclode.v1.Placeholder"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string value = 2;
+   */
+  value: string;
+
+  /**
+   * The secret's hosts.
+   *
+   * @generated from field: repeated string hosts = 3;
+   */
+  hosts: string[];
+};
+
+/**
+ * Describes the message netclode.v1.Placeholder.
+ * Use `create(PlaceholderSchema)` to create a new message.
+ */
+export const PlaceholderSchema: GenMessage<Placeholder> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 4);
+
+/**
+ * The proxy port is open.
+ *
+ * @generated from message netclode.v1.UseGatewayResponse
+ */
+export type UseGatewayResponse = Message<"netclode.v1.UseGatewayResponse"> & {
+};
+
+/**
+ * Describes the message netclode.v1.UseGatewayResponse.
+ * Use `create(UseGatewayResponseSchema)` to create a new message.
+ */
+export const UseGatewayResponseSchema: GenMessage<UseGatewayResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 5);
+
+/**
+ * What to try.
+ *
+ * @generated from message netclode.v1.ProbeFenceRequest
+ */
+export type ProbeFenceRequest = Message<"netclode.v1.ProbeFenceRequest"> & {
+  /**
+   * @generated from field: repeated netclode.v1.TcpAddress addresses = 1;
+   */
+  addresses: TcpAddress[];
+};
+
+/**
+ * Describes the message netclode.v1.ProbeFenceRequest.
+ * Use `create(ProbeFenceRequestSchema)` to create a new message.
+ */
+export const ProbeFenceRequestSchema: GenMessage<ProbeFenceRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 6);
+
+/**
+ * How it went.
+ *
+ * @generated from message netclode.v1.ProbeFenceResponse
+ */
+export type ProbeFenceResponse = Message<"netclode.v1.ProbeFenceResponse"> & {
+  /**
+   * Those that accepted a connection.
+   *
+   * @generated from field: repeated netclode.v1.TcpAddress reached = 1;
+   */
+  reached: TcpAddress[];
+};
+
+/**
+ * Describes the message netclode.v1.ProbeFenceResponse.
+ * Use `create(ProbeFenceResponseSchema)` to create a new message.
+ */
+export const ProbeFenceResponseSchema: GenMessage<ProbeFenceResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 7);
+
+/**
+ * The rules that the user has added.
+ *
+ * @generated from message netclode.v1.SettleRefusalsRequest
+ */
+export type SettleRefusalsRequest = Message<"netclode.v1.SettleRefusalsRequest"> & {
+  /**
+   * @generated from field: repeated netclode.v1.NetworkRule rules = 1;
+   */
+  rules: NetworkRule[];
+};
+
+/**
+ * Describes the message netclode.v1.SettleRefusalsRequest.
+ * Use `create(SettleRefusalsRequestSchema)` to create a new message.
+ */
+export const SettleRefusalsRequestSchema: GenMessage<SettleRefusalsRequest> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 8);
+
+/**
+ * The activity is up to date.
+ *
+ * @generated from message netclode.v1.SettleRefusalsResponse
+ */
+export type SettleRefusalsResponse = Message<"netclode.v1.SettleRefusalsResponse"> & {
+};
+
+/**
+ * Describes the message netclode.v1.SettleRefusalsResponse.
+ * Use `create(SettleRefusalsResponseSchema)` to create a new message.
+ */
+export const SettleRefusalsResponseSchema: GenMessage<SettleRefusalsResponse> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_agent, 9);
+
+/**
  * Takes no arguments.
  *
  * @generated from message netclode.v1.GetActivityRequest
@@ -90,7 +276,7 @@ export type GetActivityRequest = Message<"netclode.v1.GetActivityRequest"> & {
  * Use `create(GetActivityRequestSchema)` to create a new message.
  */
 export const GetActivityRequestSchema: GenMessage<GetActivityRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 2);
+  messageDesc(file_netclode_v1_agent, 10);
 
 /**
  * How long the sandbox has been left alone.
@@ -118,7 +304,7 @@ export type GetActivityResponse = Message<"netclode.v1.GetActivityResponse"> & {
  * Use `create(GetActivityResponseSchema)` to create a new message.
  */
 export const GetActivityResponseSchema: GenMessage<GetActivityResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 3);
+  messageDesc(file_netclode_v1_agent, 11);
 
 /**
  * Takes no arguments.
@@ -133,7 +319,7 @@ export type ListActivitiesRequest = Message<"netclode.v1.ListActivitiesRequest">
  * Use `create(ListActivitiesRequestSchema)` to create a new message.
  */
 export const ListActivitiesRequestSchema: GenMessage<ListActivitiesRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 4);
+  messageDesc(file_netclode_v1_agent, 12);
 
 /**
  * The same as the next `ActivityEvent` will hold.
@@ -152,7 +338,7 @@ export type ListActivitiesResponse = Message<"netclode.v1.ListActivitiesResponse
  * Use `create(ListActivitiesResponseSchema)` to create a new message.
  */
 export const ListActivitiesResponseSchema: GenMessage<ListActivitiesResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 5);
+  messageDesc(file_netclode_v1_agent, 13);
 
 /**
  * Takes no arguments.
@@ -167,7 +353,7 @@ export type FindUnpulledWorkRequest = Message<"netclode.v1.FindUnpulledWorkReque
  * Use `create(FindUnpulledWorkRequestSchema)` to create a new message.
  */
 export const FindUnpulledWorkRequestSchema: GenMessage<FindUnpulledWorkRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 6);
+  messageDesc(file_netclode_v1_agent, 14);
 
 /**
  * What the agent has found.
@@ -188,7 +374,7 @@ export type FindUnpulledWorkResponse = Message<"netclode.v1.FindUnpulledWorkResp
  * Use `create(FindUnpulledWorkResponseSchema)` to create a new message.
  */
 export const FindUnpulledWorkResponseSchema: GenMessage<FindUnpulledWorkResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 7);
+  messageDesc(file_netclode_v1_agent, 15);
 
 /**
  * Where to start, and what the listener wants the agent to look out for.
@@ -218,7 +404,7 @@ export type WatchEventsRequest = Message<"netclode.v1.WatchEventsRequest"> & {
  * Use `create(WatchEventsRequestSchema)` to create a new message.
  */
 export const WatchEventsRequestSchema: GenMessage<WatchEventsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 8);
+  messageDesc(file_netclode_v1_agent, 16);
 
 /**
  * One event. A listener ignores a kind that it does not know.
@@ -264,7 +450,7 @@ export type WatchEventsResponse = Message<"netclode.v1.WatchEventsResponse"> & {
  * Use `create(WatchEventsResponseSchema)` to create a new message.
  */
 export const WatchEventsResponseSchema: GenMessage<WatchEventsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 9);
+  messageDesc(file_netclode_v1_agent, 17);
 
 /**
  * The sandbox has become idle, or has been found in use again.
@@ -286,7 +472,7 @@ export type IdleEvent = Message<"netclode.v1.IdleEvent"> & {
  * Use `create(IdleEventSchema)` to create a new message.
  */
 export const IdleEventSchema: GenMessage<IdleEvent> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 10);
+  messageDesc(file_netclode_v1_agent, 18);
 
 /**
  * What the terminals and jobs are doing has changed.
@@ -307,7 +493,7 @@ export type ActivityEvent = Message<"netclode.v1.ActivityEvent"> & {
  * Use `create(ActivityEventSchema)` to create a new message.
  */
 export const ActivityEventSchema: GenMessage<ActivityEvent> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 11);
+  messageDesc(file_netclode_v1_agent, 19);
 
 /**
  * Takes no arguments.
@@ -322,7 +508,7 @@ export type StopRequest = Message<"netclode.v1.StopRequest"> & {
  * Use `create(StopRequestSchema)` to create a new message.
  */
 export const StopRequestSchema: GenMessage<StopRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 12);
+  messageDesc(file_netclode_v1_agent, 20);
 
 /**
  * The shells have ended, and the agent is about to exit.
@@ -337,7 +523,7 @@ export type StopResponse = Message<"netclode.v1.StopResponse"> & {
  * Use `create(StopResponseSchema)` to create a new message.
  */
 export const StopResponseSchema: GenMessage<StopResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_agent, 13);
+  messageDesc(file_netclode_v1_agent, 21);
 
 /**
  * What the control plane alone asks of an agent. It is never relayed for a client.
@@ -355,6 +541,37 @@ export const AgentService: GenService<{
     methodKind: "server_streaming";
     input: typeof PrepareRequestSchema;
     output: typeof PrepareResponseSchema;
+  },
+  /**
+   * Sends the sandbox's traffic to the gateway from now on. It comes before Prepare, for a fenced session alone. A later
+   * call can change the gateway's address. An older agent lacks this method.
+   *
+   * @generated from rpc netclode.v1.AgentService.UseGateway
+   */
+  useGateway: {
+    methodKind: "unary";
+    input: typeof UseGatewayRequestSchema;
+    output: typeof UseGatewayResponseSchema;
+  },
+  /**
+   * Tries to connect to addresses that the fence should keep out of reach. An older agent lacks this method.
+   *
+   * @generated from rpc netclode.v1.AgentService.ProbeFence
+   */
+  probeFence: {
+    methodKind: "unary";
+    input: typeof ProbeFenceRequestSchema;
+    output: typeof ProbeFenceResponseSchema;
+  },
+  /**
+   * Takes the hosts that the user has just allowed or denied out of the session's activity.
+   *
+   * @generated from rpc netclode.v1.AgentService.SettleRefusals
+   */
+  settleRefusals: {
+    methodKind: "unary";
+    input: typeof SettleRefusalsRequestSchema;
+    output: typeof SettleRefusalsResponseSchema;
   },
   /**
    * Says whether anyone or anything is using the sandbox.

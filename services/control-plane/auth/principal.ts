@@ -17,6 +17,7 @@ const USER_SCOPE: ReadonlySet<Action> = new Set([
   Action.MANAGE_TOKENS,
   Action.CREATE_SESSION,
   Action.MANAGE_NOTIFICATIONS,
+  Action.MANAGE_SECRETS,
   Action.WATCH,
   Action.TYPE,
   Action.FILES,
