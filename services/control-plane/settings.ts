@@ -1,54 +1,11 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
 import * as v from "valibot";
-import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";
 import { AddressPolicy } from "#lib/host/address-policy.js";
+import { LOG_LEVEL, numberLike, oneOf, parsedWith, readSettings } from "#lib/host/settings.js";
 import { isLoopback, parseListenAddress } from "#lib/urls/listen-address.js";
 import { MIB } from "#proto/limits.js";
-
-/** A setting that `parse` reads, or refuses by throwing. */
-export function parsedWith<Value>(parse: (text: string) => Value): v.GenericSchema<string, Value> {
-  return v.pipe(
-    v.string(),
-    v.rawTransform(({ dataset, addIssue, NEVER }) => {
-      try {
-        return parse(dataset.value);
-      } catch (error) {
-        addIssue({ message: messageOf(error) });
-        return NEVER;
-      }
-    }),
-  );
-}
-
-export function oneOf<const Word extends string>(...words: Word[]): v.GenericSchema<string, Word> {
-  return parsedWith((text) => {
-    const word = words.find((known) => known === text.toLowerCase());
-    if (!word) throw new Error(`"${text}" is not one of ${words.join(", ")}.`);
-    return word;
-  });
-}
-
-export function numberLike(pattern: RegExp, what: string): v.GenericSchema<string, number> {
-  return parsedWith((text) => {
-    if (!pattern.test(text)) throw new Error(`"${text}" is not ${what}.`);
-    return Number(text);
-  });
-}
-
-/** Blank variables count as unset. The error names every bad one. */
-export function readSettings<Entries extends v.ObjectEntries>(
-  env: NodeJS.ProcessEnv,
-  entries: Entries,
-): v.InferOutput<v.ObjectSchema<Entries, undefined>> {
-  const given = Object.keys(entries).map((name) => [name, env[name]?.trim() || undefined]);
-  const result = v.safeParse(v.object(entries), Object.fromEntries(given));
-  if (result.success) return result.output;
-  const faults = result.issues.map(
-    (issue) => `${v.getDotPath(issue)}: ${issue.input === undefined ? "it must be set." : issue.message}`,
-  );
-  throw new NetclodeError("invalid", faults.join(" "));
-}
 
 function parsePublicUrl(text: string): URL {
   const spelled = text.includes("://") ? text : `https://${text}`;
@@ -83,7 +40,7 @@ const ENTRIES = {
   NETCLODE_TLS_CERT_FILE: v.optional(v.string()),
   NETCLODE_TLS_KEY_FILE: v.optional(v.string()),
   NETCLODE_PUBLIC_URL: v.optional(parsedWith(parsePublicUrl)),
-  NETCLODE_LOG_LEVEL: v.optional(oneOf("debug", "info", "warn", "error", "silent"), "info"),
+  NETCLODE_LOG_LEVEL: LOG_LEVEL,
   NETCLODE_IDLE_PAUSE: v.optional(parsedWith(parseDurationMs)),
   NETCLODE_AUTO_SNAPSHOTS: v.optional(parsedWith(parseDurationMs), "30s"),
   NETCLODE_NOTIFICATION_RANGES: v.optional(parsedWith((text) => new AddressPolicy(text))),

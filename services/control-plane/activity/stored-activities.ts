@@ -2,7 +2,8 @@
 import * as v from "valibot";
 import { type Activity, byUrgency, isResult } from "#lib/activity/activity.js";
 import { StoredActivity } from "#lib/activity/stored-activity.js";
-import { openDisposable, type RecordStore, type Records, type RecordType } from "../backends/records.js";
+import type { Records, RecordType } from "#lib/records/records.js";
+import { openDisposable, type RecordStore } from "../backends/records.js";
 import { isRunning, type Sandbox } from "../backends/sandboxes.js";
 
 export interface ActivityRecord {

@@ -1,6 +1,6 @@
 // What is stored of a token. The token itself is not: only its hash is.
 import * as v from "valibot";
-import type { RecordType } from "../backends/records.js";
+import type { RecordType } from "#lib/records/records.js";
 
 /** Times are milliseconds since the epoch. */
 export interface TokenRecord {

@@ -1,10 +1,9 @@
 // Prometheus metrics, on a port of their own. No label holds a user's or a session's name.
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";
-import { VERSION } from "#lib/base/version.js";
+import { addProcessMetrics } from "#lib/host/process-metrics.js";
 import type { Guard } from "#lib/rpc/node/router.js";
 import type { ListenAddress } from "#lib/urls/listen-address.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
@@ -63,10 +62,6 @@ export class Metrics {
         this.set(budget.heldBytes);
       },
     });
-    new Gauge({ name: "netclode_build_info", help: "The version.", labelNames: ["version"], registers }).set(
-      { version: VERSION },
-      1,
-    );
     addProcessMetrics(registers);
   }
 
@@ -113,30 +108,4 @@ export class Metrics {
   close(): void {
     this.server?.close().closeAllConnections();
   }
-}
-
-/** The library's own set samples the event loop every 10 ms, which would keep an idle control plane awake. */
-function addProcessMetrics(registers: Registry[]): void {
-  const gauge = (name: string, help: string, read: () => number): Gauge =>
-    new Gauge({
-      name,
-      help,
-      registers,
-      collect() {
-        this.set(read());
-      },
-    });
-  gauge("process_resident_memory_bytes", "Resident memory.", () => process.memoryUsage.rss());
-  gauge("process_open_fds", "Open file descriptors.", () => readdirSync("/dev/fd").length - 1);
-  gauge("process_start_time_seconds", "When the process started.", () => Math.round(performance.timeOrigin / 1000));
-  new Counter({
-    name: "process_cpu_seconds_total",
-    help: "User and system processor time.",
-    registers,
-    collect() {
-      const { user, system } = process.cpuUsage();
-      this.reset();
-      this.inc((user + system) / 1e6);
-    },
-  });
 }

@@ -1,7 +1,7 @@
 // What is stored of a session's notifications, so that the next leader neither loses nor repeats one.
 import * as v from "valibot";
 import { ACTIVITY_STATES } from "#lib/activity/activity.js";
-import type { RecordType } from "../backends/records.js";
+import type { RecordType } from "#lib/records/records.js";
 
 const NoticeSchema = v.object({
   noticeId: v.string(),

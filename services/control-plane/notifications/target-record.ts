@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { WEBHOOK_FORMATS } from "#lib/activity/notification.js";
-import type { RecordType } from "../backends/records.js";
+import type { RecordType } from "#lib/records/records.js";
 
 // Times are milliseconds since the epoch.
 const FailureSchema = v.object({

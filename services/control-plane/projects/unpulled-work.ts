@@ -6,10 +6,11 @@ import * as v from "valibot";
 import { hasReason, messageOf } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import type { Logger } from "#lib/host/logger.js";
+import type { Records, RecordType } from "#lib/records/records.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import type { Agents } from "../agents/agents.js";
 import type { SessionEventListener } from "../agents/all-agent-events.js";
-import type { RecordStore, Records, RecordType } from "../backends/records.js";
+import type { RecordStore } from "../backends/records.js";
 import { isRunning, type RunningSandbox, type Sandbox, type Sandboxes } from "../backends/sandboxes.js";
 import { removeRecordsOfDeletedSessions } from "../sessions/session-records.js";
 

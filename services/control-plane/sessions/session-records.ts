@@ -2,7 +2,7 @@
 import { messageOf } from "#lib/base/errors.js";
 import { onAbort } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
-import type { AnyRecord, Records } from "../backends/records.js";
+import type { AnyRecord, Records } from "#lib/records/records.js";
 import type { Sandboxes } from "../backends/sandboxes.js";
 
 /** For a type of record whose id is a session's. What cannot be removed now is left for the next leader. */

@@ -4,7 +4,8 @@ import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { sleep } from "#lib/base/waiting.js";
-import { openDisposable, type RecordStore, type Records, type RecordType } from "../backends/records.js";
+import type { Records, RecordType } from "#lib/records/records.js";
+import { openDisposable, type RecordStore } from "../backends/records.js";
 import type { Sandbox } from "../backends/sandboxes.js";
 
 /** A hold that is not renewed lapses, so a replica that is killed leaves no lock behind. */

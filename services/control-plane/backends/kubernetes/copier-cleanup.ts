@@ -1,8 +1,8 @@
 // Deletes the pods of copiers that are of no more use. Only the leader runs this.
 import { messageOf } from "#lib/base/errors.js";
 import { sleep } from "#lib/base/waiting.js";
+import { type Api, type Stored, unless } from "#lib/cluster/api.js";
 import type { Logger } from "#lib/host/logger.js";
-import { type Api, type Stored, unless } from "./api.js";
 import { type CopierState, copierStateOf } from "./copier-status.js";
 import type { Inventory } from "./inventory.js";
 import { labelOf } from "./labels.js";

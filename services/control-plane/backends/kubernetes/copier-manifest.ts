@@ -1,7 +1,8 @@
 // The pod in which a session's copier runs.
 import type { V1Container, V1NodeAffinity, V1Pod } from "@kubernetes/client-node";
+import { labelsFor } from "#lib/cluster/objects.js";
 import { MIB } from "#proto/limits.js";
-import { copierName, LABEL, labelsFor } from "./labels.js";
+import { copierName, LABEL } from "./labels.js";
 import {
   AGENT_PORT,
   commonPodSpec,

@@ -6,9 +6,10 @@
 // Everything made on the way belongs to the set, so deleting a "creating" set undoes it all.
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { formatBytes } from "#lib/base/units.js";
+import { type Api, retryConflicts, type Stored, unless } from "#lib/cluster/api.js";
+import { secretOf } from "#lib/cluster/objects.js";
 import { MIB } from "#proto/limits.js";
 import type { NewSandbox, Sandbox, Size } from "../sandboxes.js";
-import { type Api, retryConflicts, type Stored, unless } from "./api.js";
 import type { Inventory } from "./inventory.js";
 import {
   type Annotations,
@@ -19,7 +20,7 @@ import {
   reservationName,
   setupName,
 } from "./labels.js";
-import { ownedBy, secretOf } from "./manifests.js";
+import { ownedBy } from "./manifests.js";
 import { checkOwnerLimit } from "./owner-limit.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 import { sandboxOf } from "./status.js";

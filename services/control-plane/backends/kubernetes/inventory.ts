@@ -1,9 +1,9 @@
 // What this replica knows of the sandboxes: the watched objects, and the state derived from them.
 import { abortable, Deferred } from "#lib/base/waiting.js";
+import type { Api, Stored } from "#lib/cluster/api.js";
+import { Informer } from "#lib/cluster/informer.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Sandbox, SandboxState } from "../sandboxes.js";
-import type { Api, Stored } from "./api.js";
-import { Informer } from "./informer.js";
 import { LABEL, labelOf, podName } from "./labels.js";
 import { deriveState, sandboxOf } from "./status.js";
 

@@ -1,7 +1,8 @@
 // The backend for a cluster: everything is an object in the sandboxes' namespace.
+
+import { Api } from "#lib/cluster/api.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Backend } from "../backend.js";
-import { Api } from "./api.js";
 import { deleteSpentCopiers } from "./copier-cleanup.js";
 import { Inventory } from "./inventory.js";
 import { KubernetesCopiers } from "./kubernetes-copiers.js";

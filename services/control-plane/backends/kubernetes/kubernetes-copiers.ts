@@ -1,9 +1,9 @@
 // Runs each session's copier as a pod, which starts when it is needed and exits when it has been idle.
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { abortable, sleep } from "#lib/base/waiting.js";
+import type { Api, Stored } from "#lib/cluster/api.js";
 import type { Copier, CopierOptions, Copiers } from "../copiers.js";
 import type { Sandbox } from "../sandboxes.js";
-import type { Api, Stored } from "./api.js";
 import { deleteCopier } from "./copier-cleanup.js";
 import { copierPod, nodeOf } from "./copier-manifest.js";
 import { copierStateOf, nodeUsingVolume } from "./copier-status.js";

@@ -1,13 +1,14 @@
-// The record store, as Secrets beside the sandboxes, where they outlive an uninstall.
+// The record store, as objects beside the sandboxes, where they outlive an uninstall.
 import { randomBytes } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
+import type { Api } from "#lib/cluster/api.js";
+import { isNewerFormat, labelsFor, newerFormatError, readSecret, secretOf } from "#lib/cluster/objects.js";
+import { RecordObjects } from "#lib/cluster/record-objects.js";
 import type { Logger } from "#lib/host/logger.js";
+import type { AnyRecord, Records, RecordType } from "#lib/records/records.js";
 import { TOKEN_RECORDS } from "../../auth/token-record.js";
-import type { AnyRecord, RecordStore, Records, RecordType } from "../records.js";
-import type { Api } from "./api.js";
-import { FIRST_TOKEN_SECRET, isNewerFormat, labelsFor, MASTER_KEY_SECRET, newerFormatError } from "./labels.js";
-import { readSecret, secretOf } from "./manifests.js";
-import { RecordSecrets } from "./record-secrets.js";
+import type { RecordStore } from "../records.js";
+import { FIRST_TOKEN_SECRET, MASTER_KEY_SECRET } from "./labels.js";
 
 export class KubernetesRecordStore implements RecordStore {
   /** By the name of their type. */
@@ -35,7 +36,7 @@ export class KubernetesRecordStore implements RecordStore {
 
   open<Value extends AnyRecord>(type: RecordType<Value>): Promise<Records<Value>> {
     if (!this.opened.has(type.name)) {
-      const opening = RecordSecrets.open(this.api, type, this.log);
+      const opening = RecordObjects.open(this.api, type, this.log);
       this.opened.set(type.name, opening);
       // After a failure, the next call tries again.
       opening.catch(() => this.opened.delete(type.name));
@@ -53,7 +54,7 @@ export class KubernetesRecordStore implements RecordStore {
 }
 
 /** Returns the stored value. When several replicas start together, the first one's wins. */
-async function storeUnlessPresent(api: Api, name: string, key: string, candidate: string): Promise<string> {
+export async function storeUnlessPresent(api: Api, name: string, key: string, candidate: string): Promise<string> {
   const stored =
     (await api.get("secrets", name)) ??
     (await api.ensure("secrets", secretOf({ name, labels: labelsFor() }, key, candidate)));

@@ -1,6 +1,8 @@
 // Runs each sandbox as a StatefulSet, called a "set" here. It has one replica while it runs, and none when paused.
 import * as v from "valibot";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { type Api, retryConflicts, unless } from "#lib/cluster/api.js";
+import { isNewerFormat, newerFormatError, readSecret } from "#lib/cluster/objects.js";
 import {
   mayHoldWork,
   type NewSandbox,
@@ -13,22 +15,19 @@ import {
   stillForking,
   type VariablesChange,
 } from "../sandboxes.js";
-import { type Api, retryConflicts, unless } from "./api.js";
 import { Creation } from "./creation.js";
 import type { Inventory } from "./inventory.js";
 import {
   type Annotations,
   annotationOf,
-  isNewerFormat,
   isNewerSet,
   labelOf,
-  newerFormatError,
   newerSetError,
   podName,
   reservationName,
   setupName,
 } from "./labels.js";
-import { defaultSize, readSecret } from "./manifests.js";
+import { defaultSize } from "./manifests.js";
 import type { KubernetesSettings } from "./settings.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 import { unfinishedForkOf } from "./status.js";

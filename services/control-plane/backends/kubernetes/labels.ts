@@ -1,9 +1,8 @@
 // The names, labels and annotations under which everything is stored. They outlive releases.
 import { createHash } from "node:crypto";
-import type { V1ObjectMeta } from "@kubernetes/client-node";
-import { NetclodeError } from "#lib/base/errors.js";
+import type { NetclodeError } from "#lib/base/errors.js";
+import { COMMON_LABEL, FORMAT, isNewerFormat, type Labelled, newerFormatError } from "#lib/cluster/objects.js";
 
-const FORMAT = 1;
 /**
  * A set has this format only while it is an unfinished fork. A release that knows no forks would take it for a paused
  * session, and start its agent on half a home. Every release leaves a newer format alone.
@@ -11,9 +10,7 @@ const FORMAT = 1;
 const UNFINISHED_FORK_FORMAT = 2;
 
 export const LABEL = {
-  /** "netclode", on every object. */
-  managedBy: "app.kubernetes.io/managed-by",
-  format: "netclode.dev/format",
+  ...COMMON_LABEL,
   /** The session's id, on each of its objects but its copier's pod. A set selects its own pod by this. */
   session: "netclode.dev/session",
   /** On a copier's pod: the session's id. */
@@ -28,11 +25,6 @@ export const LABEL = {
 
 /** A pod mounts a session's volume if one of these labels has that session's id. */
 export const VOLUME_LABELS = ["session", "copier", "copierSource"] as const;
-
-/** The label on the Secret of each record of this type, such as "token". Its value is the record's id. */
-export function recordLabel(typeName: string): string {
-  return `netclode.dev/${typeName}`;
-}
 
 export const MASTER_KEY_SECRET = "master-key";
 /** `netclode login --context` reads this Secret. */
@@ -82,10 +74,6 @@ export const ANNOTATION = {
 
 export type Annotations = Partial<Record<keyof typeof ANNOTATION, string | undefined>>;
 
-interface Labelled {
-  metadata?: V1ObjectMeta;
-}
-
 export function annotationOf(set: Labelled, annotation: keyof typeof ANNOTATION): string {
   return set.metadata?.annotations?.[ANNOTATION[annotation]] ?? "";
 }
@@ -101,10 +89,6 @@ export function storedAnnotations(annotations: Annotations): Record<string, stri
 
 export function labelOf(object: Labelled, label: keyof typeof LABEL): string {
   return object.metadata?.labels?.[LABEL[label]] ?? "";
-}
-
-export function labelsFor(more: Record<string, string> = {}): Record<string, string> {
-  return { [LABEL.managedBy]: "netclode", [LABEL.format]: String(FORMAT), ...more };
 }
 
 /** Repeats the owner as a label, because sets cannot be selected by an annotation. */
@@ -123,17 +107,6 @@ export function isNewerSet(set: Labelled): boolean {
 
 export function newerSetError(set: Labelled): NetclodeError {
   return newerFormatError("The session", set, UNFINISHED_FORK_FORMAT);
-}
-
-export function isNewerFormat(object: Labelled, knownFormat: number = FORMAT): boolean {
-  return Number(labelOf(object, "format")) > knownFormat;
-}
-
-export function newerFormatError(what: string, object: Labelled, knownFormat: number = FORMAT): NetclodeError {
-  return new NetclodeError(
-    "unsupported",
-    `${what} has format ${labelOf(object, "format")}, but this netclode reads only up to ${knownFormat}. Upgrade the control plane.`,
-  );
 }
 
 /** The set, its volume claim and its key's Secret are all named by the id alone. */

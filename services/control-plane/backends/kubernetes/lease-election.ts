@@ -4,11 +4,11 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { hasReason, messageOf } from "#lib/base/errors.js";
 import { finishesWithin, sleep } from "#lib/base/waiting.js";
+import type { Api, Stored } from "#lib/cluster/api.js";
+import { Informer } from "#lib/cluster/informer.js";
+import { labelsFor } from "#lib/cluster/objects.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Leadership, LeaderTask } from "../backend.js";
-import type { Api, Stored } from "./api.js";
-import { Informer } from "./informer.js";
-import { labelsFor } from "./labels.js";
 
 const LEASE_NAME = "netclode-leader";
 const LEASE_MS = 30_000;

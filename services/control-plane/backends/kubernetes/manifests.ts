@@ -6,18 +6,17 @@ import type {
   V1PodAffinity,
   V1PodSpec,
   V1PodTemplateSpec,
-  V1Secret,
   V1StatefulSet,
 } from "@kubernetes/client-node";
+import type { Stored } from "#lib/cluster/api.js";
+import { labelsFor } from "#lib/cluster/objects.js";
 import { MIB } from "#proto/limits.js";
 import type { Size } from "../sandboxes.js";
-import type { Stored } from "./api.js";
 import {
   type Annotations,
   annotationOf,
   digest,
   LABEL,
-  labelsFor,
   ownerLabel,
   type Phase,
   setFormatLabel,
@@ -200,14 +199,6 @@ export function volumeClaim(settings: KubernetesSettings, set: Stored<"statefuls
       resources: { requests: { storage: mebibytes(sizeOf(set).diskBytes) } },
     },
   };
-}
-
-export function secretOf(metadata: V1ObjectMeta, key: string, value: string): V1Secret {
-  return { metadata, data: { [key]: Buffer.from(value).toString("base64") } };
-}
-
-export function readSecret(secret: V1Secret, key: string): string {
-  return Buffer.from(secret.data?.[key] ?? "", "base64").toString();
 }
 
 export function mebibytes(bytes: number): string {

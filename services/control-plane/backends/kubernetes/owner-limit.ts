@@ -1,7 +1,7 @@
 // Holds an owner to their number of sessions when several replicas create at once.
 import { backoffMs, sleep } from "#lib/base/waiting.js";
+import type { Api } from "#lib/cluster/api.js";
 import { tooManySessions } from "../../sessions/check-request.js";
-import type { Api } from "./api.js";
 import { annotationOf, LABEL, labelOf } from "./labels.js";
 import type { SandboxSet } from "./stateful-sets.js";
 

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";
-import { numberLike, oneOf, parsedWith, readSettings } from "../../settings.js";
+import { numberLike, oneOf, parsedWith, readSettings } from "#lib/host/settings.js";
 
 const text = v.optional(v.string());
 const bytes = (otherwise: string) => v.optional(parsedWith(parseBytes), otherwise);

@@ -1,11 +1,12 @@
 // Writes to sandboxes' StatefulSets, and to the objects that each needs in order to run.
 
+import type { Api, Stored } from "#lib/cluster/api.js";
+import type { Informer } from "#lib/cluster/informer.js";
+import { readSecret, secretOf } from "#lib/cluster/objects.js";
 import { randomId } from "#lib/host/random-id.js";
 import { sessionKey } from "../../agents/session-key.js";
 import { copierKeyName } from "../copiers.js";
 import type { Size } from "../sandboxes.js";
-import type { Api, Stored } from "./api.js";
-import type { Informer } from "./informer.js";
 import {
   type Annotations,
   annotationOf,
@@ -18,17 +19,7 @@ import {
   setFormatLabel,
   storedAnnotations,
 } from "./labels.js";
-import {
-  defaultSize,
-  newSet,
-  ownedBy,
-  podTemplate,
-  readSecret,
-  secretOf,
-  sizeOf,
-  templateDigest,
-  volumeClaim,
-} from "./manifests.js";
+import { defaultSize, newSet, ownedBy, podTemplate, sizeOf, templateDigest, volumeClaim } from "./manifests.js";
 import type { KubernetesSettings } from "./settings.js";
 
 export type SandboxSet = Stored<"statefulsets">;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { recordIn } from "#lib/cluster/record-objects.js";
 import { TOKEN_RECORDS } from "../../auth/token-record.js";
 import { ownerLabel, reservationName, setupName } from "./labels.js";
-import { recordIn } from "./record-secrets.js";
 import { deriveState, sandboxOf } from "./status.js";
 
 /** Objects as a cluster stored them. Later releases must go on reading these. */

@@ -1,8 +1,8 @@
 // Derives a sandbox's state from its set, its pod and their Events.
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { printable } from "#lib/base/printable.js";
+import type { Stored } from "#lib/cluster/api.js";
 import type { ForkSource, Sandbox, SandboxState } from "../sandboxes.js";
-import type { Stored } from "./api.js";
 import { annotationOf, isNewerSet, newerSetError } from "./labels.js";
 import { AGENT_PORT, sizeOf } from "./manifests.js";
 import { describeDeath, explainWait, MAX_MESSAGE_LENGTH, type Observed, SLOW_WORK_MS, timeOf } from "./wait-reason.js";

@@ -1,10 +1,11 @@
 // Changes the variables in a session's setup Secret.
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
+import type { Api } from "#lib/cluster/api.js";
+import { isNewerFormat, newerFormatError, readSecret, secretOf } from "#lib/cluster/objects.js";
 import type { Setup, VariablesChange } from "../sandboxes.js";
-import type { Api } from "./api.js";
-import { annotationOf, isNewerFormat, newerFormatError, setupName } from "./labels.js";
-import { ownedBy, readSecret, secretOf } from "./manifests.js";
+import { annotationOf, setupName } from "./labels.js";
+import { ownedBy } from "./manifests.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 
 /** Every other field is written back as it was. */

@@ -1,7 +1,7 @@
 // Says why a sandbox or a copier that should run does not yet, from its pod and the Events about it.
 import type { CoreV1Event, V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { printable } from "#lib/base/printable.js";
-import type { Stored } from "./api.js";
+import type { Stored } from "#lib/cluster/api.js";
 import { annotationOf } from "./labels.js";
 
 /** Reasons for a container to wait after which the kubelet's next try may work: a registry can be down for a moment. */

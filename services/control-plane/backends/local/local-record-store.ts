@@ -12,8 +12,10 @@ import { replaceFile } from "#lib/host/atomic-file.js";
 import { explainFullDisk } from "#lib/host/disk-full.js";
 import type { StateFolder } from "#lib/host/state-folder.js";
 import { readStoredJson } from "#lib/host/stored-json.js";
+import { readRecordFile, recordFilePath } from "#lib/records/record-files.js";
+import type { AnyRecord, Records, RecordType } from "#lib/records/records.js";
 import { TOKEN_RECORDS } from "../../auth/token-record.js";
-import type { AnyRecord, RecordStore, Records, RecordType } from "../records.js";
+import type { RecordStore } from "../records.js";
 import { RecordFile } from "./record-file.js";
 
 const Credentials = v.object({
@@ -68,9 +70,8 @@ export class LocalRecordStore implements RecordStore {
   }
 
   private readRecords<Value extends AnyRecord>(type: RecordType<Value>): Records<Value> {
-    const path = join(this.files.stateDir, "records", `${type.name}.json`);
-    const stored = readStoredJson(path, type.version, v.object({ version: v.number(), records: v.array(type.schema) }));
-    return new RecordFile(type, stored?.records ?? [], async (records) => {
+    const path = recordFilePath(this.files.stateDir, type);
+    return new RecordFile(type, readRecordFile(this.files.stateDir, type), async (records) => {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });
       await writeJson(path, { version: type.version, records });
     });

@@ -1,6 +1,12 @@
 // The records of one type, held in memory and saved whole at each write. No other process writes their file.
 import { KeyedMutex } from "#lib/base/keyed-mutex.js";
-import { type AnyRecord, encodeRecord, type RecordListener, type Records, type RecordType } from "../records.js";
+import {
+  type AnyRecord,
+  encodeRecord,
+  type RecordListener,
+  type Records,
+  type RecordType,
+} from "#lib/records/records.js";
 
 export class RecordFile<Value extends AnyRecord> implements Records<Value> {
   private readonly writes = new KeyedMutex();
@@ -21,6 +27,10 @@ export class RecordFile<Value extends AnyRecord> implements Records<Value> {
 
   async find(id: string): Promise<Value | undefined> {
     return this.records.get(id);
+  }
+
+  fetch(id: string): Promise<Value | undefined> {
+    return this.find(id);
   }
 
   add(record: Value): Promise<void> {

@@ -155,7 +155,7 @@ export class Api {
     const headers = { "content-type": "application/json", "content-length": payload.length, "user-agent": "netclode" };
     const options: RequestOptions = { method, headers };
     await this.config.applyToHTTPSOptions(options);
-    if (this.signal.aborted) throw unreachable("the control plane is stopping");
+    if (this.signal.aborted) throw unreachable("netclode is stopping");
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const dial = this.agent instanceof HttpsAgent ? httpsRequest : httpRequest;
       const request = dial(this.server + path, { ...options, agent: this.agent }, resolve);
@@ -209,7 +209,7 @@ export function errorOf({ code = 0, reason, message = "", details }: V1Status): 
   }
   return new NetclodeError(
     "failed",
-    `Kubernetes refused the control plane (${message}). Ask the operator to check the installation.`,
+    `Kubernetes refused netclode (${message}). Ask the operator to check the installation.`,
   );
 }
 

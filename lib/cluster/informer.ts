@@ -11,9 +11,10 @@ import { type Api, errorOf, type Identity, type Kind, type Stored } from "./api.
 const PAGE_SIZE = "500";
 /**
  * The server is asked to end each watch after this long, so one that lasts much longer has gone silent. Shorter
- * would wake an idle replica more often. Only Secrets are worth that, because their watch brings revocations.
+ * would wake an idle replica more often. Only the kinds that hold records are worth that, because their watches bring
+ * revoked tokens and denied hosts.
  */
-const WATCH_SECONDS = { secrets: 20, others: 60 };
+const WATCH_SECONDS = { records: 20, others: 60 };
 const SILENCE_MS = 5_000;
 /** A watch that ends sooner than this counts as a failure, even if it ends cleanly. */
 const SHORT_WATCH_MS = 2_000;
@@ -125,7 +126,7 @@ export class Informer<K extends Kind> {
   }
 
   private async watch(): Promise<void> {
-    const seconds = WATCH_SECONDS[this.kind === "secrets" ? "secrets" : "others"];
+    const seconds = WATCH_SECONDS[this.kind === "secrets" || this.kind === "configmaps" ? "records" : "others"];
     const query = {
       ...this.selector,
       resourceVersion: this.position,
