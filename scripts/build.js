@@ -31,6 +31,20 @@ const bundleForNode = (entry, outdir) =>
     logLevel: "warning",
   });
 
+/** Whatever Node a session has loads these, so they are CommonJS in old syntax. */
+const bundleFetchProxy = () =>
+  build({
+    entryPoints: ["preload", "dispatcher"].map((name) => `services/agent/network/fetch-proxy/${name}.ts`),
+    outdir: "dist/fetch-proxy",
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    metafile: true,
+    format: "cjs",
+    platform: "node",
+    target: "node12",
+    logLevel: "warning",
+  });
+
 const bundleForBrowsers = (entry, outdir) =>
   build({
     entryPoints: [entry],
@@ -51,6 +65,8 @@ const results = await Promise.all([
   // A sandbox sees only the agent's folder, so the netclode command that it has goes there.
   bundleForNode("clients/cli/in-session.ts", "dist/agent/command"),
   bundleForNode("services/copier/main.ts", "dist/copier"),
+  bundleForNode("services/gateway/main.ts", "dist/gateway"),
+  bundleFetchProxy(),
   bundleForNode("services/control-plane/main.ts", "dist/control-plane"),
   bundleForNode("clients/cli/main.ts", "dist/cli"),
   bundleForNode("clients/sdk/node/index.ts", "dist/sdk/node"),

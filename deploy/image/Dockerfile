@@ -41,8 +41,9 @@ COPY . .
 RUN npm run build \
   && mkdir -p /control-plane/dist \
   && cp package.json /control-plane \
-  && cp -r dist/control-plane dist/web dist/THIRD-PARTY-LICENCES.txt /control-plane/dist
+  && cp -r dist/control-plane dist/gateway dist/web dist/THIRD-PARTY-LICENCES.txt /control-plane/dist
 
+# The gateway runs from this image too.
 FROM node:24-trixie-slim AS control-plane
 COPY --from=build /control-plane /opt/netclode
 ENV NETCLODE_BACKEND=kubernetes
@@ -59,5 +60,6 @@ COPY --from=node-pty /out /opt/netclode/node_modules/node-pty
 COPY deploy/image/root /
 COPY --from=build /src/dist/agent /opt/netclode/dist/agent
 COPY --from=build /src/dist/copier /opt/netclode/dist/copier
+COPY --from=build /src/dist/fetch-proxy /opt/netclode/dist/fetch-proxy
 COPY --from=build /src/dist/THIRD-PARTY-LICENCES.txt /opt/netclode/dist/
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/lib/netclode/start"]

@@ -18,7 +18,7 @@ export function splitHosts(texts: string[]): string[] {
 }
 
 /** Returns example.com, *.example.com or *, each perhaps with :PORT, or else a preset. */
-export function readHostPattern(typed: string): string {
+export function readHostPattern(typed: string, isAllowed = true): string {
   const text = typed.toLowerCase();
   const refuse = (why: string): NetclodeError => new NetclodeError("invalid", `"${printable(typed, 80)}" ${why}`);
   if (text.startsWith("@")) {
@@ -37,7 +37,7 @@ export function readHostPattern(typed: string): string {
   if (!parsed || authority === "*.") {
     throw refuse("is not a host. Write it like example.com, *.example.com, example.com:8443 or [2001:db8::1].");
   }
-  if (parsed.host === HOST_MACHINE && parsed.port === undefined) {
+  if (isAllowed && parsed.host === HOST_MACHINE && parsed.port === undefined) {
     throw refuse(`needs a port, such as ${HOST_MACHINE}:5432.`);
   }
   const host = hasStar ? `*${parsed.host.slice(1)}` : parsed.host;

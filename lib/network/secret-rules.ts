@@ -48,7 +48,7 @@ export function checkSecretValue(name: string, value: string): void {
 
 /** Returns the hosts as they are stored. */
 export function readSecretHosts(typed: string[]): string[] {
-  const hosts = [...new Set(splitHosts(typed).map(readHostPattern))];
+  const hosts = [...new Set(splitHosts(typed).map((host) => readHostPattern(host)))];
   if (hosts.length > MAX_HOSTS) throw new NetclodeError("limit", `A secret may have ${MAX_HOSTS} hosts.`);
   // Anyone can own a host under *.com, as under *.
   const wide = hosts.find((host) => /^(@|\*(\.[^.]*)?(:\d+)?$)/.test(host));

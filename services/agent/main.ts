@@ -12,13 +12,25 @@ const EXIT_DELAY_MS = 20;
 
 function readOptions(): Omit<AgentOptions, "onStopped"> {
   const text = { type: "string" } as const;
+  const flag = { type: "boolean" } as const;
   const { values } = parseArgs({
-    options: { ...LISTEN_FLAGS, home: text, restore: text, "shares-processes": { type: "boolean" } },
+    options: {
+      ...LISTEN_FLAGS,
+      home: text,
+      restore: text,
+      "shares-processes": flag,
+      "gateway-folder": text,
+      "gateway-program": text,
+      fenced: flag,
+    },
   });
   return {
     ...readListenFlags(values),
     home: values.home ?? "/agent",
     restoreProgram: values.restore,
+    gatewayFolder: values["gateway-folder"],
+    gatewayProgram: values["gateway-program"],
+    awaitsFence: values.fenced ?? false,
     sharesProcesses: values["shares-processes"] ?? false,
   };
 }

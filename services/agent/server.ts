@@ -6,6 +6,7 @@ import type { Logger } from "#lib/host/logger.js";
 import { type ListenOptions, servePsk } from "#lib/rpc/node/psk-server.js";
 import { ActivityBoard } from "./activity/activity-board.js";
 import { type AgentEvent, addAgentService } from "./api/agent-service.js";
+import { addFenceMethods } from "./api/fence-methods.js";
 import { addFileService } from "./api/file-service.js";
 import { addJobService } from "./api/job-service.js";
 import { addPortService } from "./api/port-service.js";
@@ -22,6 +23,8 @@ import { IdleTracker } from "./idle/idle-tracker.js";
 import { hasUserWork } from "./idle/user-work.js";
 import { serveNetclodeCommand } from "./in-session/netclode-command.js";
 import { Jobs } from "./jobs/jobs.js";
+import { Fence, type FenceOptions } from "./network/fence.js";
+import { Refusals } from "./network/refusals.js";
 import { UrlRequests } from "./open-url/url-requests.js";
 import { serveXdgOpen } from "./open-url/xdg-open.js";
 import { PortOwners } from "./ports/port-owners.js";
@@ -35,12 +38,14 @@ import { setUpUserPackages } from "./setup/user-packages.js";
 import { useExecutableSpawnHelper } from "./terminal/pty/spawn-helper.js";
 import { Terminals } from "./terminal/terminals.js";
 
-export interface AgentOptions extends ListenOptions {
+export interface AgentOptions extends ListenOptions, FenceOptions {
   home: string;
   /** True if the sandbox has no process namespace. The agent must then find and end the user's processes itself. */
   sharesProcesses: boolean;
   /** The image's program that brings back what lives outside the home. */
   restoreProgram?: string | undefined;
+  /** True if nothing of the user's may run until the control plane has checked the fence, and sent the setup. */
+  awaitsFence: boolean;
   /** Called when the agent has stopped and may exit. */
   onStopped(): void;
 }
@@ -94,14 +99,19 @@ export async function startAgent(options: AgentOptions, log: Logger): Promise<()
     return warnings;
   };
   const preparation = new Preparation(environment, projects, log, afterSetup, options.restoreProgram);
+  // Restoring needs no setup. A sandbox from a warm pool has usually long finished it when it gets one.
+  if (!options.awaitsFence) void preparation.restore();
   addAgentService(router, { preparation, idle, events, board, nextJobAt: () => jobs.nextRunAt(), stop });
   addVariablesMethod(router, environment.sessionVariables);
+  const refusals = new Refusals(terminals, board);
+  addFenceMethods(router, new Fence(options, environment, (target) => refusals.add(target), log), refusals);
   addTerminalService(router, { terminals, environment, urlRequests, log });
   addWorkspaceService(router, environment.workspace);
   addFileService(router, environment);
   addProjectService(router, projects, useMark);
-  // Only a local session is handed its socket, and only a local one shares its host's network.
-  addPortService(router, "fd" in options.listen ? new PortOwners(sharedHome) : undefined);
+  // Only a local session is handed its socket, and it shares its host's network unless it is fenced.
+  const sharesNetwork = "fd" in options.listen && !options.gatewayFolder;
+  addPortService(router, sharesNetwork ? new PortOwners(sharedHome) : undefined);
   addSshService(router, environment);
   addProcessService(router, environment);
   addJobService(router, jobs);

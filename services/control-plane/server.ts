@@ -10,8 +10,10 @@ import { StoredActivities } from "./activity/stored-activities.js";
 import { Agents } from "./agents/agents.js";
 import { followAllAgents } from "./agents/all-agent-events.js";
 import { CallGuard } from "./api/call-guard.js";
+import { addNetworkService } from "./api/network-service.js";
 import { addNotificationService } from "./api/notification-service.js";
 import { addReflection } from "./api/reflection.js";
+import { addSecretService } from "./api/secret-service.js";
 import { addSessionService } from "./api/session-service.js";
 import { addSnapshotService } from "./api/snapshot-service.js";
 import { addTokenService } from "./api/token-service.js";
@@ -29,6 +31,7 @@ import { webSocketBridge } from "./http/websocket-bridge.js";
 import { pauseIdleSessions } from "./idle/idle-pause.js";
 import { wakeForJobs } from "./idle/scheduled-wake.js";
 import type { Metrics } from "./metrics/metrics.js";
+import { Network } from "./network/network.js";
 import { Notifier, openNotifier } from "./notifications/notifier.js";
 import { UnpulledWork } from "./projects/unpulled-work.js";
 import { addRelay } from "./relay/relay.js";
@@ -69,7 +72,8 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     memoryBytes: settings.NETCLODE_MAX_MEMORY,
     diskBytes: settings.NETCLODE_MAX_DISK,
   };
-  const sessions = await Sessions.open(backend, agents, log, limits, limitMs);
+  const network = new Network(backend, agents, log);
+  const sessions = await Sessions.open(backend, agents, network.agents, log, limits, limitMs);
   const unpulled = await UnpulledWork.open(records, { sandboxes, agents, log });
 
   const calls = new CallGuard(tokens, budget, log);
@@ -78,9 +82,11 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const pageUrl = (): string => bestPageUrl(url, host.addresses, settings.NETCLODE_PUBLIC_URL);
   const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
-  addSessionService(router, { backend, sessions, activities, agents, unpulled });
+  addSessionService(router, { backend, sessions, activities, agents, unpulled, network });
   addSnapshotService(router, { backend, sessions, log });
   addVariableService(router, { sandboxes, sessions, agents });
+  addSecretService(router, network.secrets);
+  addNetworkService(router, sessions, network);
   addUnpulledWorkService(router, sessions, unpulled);
   addTokenService(router, tokens, () => pageAddresses(url, host.addresses, settings.NETCLODE_PUBLIC_URL));
   addNotificationService(router, notifier);
@@ -108,6 +114,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, eventListeners, signal);
     removeRecordsOfDeletedSessions(notes.records, sandboxes, log, signal);
     removeFailedForks(sandboxes, log, signal);
+    network.lead(signal);
     wakeForJobs(sandboxes, log, signal);
     if (notifier instanceof Notifier) notifier.lead(signal);
   });

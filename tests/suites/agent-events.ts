@@ -9,6 +9,7 @@ import { Agents } from "#services/control-plane/agents/agents.js";
 import { followAllAgents } from "#services/control-plane/agents/all-agent-events.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
+import { Network } from "#services/control-plane/network/network.js";
 import { UnpulledWork } from "#services/control-plane/projects/unpulled-work.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
 import { type OpenBackend, openForTest } from "../support/open-backend.js";
@@ -22,7 +23,14 @@ export function agentEventsSuite(open: OpenBackend) {
     const backend = await openForTest(open);
     const { sandboxes, records } = backend;
     const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
-    const sessions = await Sessions.open(backend, agents, log, { ...NO_SIZE, sessionsPerUser: 0 }, 0);
+    const sessions = await Sessions.open(
+      backend,
+      agents,
+      new Network(backend, agents, log).agents,
+      log,
+      { ...NO_SIZE, sessionsPerUser: 0 },
+      0,
+    );
     const requestId = randomBytes(16).toString("hex");
     const setup = { repos: [], env: {} };
     const created = await sandboxes.create({

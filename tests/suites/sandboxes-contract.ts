@@ -11,6 +11,7 @@ import { sessionKey } from "#services/control-plane/agents/session-key.js";
 import { type Sandboxes, stillForking } from "#services/control-plane/backends/sandboxes.js";
 import { BufferBudget } from "#services/control-plane/buffers/buffer-budget.js";
 import { pauseIdleSessions } from "#services/control-plane/idle/idle-pause.js";
+import { Network } from "#services/control-plane/network/network.js";
 import { UnpulledWork } from "#services/control-plane/projects/unpulled-work.js";
 import { Sessions } from "#services/control-plane/sessions/sessions.js";
 import { type OpenBackend, openForTest } from "../support/open-backend.js";
@@ -190,7 +191,14 @@ export function sandboxesContract(open: OpenBackend) {
       const agents = new Agents(sandboxes, new BufferBudget(2 ** 28, log));
       const limitMs = 1_000;
       const noLimits = { sessionsPerUser: 0, cpus: 0, memoryBytes: 0, diskBytes: 0 };
-      const sessions = await Sessions.open(backend, agents, log, noLimits, limitMs);
+      const sessions = await Sessions.open(
+        backend,
+        agents,
+        new Network(backend, agents, log).agents,
+        log,
+        noLimits,
+        limitMs,
+      );
       const leading = new AbortController();
       onTestFinished(() => {
         leading.abort();

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { LocalServer } from "#clients/sdk/node/endpoints/local-server.js";
-import { isAlive, signalProcess } from "#lib/host/process-identity.js";
+import { GatewayFiles } from "#lib/gateway/local-files.js";
+import { identify, isAlive, signalProcess } from "#lib/host/process-identity.js";
 import { NetworkProxy } from "./network-proxy.js";
 import { User } from "./user.js";
 
@@ -44,6 +45,19 @@ export class LocalHost extends User {
       .filter((pid) => attempt(() => readlinkSync(`/proc/${pid}/fd/1`))?.startsWith(`${this.home}/`))
       .flatMap((pid) => attempt(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim()) ?? [])
       .filter((command) => command === "netclode-agent" || command.includes(" --session "));
+  }
+
+  /** The loop that keeps this host's gateway running, and then the gateway, as far as each is running. */
+  gatewayProcesses() {
+    const { logFile } = new GatewayFiles(this.server.files);
+    const found = readdirSync("/proc")
+      .filter((pid) => attempt(() => readlinkSync(`/proc/${pid}/fd/1`)) === logFile)
+      .flatMap(
+        (pid) =>
+          attempt(() => ({ ...identify(Number(pid)), command: readFileSync(`/proc/${pid}/cmdline`, "utf8") })) ?? [],
+      );
+    const withCommand = (pattern: RegExp) => found.find(({ pid, command }) => pid && pattern.test(command));
+    return { loop: withCommand(/netclode-keeper/), gateway: withCommand(/^netclode-gateway|^[^\0]*node\0/) };
   }
 
   /** The sessions' folders, and whatever process has one in its command, its variables, its output or its mounts. */
@@ -88,6 +102,11 @@ export class LocalHost extends User {
       : [];
     for (const agent of agents) signalProcess(agent, agent.isolated ? "SIGKILL" : "SIGTERM");
     await until(() => !agents.some(isAlive));
+    await until(() => {
+      const left = Object.values(this.gatewayProcesses()).filter(Boolean);
+      for (const one of left) signalProcess(one, "SIGKILL");
+      return left.length === 0;
+    });
     for (const folder of [this.server.files.runtimeDir, this.home])
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   }

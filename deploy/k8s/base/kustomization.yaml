@@ -1,4 +1,4 @@
-# The control plane. Apply ../sandboxes first. docs/deploying.md shows how to set the images.
+# The control plane and the gateway. Apply ../sandboxes first. docs/deploying.md shows how to set the images.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -6,6 +6,7 @@ resources:
   - rbac.yaml
   - deployment.yaml
   - service.yaml
+  - gateway.yaml
 configMapGenerator:
   # docs/settings.md lists every setting. A change rolls the control plane.
   - name: settings
@@ -19,3 +20,8 @@ configMapGenerator:
       - NETCLODE_MAX_CPUS=8
       - NETCLODE_MAX_MEMORY=16Gi
       - NETCLODE_MAX_DISK=100Gi
+  # The gateway has settings of its own, so that a change to the others does not roll it.
+  - name: gateway-settings
+    namespace: netclode
+    literals:
+      - NETCLODE_GATEWAY_RANGES=public

@@ -19,13 +19,13 @@ rules:
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, create]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
@@ -41,3 +41,34 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: control-plane }
 subjects:
   - { kind: ServiceAccount, name: control-plane, namespace: netclode }
+---
+# The gateway reads rules and sealed secrets, and writes its logs. Those are ConfigMaps, so that it needs no Secret but
+# its own key: it cannot read the master key, a token or a session's variables.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gateway
+  namespace: netclode
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gateway
+  namespace: netclode-sandboxes
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [gateway-key]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gateway
+  namespace: netclode-sandboxes
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: gateway }
+subjects:
+  - { kind: ServiceAccount, name: gateway, namespace: netclode }

@@ -5,10 +5,11 @@ metadata:
   name: sandboxes
   namespace: netclode-sandboxes
 spec:
-  # Every pod but the copiers, which have the policy below.
+  # Every pod but the copiers and the fenced sandboxes. Policies add up, so this one must not select those.
   podSelector:
     matchExpressions:
       - { key: netclode.dev/copier, operator: DoesNotExist }
+      - { key: netclode.dev/fenced, operator: DoesNotExist }
   policyTypes: [Ingress, Egress]
   ingress:
     - from:
@@ -42,6 +43,34 @@ spec:
               - 198.18.0.0/15
               - 224.0.0.0/3
         - ipBlock: { cidr: "2000::/3" }
+---
+# For sessions with network rules or secrets: admits only the control plane, and lets out only the gateway. Not even DNS.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: fenced-sandboxes
+  namespace: netclode-sandboxes
+spec:
+  podSelector:
+    matchExpressions:
+      - { key: netclode.dev/fenced, operator: Exists }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: netclode }
+          podSelector:
+            matchLabels: { app: control-plane }
+      ports:
+        - { protocol: TCP, port: 7070 }
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: netclode }
+          podSelector:
+            matchLabels: { app: gateway }
+      ports:
+        - { protocol: TCP, port: 7080 }
 ---
 # Admits only the control plane, and lets nothing out.
 apiVersion: networking.k8s.io/v1

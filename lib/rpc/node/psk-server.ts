@@ -1,10 +1,11 @@
-// Serves an agent's or a copier's RPCs over HTTP/2, to whoever holds its key.
+// Serves the RPCs of an agent, a copier or a gateway over HTTP/2, to whoever holds its key.
 import { once } from "node:events";
 import { closeSync, readFileSync } from "node:fs";
 import { createSecureServer } from "node:http2";
 import type { Logger } from "#lib/host/logger.js";
 import { DEAD_CONNECTION_MS } from "#proto/limits.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import { GatewayService } from "#proto/netclode/v1/gateway_pb.js";
 import { methodPath } from "../stream.js";
 import type { HttpHandler } from "./http-handler.js";
 import { HTTP2_OPTIONS, superviseConnection, TCP_KEEPALIVE_MS } from "./http2-settings.js";
@@ -12,7 +13,8 @@ import { pskServerOptions } from "./psk.js";
 
 /** Each replica of the control plane needs one, and the leader another for events. */
 const MAX_CONNECTIONS = 256;
-const EVENTS_PATH = methodPath(AgentService.method.watchEvents);
+/** These calls are always open, so pinging for them would keep an idle program awake. TCP's keepalive covers them. */
+const QUIET_PATHS = [AgentService.method.watchEvents, GatewayService.method.follow].map(methodPath);
 
 /** For `parseArgs`. They are flags and files, so that none is in the environment that the user's processes can read. */
 export const LISTEN_FLAGS = {
@@ -26,7 +28,7 @@ export const LISTEN_FLAGS = {
 export interface ListenOptions {
   sessionId: string;
   key: Buffer;
-  listen: { port: number } | { fd: number };
+  listen: { port: number } | { fd: number } | { path: string };
 }
 
 /** Reads the key too. */
@@ -57,8 +59,7 @@ export async function servePsk(handler: HttpHandler, options: ListenOptions, log
   server.on("session", (session) => {
     const pingDuring = superviseConnection(session);
     session.on("stream", (stream, headers) => {
-      // The event stream is always open, so pinging for it would keep an idle agent awake. TCP's keepalive covers it.
-      if (headers[":path"] !== EVENTS_PATH) pingDuring(stream);
+      if (!QUIET_PATHS.includes(headers[":path"] ?? "")) pingDuring(stream);
     });
   });
   await once(server.listen(options.listen), "listening");

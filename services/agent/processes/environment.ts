@@ -17,6 +17,8 @@ export class Environment {
   readonly sessionVariables = new SessionVariables();
   /** What tells npm and pip to install into the home. */
   packageVariables: Record<string, string> = {};
+  /** In a fenced session, this adds what leads programs to the gateway. */
+  addFenceVariables = (own: Record<string, string>): Record<string, string> => own;
   /** The session's name, or its id until the control plane has told the name. */
   sessionName = "";
   /** The folder in the workspace of the project that was copied in last, or "". */
@@ -33,7 +35,7 @@ export class Environment {
     const { home } = this;
     const user = userName();
     const path = [join(home, ".local/share/mise/shims"), join(home, ".local/bin"), process.env.PATH ?? FALLBACK_PATH];
-    return {
+    return this.addFenceVariables({
       HOME: home,
       USER: user,
       LOGNAME: user,
@@ -46,7 +48,7 @@ export class Environment {
       NETCLODE_SESSION: this.sessionName,
       ...this.packageVariables,
       ...this.sessionVariables.values,
-    };
+    });
   }
 
   /** Resolves a path as users give it: relative to the workspace, absolute, or starting with `~`. */

@@ -20,7 +20,7 @@ export interface Setup {
 export class Preparation {
   /** What is being done now, or "". */
   progress = "";
-  private readonly restored: Promise<string>;
+  private restored: Promise<string> | undefined;
   private done: Promise<string> | undefined;
 
   constructor(
@@ -29,13 +29,17 @@ export class Preparation {
     private readonly log: Logger,
     /** Starts what needs the session's variables and files. It returns warnings. */
     private readonly afterSetup: () => Promise<string[]>,
-    restoreProgram?: string,
-  ) {
-    // Restoring needs no setup, so it starts at once. A sandbox from a warm pool has usually long finished it.
+    private readonly restoreProgram?: string,
+  ) {}
+
+  /** Brings back the packages that a pause lost, which runs their scripts. It does so once, and resolves to a warning. */
+  restore(): Promise<string> {
+    const { restoreProgram, log } = this;
     const report = (step: string): void => {
       this.progress = step;
     };
-    this.restored = restoreProgram ? runRestoreProgram(restoreProgram, report, log) : Promise.resolve("");
+    this.restored ??= restoreProgram ? runRestoreProgram(restoreProgram, report, log) : Promise.resolve("");
+    return this.restored;
   }
 
   /** Only the first call's setup counts. Resolves to a warning, or "", since no failure here may keep the user out. */
@@ -47,7 +51,7 @@ export class Preparation {
   private async prepare({ sessionName, repos, env }: Setup): Promise<string> {
     this.environment.sessionVariables.setInitial(env);
     if (sessionName) this.environment.sessionName = sessionName;
-    const restoreWarning = await this.restored;
+    const restoreWarning = await this.restore();
     this.projects.start();
     const warnings = await this.cloneAll(repos).catch((error: unknown) => [
       `No repository was cloned: ${messageOf(error)}`,

@@ -29,12 +29,15 @@ export interface OpenedTerminal {
   notice: string;
 }
 
+type ViewerListener = Pick<TerminalOptions["listener"], "looked" | "focusChanged">;
+
 export class Terminals {
   /** By name, oldest first. */
   private readonly slots = new Map<string, Slot>();
   private readonly file: SavedFile;
   /** A message from a program that has no terminal. Looking at any terminal counts as seeing it. */
   private readonly sessionMessage: Attention;
+  private readonly viewerListeners: ViewerListener[] = [];
   /** Once the agent is stopping, this is the error that every look-up throws. */
   private stopping: NetclodeError | undefined;
 
@@ -45,7 +48,7 @@ export class Terminals {
   ) {
     this.sessionMessage = new Attention(
       "",
-      () => this.running().some((terminal) => terminal.hasFocusedViewer),
+      () => this.hasFocusedViewer,
       (activity) => this.publish("", activity),
     );
     this.file = new SavedFile(environment.ownFolder, log);
@@ -55,6 +58,19 @@ export class Terminals {
       this.publish(saved.name, saved.result);
     }
     if (result) this.sessionMessage.restore(result);
+    this.followViewers({
+      looked: () => this.sessionMessage.setStatus(undefined),
+      focusChanged: () => this.sessionMessage.update(),
+    });
+  }
+
+  get hasFocusedViewer(): boolean {
+    return this.running().some((terminal) => terminal.hasFocusedViewer);
+  }
+
+  /** For an activity of the session as a whole: `listener` hears of the viewers of every terminal. */
+  followViewers(listener: ViewerListener): void {
+    this.viewerListeners.push(listener);
   }
 
   get lastOutputAt(): number {
@@ -211,8 +227,12 @@ export class Terminals {
       changed: (activity) => {
         if (this.slots.get(name) === slot) this.publish(name, activity);
       },
-      looked: () => this.sessionMessage.setStatus(undefined),
-      focusChanged: () => this.sessionMessage.update(),
+      looked: () => {
+        for (const follower of this.viewerListeners) follower.looked();
+      },
+      focusChanged: () => {
+        for (const follower of this.viewerListeners) follower.focusChanged();
+      },
     };
     let terminal: Terminal;
     try {

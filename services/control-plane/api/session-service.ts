@@ -14,6 +14,7 @@ import type { StoredActivities } from "../activity/stored-activities.js";
 import type { Agents } from "../agents/agents.js";
 import type { Backend } from "../backends/backend.js";
 import type { Sandbox } from "../backends/sandboxes.js";
+import type { Network } from "../network/network.js";
 import type { UnpulledWork } from "../projects/unpulled-work.js";
 import { withForkSource } from "../sessions/fork-request.js";
 import { isVisibleTo } from "../sessions/lookup.js";
@@ -40,6 +41,7 @@ export interface SessionServiceParts {
   activities: StoredActivities;
   agents: Agents;
   unpulled: UnpulledWork;
+  network: Network;
 }
 
 export function addSessionService(router: Router<Call>, parts: SessionServiceParts): void {
@@ -49,7 +51,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
     session: toMessage(parts, sessions.get(sandbox.id) ?? sandbox, activities),
   });
 
-  router.unary(method.createSession, async ({ requestId, name, resources, setup, fork }, call) => {
+  router.unary(method.createSession, async ({ requestId, name, resources, setup, fork, allow, secrets }, call) => {
     const asked = {
       requestId,
       name,
@@ -60,10 +62,9 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
       },
       setup: { repos: setup?.repos ?? [], env: setup?.env ?? {} },
     };
-    const sandbox = await sessions.create(
-      call.principal,
-      fork ? await withForkSource(parts, call, asked, fork) : asked,
-    );
+    const request = fork ? await withForkSource(parts, call, asked, fork, secrets) : asked;
+    const wholeSetup = await parts.network.withFence(call.principal, request.setup, { allow, secrets });
+    const sandbox = await sessions.create(call.principal, { ...request, setup: wholeSetup });
     return { session: toMessage(parts, sandbox) };
   });
   router.unary(method.getSession, async ({ session }, call) => respondWith(await sessions.find(call, session)));
@@ -165,7 +166,7 @@ function toMessage(
   sandbox: Sandbox,
   activities: Activity[] = parts.activities.of(sandbox),
 ): SessionMessage {
-  const { id, name, owner, size, isolated, sharesHostNetwork, keepAwakeUntil } = sandbox;
+  const { id, name, owner, size, isolated, sharesHostNetwork, fenced, keepAwakeUntil } = sandbox;
   const { status, reason } = parts.sessions.statusOf(sandbox);
   return {
     id,
@@ -177,6 +178,7 @@ function toMessage(
     resources: { cpus: size.cpus, memoryBytes: BigInt(size.memoryBytes), diskBytes: BigInt(size.diskBytes) },
     isolated,
     sharesHostNetwork,
+    fenced,
     keepAwakeUntil:
       keepAwakeUntil && keepAwakeUntil.getTime() > Date.now() ? timestampFromDate(keepAwakeUntil) : undefined,
     activities: activities.map((activity) => activityToMessage({ ...activity, noticeId: "" })),

@@ -1,11 +1,13 @@
 // What the control plane needs from the place where it runs. It keeps no state of its own besides.
 import type { Copiers } from "./copiers.js";
+import type { Gateways } from "./gateways.js";
 import type { RecordStore } from "./records.js";
 import type { Sandboxes } from "./sandboxes.js";
 
 export interface Backend {
   readonly sandboxes: Sandboxes;
   readonly copiers: Copiers;
+  readonly gateways: Gateways;
   readonly records: RecordStore;
   readonly leadership: Leadership;
   /** Stops watching and leading. Sandboxes keep running. */

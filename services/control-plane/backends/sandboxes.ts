@@ -1,5 +1,8 @@
 // The sandboxes of a backend. Each one is a session's home, together with the agent that runs on it until a pause.
+import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
+import { StoredRule } from "#lib/gateway/records.js";
+import type { Rule } from "#lib/network/rules.js";
 
 /** Zero in any field stands for "no limit" in a stored size, and for "the default" in a request. */
 export interface Size {
@@ -12,7 +15,20 @@ export interface Size {
 export interface Setup {
   repos: string[];
   env: Record<string, string>;
+  /** Only a fenced session has it. Later changes go to the session's policy, and not here. */
+  fence?: Fence | undefined;
 }
+
+/** The network rules that a fenced session starts with, and the names of its secrets. */
+export interface Fence {
+  rules: Rule[];
+  secrets: string[];
+}
+
+export const StoredFence: v.GenericSchema<unknown, Fence> = v.object({
+  rules: v.array(StoredRule),
+  secrets: v.array(v.string()),
+});
 
 export type VariablesChange = (env: Setup["env"]) => Setup["env"];
 
@@ -55,6 +71,8 @@ export interface Sandbox {
   size: Size;
   isolated: boolean;
   sharesHostNetwork: boolean;
+  /** Whether the gateway is its only way out. That is decided when it is made, and never changes. */
+  fenced: boolean;
   keepAwakeUntil: Date | undefined;
   /** When `markUsed` or `markPrepared` was last called, as far as is known. */
   usedAt: Date | undefined;

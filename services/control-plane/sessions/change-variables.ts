@@ -8,6 +8,7 @@ import { Stream } from "#lib/rpc/stream.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import type { Agents } from "../agents/agents.js";
 import { isRunning, type RunningSandbox, type Sandbox, type Sandboxes, type Setup } from "../backends/sandboxes.js";
+import { refuseVariablesOverSecrets } from "../network/fence-request.js";
 import { checkEnv } from "./check-request.js";
 import type { Sessions } from "./sessions.js";
 
@@ -32,6 +33,7 @@ export async function changeVariables(
   sandbox: Sandbox,
   { set, unset }: VariableChanges,
 ): Promise<string[]> {
+  if (sandbox.fenced) refuseVariablesOverSecrets((await parts.sandboxes.readSetup(sandbox.id)).fence, set);
   await refuseOldAgent(parts, sandbox);
   const removed = new Set(unset);
   let missing: string[] = [];

@@ -7,21 +7,25 @@ import { SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
 import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
 import { type Sandbox, stillForking } from "../backends/sandboxes.js";
+import type { Network } from "../network/network.js";
 import { withCopier } from "../snapshots/copier-calls.js";
 import type { SessionRequest } from "./check-request.js";
 import type { Sessions } from "./sessions.js";
 
 export async function withForkSource(
-  { backend, sessions }: { backend: Backend; sessions: Sessions },
+  { backend, sessions, network }: { backend: Backend; sessions: Sessions; network: Network },
   { principal, signal }: { principal: Principal; signal: AbortSignal },
   request: SessionRequest,
   fork: ForkSource,
+  secrets: string[],
 ): Promise<SessionRequest> {
   const source = await sessions.find({ principal, action: Action.MANAGE }, fork.session);
   const sourceName = nameFor(principal.user, source);
   if (source.unfinishedFork) throw stillForking(sourceName);
   const snapshot = fork.snapshot && (await findSnapshot(backend, source, sourceName, fork.snapshot, signal));
   const inherited = await backend.sandboxes.readSetup(source.id);
+  // This is how a key that the source has as a variable moves out of the sandbox.
+  const variables = Object.entries(inherited.env).filter(([name]) => !secrets.includes(name));
   const { size, setup } = request;
   return {
     ...request,
@@ -30,7 +34,11 @@ export async function withForkSource(
       memoryBytes: size.memoryBytes || source.size.memoryBytes,
       diskBytes: size.diskBytes || source.size.diskBytes,
     },
-    setup: { repos: [...new Set([...inherited.repos, ...setup.repos])], env: { ...inherited.env, ...setup.env } },
+    setup: {
+      repos: [...new Set([...inherited.repos, ...setup.repos])],
+      env: { ...Object.fromEntries(variables), ...setup.env },
+      fence: await network.policies.inheritedFrom(source, principal.user),
+    },
     fork: { id: source.id, snapshot },
   };
 }

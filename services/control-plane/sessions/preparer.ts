@@ -21,6 +21,11 @@ export interface Progress {
   hasFailed: boolean;
 }
 
+export interface Fencer {
+  /** Returns a warning, or "". Fails with "forbidden" if the sandbox cannot be fenced. */
+  enter(sandbox: RunningSandbox, signal: AbortSignal): Promise<string>;
+}
+
 interface Attempt {
   boot: string;
   controller: AbortController;
@@ -35,6 +40,7 @@ export class Preparer {
     private readonly agents: Agents,
     private readonly log: Logger,
     private readonly onProgress: (id: string) => void,
+    private readonly fencer: Fencer,
   ) {}
 
   progressOf(id: string): Progress {
@@ -69,12 +75,17 @@ export class Preparer {
     };
     let aliveAt = Date.now();
     let setup: Setup | undefined;
+    let fenceWarning = sandbox.fenced ? undefined : "";
     let warning: string | undefined;
     for (;;) {
       let hasAnswered = false;
       try {
         setup ??= await this.sandboxes.readSetup(id);
         signal.throwIfAborted();
+        if (fenceWarning === undefined) {
+          if (!attempt.progress.hasFailed) report("Fencing the network");
+          fenceWarning = await this.fencer.enter(sandbox, signal);
+        }
         if (warning === undefined) {
           warning = await this.prepare(sandbox, setup, signal, (text) => {
             hasAnswered = true;
@@ -82,7 +93,7 @@ export class Preparer {
           });
           aliveAt = Date.now();
         }
-        await this.sandboxes.markPrepared(id, attempt.boot, warning);
+        await this.sandboxes.markPrepared(id, attempt.boot, `${fenceWarning} ${warning}`.trim());
         this.log.info({ session: id }, "session ready");
         return;
       } catch (error) {
@@ -91,14 +102,17 @@ export class Preparer {
         // broke.
         if (hasAnswered && hasReason(error, "unavailable")) aliveAt = Date.now();
         const waitedMs = Date.now() - aliveAt;
-        if (waitedMs > FAIL_AFTER_MS && !attempt.progress.hasFailed) {
-          const isAgentsFault = setup !== undefined && warning === undefined;
+        const isRefused = hasReason(error, "forbidden");
+        if ((isRefused || waitedMs > FAIL_AFTER_MS) && !attempt.progress.hasFailed) {
+          const isFencesFault = fenceWarning === undefined && !hasReason(error, "unavailable", "timeout");
+          const isAgentsFault = setup !== undefined && warning === undefined && !isFencesFault;
           const reason = messageOf(error);
           this.log.warn({ session: id, reason }, isAgentsFault ? "agent does not answer" : "session not prepared");
           const advice = "Pause and resume the session, or read the agent's log.";
           report(isAgentsFault ? `The agent does not answer (${reason}). ${advice}` : reason, true);
         }
-        await sleep(Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, waitedMs / 20)), signal);
+        const delayMs = Math.min(MAX_RETRY_MS, Math.max(MIN_RETRY_MS, waitedMs / 20));
+        await sleep(isRefused ? MAX_RETRY_MS : delayMs, signal);
       }
     }
   }

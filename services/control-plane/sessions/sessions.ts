@@ -21,7 +21,7 @@ import { SnapshotNotes } from "../snapshots/snapshot-notes.js";
 import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./check-request.js";
 import { Forker } from "./forker.js";
 import { findSandbox, isVisibleTo } from "./lookup.js";
-import { Preparer } from "./preparer.js";
+import { type Fencer, Preparer } from "./preparer.js";
 import { randomName } from "./random-name.js";
 
 const NAME_ATTEMPTS = 8;
@@ -45,6 +45,7 @@ export class Sessions {
     backend: Backend,
     readonly snapshotNotes: SnapshotNotes,
     agents: Agents,
+    fencer: Fencer,
     private readonly log: Logger,
     private readonly limits: Limits,
     idlePauseMs: number,
@@ -54,7 +55,7 @@ export class Sessions {
     this.sandboxes = sandboxes;
     this.lastUsed = new LastUsedMarker(sandboxes, idlePauseMs);
     this.forker = new Forker(backend, log, notify);
-    this.preparer = new Preparer(sandboxes, agents, log, notify);
+    this.preparer = new Preparer(sandboxes, agents, log, notify, fencer);
     const update = (id: string): void => {
       this.forker.update(id);
       this.preparer.update(id);
@@ -67,11 +68,12 @@ export class Sessions {
   static async open(
     backend: Backend,
     agents: Agents,
+    fencer: Fencer,
     log: Logger,
     limits: Limits,
     idlePauseMs: number,
   ): Promise<Sessions> {
-    return new Sessions(backend, await SnapshotNotes.open(backend.records), agents, log, limits, idlePauseMs);
+    return new Sessions(backend, await SnapshotNotes.open(backend.records), agents, fencer, log, limits, idlePauseMs);
   }
 
   async create(caller: Principal, request: SessionRequest): Promise<Sandbox> {
@@ -218,6 +220,9 @@ export class Sessions {
       try {
         const name = request.name || randomName(attempt);
         const sandbox = await this.sandboxes.create({ ...request, owner, name, maxPerOwner });
+        if (request.setup.fence && !sandbox.fenced) {
+          throw new NetclodeError("conflict", `That request id has made session ${sandbox.name}, which is not fenced.`);
+        }
         this.log.info({ session: sandbox.id, name: sandbox.name, user: owner }, "session created");
         return sandbox;
       } catch (error) {

@@ -76,8 +76,9 @@ export class Creation {
     return known && this.fetchLive(known.metadata.name);
   }
 
-  private async takeSet({ owner, name, requestId, fork }: NewSandbox, size: Size): Promise<SandboxSet> {
+  private async takeSet({ owner, name, requestId, fork, setup }: NewSandbox, size: Size): Promise<SandboxSet> {
     const annotations: Annotations = { owner, name, requestId, createdAt: new Date().toISOString() };
+    if (setup.fence) annotations.fenced = "true";
     // The name is really checked when it is reserved. This early check only avoids wasting a member of the pool.
     const sameName = this.inventory
       .list()

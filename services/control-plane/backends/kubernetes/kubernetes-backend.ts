@@ -1,11 +1,13 @@
 // The backend for a cluster: everything is an object in the sandboxes' namespace.
 
+import { messageOf } from "#lib/base/errors.js";
 import { Api } from "#lib/cluster/api.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Backend } from "../backend.js";
 import { deleteSpentCopiers } from "./copier-cleanup.js";
 import { Inventory } from "./inventory.js";
 import { KubernetesCopiers } from "./kubernetes-copiers.js";
+import { KubernetesGateways } from "./kubernetes-gateways.js";
 import { KubernetesRecordStore } from "./kubernetes-record-store.js";
 import { KubernetesSandboxes } from "./kubernetes-sandboxes.js";
 import { LeaseElection } from "./lease-election.js";
@@ -21,6 +23,9 @@ export async function openKubernetesBackend(env: NodeJS.ProcessEnv, log: Logger)
     const inventory = new Inventory(api, settings.NETCLODE_START_PATIENCE, log);
     const [records] = await Promise.all([KubernetesRecordStore.open(api, log), inventory.start()]);
     const sets = new StatefulSets(api, inventory.sets, settings, records.masterKey);
+    const gateways = new KubernetesGateways(api, records, settings, log);
+    // The gateway waits for its key. A damaged one must stop only fenced sessions.
+    await gateways.key().catch((error: unknown) => log.warn({ reason: messageOf(error) }, "no key for the gateway"));
     const election = new LeaseElection(api, log);
     await election.start();
     election.lead((signal) => {
@@ -30,6 +35,7 @@ export async function openKubernetesBackend(env: NodeJS.ProcessEnv, log: Logger)
     return {
       sandboxes: new KubernetesSandboxes(api, inventory, sets, settings),
       copiers: new KubernetesCopiers(api, inventory, sets, settings),
+      gateways,
       records,
       leadership: election,
       async close() {

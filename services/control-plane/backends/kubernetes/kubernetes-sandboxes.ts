@@ -12,6 +12,7 @@ import {
   type Sandbox,
   type Sandboxes,
   type Setup,
+  StoredFence,
   stillForking,
   type VariablesChange,
 } from "../sandboxes.js";
@@ -41,6 +42,7 @@ const SETUP = v.pipe(
   v.object({
     repos: v.array(v.string()),
     env: v.custom<Setup["env"]>((env) => v.is(v.record(v.string(), v.string()), env)),
+    fence: v.optional(StoredFence),
   }),
 );
 

@@ -8,6 +8,8 @@ import { COMMON_LABEL, FORMAT, isNewerFormat, type Labelled, newerFormatError } 
  * session, and start its agent on half a home. Every release leaves a newer format alone.
  */
 const UNFINISHED_FORK_FORMAT = 2;
+/** A fenced session's set always has this format. A release that knows no fences would start it without one. */
+const FENCED_FORMAT = 3;
 
 export const LABEL = {
   ...COMMON_LABEL,
@@ -21,7 +23,11 @@ export const LABEL = {
   phase: "netclode.dev/phase",
   /** On a set that has an owner: a digest of the owner's name. */
   owner: "netclode.dev/owner-digest",
+  /** "true" on the pod of a fenced session. The NetworkPolicies select by this. */
+  fenced: "netclode.dev/fenced",
 } as const;
+
+export const FENCED_LABELS = { [LABEL.fenced]: "true" };
 
 /** A pod mounts a session's volume if one of these labels has that session's id. */
 export const VOLUME_LABELS = ["session", "copier", "copierSource"] as const;
@@ -47,6 +53,8 @@ export const ANNOTATION = {
   diskBytes: "netclode.dev/disk-bytes",
   /** "true" when there are no repositories or variables. Only older replicas go by it, and skip the setup's Secret. */
   emptySetup: "netclode.dev/empty-setup",
+  /** "true" when the session has network rules or secrets. */
+  fenced: "netclode.dev/fenced",
   /** A digest of the settings that the pod template was made from. */
   template: "netclode.dev/template",
   /** When the set was last asked to run. */
@@ -98,15 +106,16 @@ export function ownerLabel({ owner }: Annotations = {}): Record<string, string> 
 
 /** The format label of a set with these annotations. */
 export function setFormatLabel(set: Labelled): Record<string, string> {
+  if (annotationOf(set, "fenced")) return { [LABEL.format]: String(FENCED_FORMAT) };
   return { [LABEL.format]: String(annotationOf(set, "forkSource") ? UNFINISHED_FORK_FORMAT : FORMAT) };
 }
 
 export function isNewerSet(set: Labelled): boolean {
-  return isNewerFormat(set, UNFINISHED_FORK_FORMAT);
+  return isNewerFormat(set, FENCED_FORMAT);
 }
 
 export function newerSetError(set: Labelled): NetclodeError {
-  return newerFormatError("The session", set, UNFINISHED_FORK_FORMAT);
+  return newerFormatError("The session", set, FENCED_FORMAT);
 }
 
 /** The set, its volume claim and its key's Secret are all named by the id alone. */

@@ -16,6 +16,7 @@ import {
   type Annotations,
   annotationOf,
   digest,
+  FENCED_LABELS,
   LABEL,
   ownerLabel,
   type Phase,
@@ -91,10 +92,13 @@ export function templateDigest(settings: KubernetesSettings, size: Size): string
   return digest([podTemplate(settings, "", size), size.diskBytes, settings.NETCLODE_STORAGE_CLASS]);
 }
 
-export function podTemplate(settings: KubernetesSettings, id: string, size: Size): V1PodTemplateSpec {
+export function podTemplate(settings: KubernetesSettings, id: string, size: Size, isFenced = false): V1PodTemplateSpec {
+  const agent = container(settings, id, size);
+  if (isFenced) agent.args?.push("--fenced");
+  const labels = { [LABEL.session]: id, "app.kubernetes.io/name": "netclode-sandbox" };
   return {
     metadata: {
-      labels: labelsFor({ [LABEL.session]: id, "app.kubernetes.io/name": "netclode-sandbox" }),
+      labels: labelsFor(isFenced ? { ...labels, ...FENCED_LABELS } : labels),
       // Shrinking the cluster must not end someone's shell. The idle pause frees the node instead.
       annotations: DO_NOT_EVICT,
     },
@@ -103,7 +107,7 @@ export function podTemplate(settings: KubernetesSettings, id: string, size: Size
       terminationGracePeriodSeconds: GRACE_SECONDS,
       affinity: { podAffinity: nearUsersOfVolume(id) },
       // There is no fsGroup: it would make every private file group-writable at each start.
-      containers: [container(settings, id, size)],
+      containers: [agent],
       volumes: [
         { name: "volume", persistentVolumeClaim: { claimName: id } },
         { name: "key", secret: { secretName: id } },

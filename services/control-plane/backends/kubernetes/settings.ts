@@ -34,6 +34,9 @@ const ENTRIES = {
   NETCLODE_NODE_SELECTOR: v.optional(json(v.record(v.string(), v.string()), '{"pool": "sandboxes"}')),
   NETCLODE_TOLERATIONS: v.optional(json(v.array(v.looseObject({})), '[{"key": "sandboxes", "operator": "Exists"}]')),
   NETCLODE_DOCKER: v.optional(oneOf("off", "runtime-class", "root-on-node"), "off"),
+  NETCLODE_GATEWAY_SERVICE: v.optional(v.string(), "gateway"),
+  NETCLODE_GATEWAY_REPLICAS: v.optional(v.string(), "gateway-replicas"),
+  NETCLODE_UNENFORCED_FENCE: v.optional(oneOf("refuse", "allow"), "refuse"),
   NETCLODE_START_PATIENCE: v.optional(parsedWith(parseDurationMs), "45s"),
 };
 

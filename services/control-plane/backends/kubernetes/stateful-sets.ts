@@ -63,9 +63,14 @@ export class StatefulSets {
     const started: Annotations = {};
     if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase, ...ownerLabel(annotations) };
     if (spec && run === false) spec.replicas = 0;
+    const isFenced = Boolean(annotationOf(set, "fenced"));
+    // A member of the pool keeps its running pod. The new template is for the pods that may replace that one.
+    const isNewlyFenced = isFenced && phase === "session";
+    if (spec && run && (spec.replicas === 0 || isNewlyFenced)) {
+      spec.template = podTemplate(this.settings, metadata.name, sizeOf(set), isFenced);
+    }
     if (spec && run && spec.replicas === 0) {
       spec.replicas = 1;
-      spec.template = podTemplate(this.settings, metadata.name, sizeOf(set));
       started.template = templateDigest(this.settings, sizeOf(set));
       started.startedAt = new Date().toISOString();
     }

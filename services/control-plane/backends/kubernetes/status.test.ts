@@ -25,6 +25,7 @@ describe("format 1", () => {
       size: { cpus: 0.5, memoryBytes: 2 ** 29, diskBytes: 2 ** 31 },
       isolated: true,
       sharesHostNetwork: false,
+      fenced: false,
       keepAwakeUntil: new Date("2099-01-02T03:04:05Z"),
       version: "8401",
       state: {

@@ -25,6 +25,7 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
     size: sizeOf(set),
     isolated: true,
     sharesHostNetwork: false,
+    fenced: Boolean(annotationOf(set, "fenced")),
     keepAwakeUntil: keepAwakeUntil ? new Date(keepAwakeUntil) : undefined,
     usedAt: usedAt ? new Date(usedAt) : undefined,
     version: set.metadata.resourceVersion,

@@ -2,24 +2,34 @@
 import type { Logger } from "#lib/host/logger.js";
 import type { StateFolder } from "#lib/host/state-folder.js";
 import type { Backend } from "../backend.js";
+import { LocalGateway } from "./local-gateway.js";
 import { LocalRecordStore } from "./local-record-store.js";
 import { LocalSandboxes } from "./local-sandboxes.js";
 import { type IsolationMode, RuntimeChooser } from "./runtimes/runtime-chooser.js";
 
 /** No other control plane may be using the state folder. take-server-lock.ts sees to that. */
-export async function openLocalBackend(files: StateFolder, mode: IsolationMode, log: Logger): Promise<Backend> {
+export async function openLocalBackend(
+  files: StateFolder,
+  mode: IsolationMode,
+  log: Logger,
+  gatewaySettings: Record<string, string> = {},
+): Promise<Backend> {
   const records = await LocalRecordStore.open(files);
-  const sandboxes = await LocalSandboxes.open(files, records.masterKey, new RuntimeChooser(mode, log), log);
+  const runtimes = new RuntimeChooser(mode, log);
+  const gateway = new LocalGateway(files, gatewaySettings, runtimes, log);
+  const sandboxes = await LocalSandboxes.open(files, records.masterKey, runtimes, gateway, log);
   const closing = new AbortController();
   return {
     sandboxes,
     copiers: sandboxes.copiers,
+    gateways: gateway,
     records,
     // The only control plane is always the leader.
     leadership: { lead: (task) => task(closing.signal) },
-    close() {
+    async close() {
       closing.abort();
-      return sandboxes.close();
+      await sandboxes.close();
+      await gateway.close();
     },
   };
 }

@@ -12,6 +12,7 @@ import type { ControlPlane, Host } from "../../server.js";
 import { balanceDiskReserve, keepSpareFiles, releaseSpareFiles } from "./disk-reserve.js";
 import { dropInheritedState } from "./drop-inherited.js";
 import { openLocalBackend } from "./local-backend.js";
+import { gatewaySettingsIn } from "./local-gateway.js";
 import { takeServerLock } from "./take-server-lock.js";
 
 const LOOPBACK = "127.0.0.1";
@@ -27,6 +28,7 @@ export async function startLocalControlPlane(
     NETCLODE_ISOLATION: v.optional(oneOf("auto", "required", "off"), "auto"),
   });
   const files = new StateFolder(resolve(settings.NETCLODE_STATE_DIR));
+  const gatewaySettings = gatewaySettingsIn(env);
   dropInheritedState(env);
   try {
     files.prepare();
@@ -39,7 +41,7 @@ export async function startLocalControlPlane(
     const lastPort = files.lastPort();
     const ports = lastPort === undefined ? [0] : [lastPort, 0];
     const controlPlane = await start({
-      backend: await openLocalBackend(files, settings.NETCLODE_ISOLATION, log),
+      backend: await openLocalBackend(files, settings.NETCLODE_ISOLATION, log, gatewaySettings),
       addresses: listen ? [listen] : ports.map((port) => ({ host: LOOPBACK, port })),
       socketPath: files.socket,
       // An idle session on one's own machine costs next to nothing.

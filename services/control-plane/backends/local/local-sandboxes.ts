@@ -10,6 +10,7 @@ import { randomId } from "#lib/host/random-id.js";
 import type { StateFolder } from "#lib/host/state-folder.js";
 import { sessionKey } from "../../agents/session-key.js";
 import {
+  isRunning,
   mayHoldWork,
   type NewSandbox,
   type PauseOptions,
@@ -23,6 +24,7 @@ import {
 } from "../sandboxes.js";
 import { balanceDiskReserve } from "./disk-reserve.js";
 import { LocalCopiers } from "./local-copiers.js";
+import type { LocalGateway } from "./local-gateway.js";
 import { LocalSession, type SessionContext } from "./local-session.js";
 import { removeTree } from "./remove-tree.js";
 import type { RuntimeChooser } from "./runtimes/runtime-chooser.js";
@@ -49,6 +51,7 @@ export class LocalSandboxes implements Sandboxes {
     private readonly files: StateFolder,
     private readonly masterKey: Uint8Array,
     private readonly runtimes: RuntimeChooser,
+    private readonly gateway: LocalGateway,
     private readonly log: Logger,
   ) {
     // Each adopted session listens to it.
@@ -61,9 +64,10 @@ export class LocalSandboxes implements Sandboxes {
     files: StateFolder,
     masterKey: Uint8Array,
     runtimes: RuntimeChooser,
+    gateway: LocalGateway,
     log: Logger,
   ): Promise<LocalSandboxes> {
-    const sandboxes = new LocalSandboxes(files, masterKey, runtimes, log);
+    const sandboxes = new LocalSandboxes(files, masterKey, runtimes, gateway, log);
     await sandboxes.load();
     return sandboxes;
   }
@@ -93,6 +97,7 @@ export class LocalSandboxes implements Sandboxes {
         createdAt: new Date().toISOString(),
         env: Object.entries(setup.env),
         repos: setup.repos,
+        fence: setup.fence,
         isolated,
         unfinishedFork: fork,
       };
@@ -131,8 +136,8 @@ export class LocalSandboxes implements Sandboxes {
   }
 
   async readSetup(id: string): Promise<Setup> {
-    const { repos, env } = this.require(id).record;
-    return { repos, env: Object.fromEntries(env) };
+    const { repos, env, fence } = this.require(id).record;
+    return { repos, env: Object.fromEntries(env), fence };
   }
 
   changeVariables(id: string, change: VariablesChange): Promise<void> {
@@ -219,6 +224,11 @@ export class LocalSandboxes implements Sandboxes {
       this.sessions.set(found.folder.id, session);
       session.adopt(found.agent, launched);
     }
+    this.gateway.adopt(
+      this.list()
+        .filter(isRunning)
+        .map(({ id }) => id),
+    );
     const removals = (await findScratchFolders(stateDir)).map((path) =>
       removeTree(path).catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "files left behind")),
     );
@@ -230,6 +240,7 @@ export class LocalSandboxes implements Sandboxes {
       socketFolder: this.files.runtimeDir,
       agentKey: (id) => this.agentKey(id),
       runtimes: this.runtimes,
+      gateway: this.gateway,
       log: this.log,
       closed: this.closing.signal,
       changed: (id) => this.notify(id),

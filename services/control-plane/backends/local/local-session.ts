@@ -8,6 +8,7 @@ import { endsWithin, isAlive, type ProcessIdentity } from "#lib/host/process-ide
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import { connectToAgent } from "../../agents/agents.js";
 import type { Sandbox, SandboxState } from "../sandboxes.js";
+import type { LocalGateway } from "./local-gateway.js";
 import { removeAgentSocket } from "./runtimes/agent-process.js";
 import type { Runtime, StartedAgent } from "./runtimes/runtime.js";
 import { type RuntimeChooser, storedRuntime } from "./runtimes/runtime-chooser.js";
@@ -27,6 +28,7 @@ export interface SessionContext {
   socketFolder: string;
   agentKey(id: string): Buffer;
   runtimes: RuntimeChooser;
+  gateway: LocalGateway;
   log: Logger;
   /** Aborts when the backend closes. */
   closed: AbortSignal;
@@ -88,7 +90,7 @@ export class LocalSession {
 
   describe(): Sandbox {
     this.checkAdopted();
-    const { name, owner, requestId, createdAt, keepAwakeUntil, unfinishedFork } = this.record;
+    const { name, owner, requestId, createdAt, keepAwakeUntil, unfinishedFork, fence } = this.record;
     return {
       id: this.folder.id,
       name,
@@ -97,7 +99,8 @@ export class LocalSession {
       createdAt: new Date(createdAt),
       size: { cpus: 0, memoryBytes: 0, diskBytes: 0 },
       isolated: this.agent?.isolated ?? (this.runtime.isolates && this.context.runtimes.mode !== "off"),
-      sharesHostNetwork: true,
+      sharesHostNetwork: !fence,
+      fenced: Boolean(fence),
       keepAwakeUntil: keepAwakeUntil === undefined ? undefined : new Date(keepAwakeUntil),
       usedAt: this.usedAt,
       version: `${this.version}`,
@@ -114,7 +117,10 @@ export class LocalSession {
       // Two agents must never share a home. Without a log, none has been started here.
       if (this.folder.hasLog()) await this.cleanUp();
       if (this.record.pauseReason) await this.update({ pauseReason: undefined, wakeAt: undefined }).catch(() => {});
-      this.runtime = await this.context.runtimes.forNextStart(this.record.name, this.runtime);
+      const { runtimes } = this.context;
+      this.runtime = await (this.record.fence
+        ? runtimes.forFencedSession()
+        : runtimes.forNextStart(this.record.name, this.runtime));
       await this.recordIsolation();
       await this.launch();
       this.setPhase(undefined);
@@ -215,6 +221,7 @@ export class LocalSession {
         hostname: this.record.name.toLowerCase().replace(/[._]/g, "-"),
         socketPath: this.socketPath,
         key: this.context.agentKey(this.folder.id),
+        fence: this.record.fence && (await this.context.gateway.admit(this.folder.id)),
       });
     } catch (error) {
       await this.cleanUp();
@@ -256,6 +263,7 @@ export class LocalSession {
     ]);
     await this.recordIsolation();
     removeAgentSocket(this.socketPath);
+    if (this.record.fence) await this.context.gateway.release(this.folder.id);
     await this.folder.writeAgent(undefined);
   }
 

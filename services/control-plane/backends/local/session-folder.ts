@@ -4,6 +4,7 @@
 //   sessions/ID/agent.json    the process that runs it, while one does
 //   sessions/ID/agent.log
 //   sessions/ID/etc-*         the sandbox's /etc/passwd and the like, if it last ran isolated
+//   sessions/ID/visits.json   the gateway's log, if the session is fenced
 //   sessions/ID/home/
 //   sessions/ID/snapshots/    the copier's
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
@@ -13,9 +14,12 @@ import * as v from "valibot";
 import { hasCode, NetclodeError } from "#lib/base/errors.js";
 import { replaceFile } from "#lib/host/atomic-file.js";
 import { readStoredJson } from "#lib/host/stored-json.js";
+import { StoredFence } from "../sandboxes.js";
 import { refuseMounts, removeTree } from "./remove-tree.js";
 
 const FORMAT = 1;
+/** A release that knows no fences would start such a session without one. Every release leaves a newer format alone. */
+const FENCED_FORMAT = 2;
 
 /** The ids that netclode gives. */
 export const ID_FORM = /^[a-z0-9]{12}$/;
@@ -26,7 +30,7 @@ const SCRATCH_PREFIX = ".netclode-scratch-";
 export const SANDBOX_FILE_PREFIX = "etc-";
 
 const SessionFile = v.object({
-  version: v.literal(FORMAT),
+  version: v.picklist([FORMAT, FENCED_FORMAT]),
   /** The folder's name, which tells the original from a copy. */
   id: v.optional(v.string()),
   name: v.string(),
@@ -36,6 +40,7 @@ const SessionFile = v.object({
   // Pairs, since a schema's record would drop a variable named "constructor".
   env: v.array(v.tuple([v.string(), v.string()])),
   repos: v.array(v.string()),
+  fence: v.optional(StoredFence),
   keepAwakeUntil: v.optional(v.pipe(v.string(), v.isoTimestamp())),
   pauseReason: v.optional(v.string()),
   /** When a session that was paused for being idle is to be resumed for a job. */
@@ -149,7 +154,7 @@ export class SessionFolder {
   /** Throws when the record is missing, damaged or of a newer format. */
   readRecord(): SessionRecord {
     const path = join(this.path, "record.json");
-    const record = readStoredJson(path, FORMAT, SessionFile);
+    const record = readStoredJson(path, FENCED_FORMAT, SessionFile);
     if (!record) throw new Error(`${path} is missing.`);
     return record;
   }
@@ -185,8 +190,9 @@ export class SessionFolder {
   }
 }
 
-function write(path: string, fields: object): Promise<void> {
-  return replaceFile(path, JSON.stringify({ version: FORMAT, ...fields }, null, 2));
+function write(path: string, fields: SessionRecord | AgentRecord): Promise<void> {
+  const version = "fence" in fields && fields.fence ? FENCED_FORMAT : FORMAT;
+  return replaceFile(path, JSON.stringify({ version, ...fields }, null, 2));
 }
 
 function namesIn(folder: string): string[] {

@@ -74,7 +74,7 @@ export function removeAgentSocket(path: string): void {
   for (const file of [path, temporaryPathOf(path)]) rmSync(file, { force: true });
 }
 
-function lastErrorIn(logFile: string, from: number): string {
+export function lastErrorIn(logFile: string, from: number): string {
   const lines = readLogEnd(logFile, from).trim().split("\n").slice(-20);
   const line = lines.findLast((line) => /error|fatal|bwrap/i.test(line)) ?? "it gave no reason";
   return `${printable(/"msg":"(.*)"/.exec(line)?.[1] ?? line, 300)} (see ${logFile})`;

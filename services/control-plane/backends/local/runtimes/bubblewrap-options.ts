@@ -1,16 +1,19 @@
 // What a local sandbox sees of the host: an allowlist, read-only, and its own home.
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { ALL_ROOTS_FILE, AUTHORITY_FILE } from "#lib/gateway/names.js";
 import { packagePath } from "#lib/host/package-path.js";
+import { findSystemRoots, readSystemRoots } from "#lib/host/system-roots.js";
 import { SANDBOX_FILE_PREFIX, type SessionFolder } from "../session-folder.js";
 import type { AgentFiles } from "./agent-process.js";
-import type { CopierFolders } from "./runtime.js";
+import type { CopierFolders, LocalFence } from "./runtime.js";
 
 export const SANDBOX_HOME = "/agent";
 const AGENT_UID = "1000";
 const OWN_DIR = "/opt/netclode";
+export const GATEWAY_FOLDER = `${OWN_DIR}/gateway`;
 const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const TOP_LEVEL = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /** Never all of /etc: started by root, the sandbox could read its secrets. */
@@ -42,10 +45,7 @@ export async function prepareSandbox(
   };
   const options = [...systemOptions(), "--hostname", hostname];
   for (const [name, contents] of Object.entries(generated)) {
-    const file = join(folder.path, SANDBOX_FILE_PREFIX + name);
-    // Written once, so that a session still starts on a full disk.
-    if (!existsSync(file) || lstatSync(file).size !== contents.length) await writeFile(file, contents);
-    options.push("--ro-bind", file, `/etc/${name}`);
+    options.push("--ro-bind", await sandboxFile(folder, name, contents), `/etc/${name}`);
   }
   const node = nodeMount();
   const mise = findProgram("mise");
@@ -57,6 +57,32 @@ export async function prepareSandbox(
   options.push("--bind", folder.home, SANDBOX_HOME, "--chdir", "/");
   options.push("--setenv", "PATH", [`${OWN_DIR}/bin`, ...nodeFolder, SYSTEM_PATH].join(":"));
   return { options, agentCommand: [node.program, `${OWN_DIR}/agent/main.js`] };
+}
+
+/** The further options of a fenced sandbox. Its network has only a loopback, and it trusts the gateway. */
+export async function fenceOptions(
+  folder: SessionFolder,
+  { socketFolder, certificate }: LocalFence,
+): Promise<string[]> {
+  const options = ["--unshare-net", "--ro-bind", socketFolder, GATEWAY_FOLDER];
+  const authority = await sandboxFile(folder, "gateway.crt", certificate);
+  const roots = await sandboxFile(folder, "roots.crt", `${readSystemRoots()}\n${certificate}`);
+  options.push("--ro-bind", authority, AUTHORITY_FILE, "--ro-bind", roots, ALL_ROOTS_FILE);
+  // Some programs trust only the system's own file.
+  const systemRoots = findSystemRoots();
+  if (systemRoots) options.push("--ro-bind", roots, systemRoots);
+  // No Node in the session can start without these. A file that is bound stays when an upgrade empties its folder.
+  for (const name of ["preload.cjs", "dispatcher.cjs"]) {
+    options.push("--ro-bind", packagePath(`dist/fetch-proxy/${name}`), `${OWN_DIR}/fetch-proxy/${name}`);
+  }
+  return options;
+}
+
+/** Returns the file's path. It is written only if it differs, so that a session still starts on a full disk. */
+async function sandboxFile(folder: SessionFolder, name: string, contents: string): Promise<string> {
+  const file = join(folder.path, SANDBOX_FILE_PREFIX + name);
+  if (!existsSync(file) || readFileSync(file, "utf8") !== contents) await writeFile(file, contents);
+  return file;
 }
 
 /** A copier sees the system, restic and `folders`, which keep their paths. It has no network. */

@@ -6,7 +6,14 @@ import { promisify } from "node:util";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { finishesWithin } from "#lib/base/waiting.js";
 import { findAgentFiles, INFO_FD, spawnAgent } from "./agent-process.js";
-import { confinedCopierCommand, prepareSandbox, SANDBOX_HOME, systemOptions } from "./bubblewrap-options.js";
+import {
+  confinedCopierCommand,
+  fenceOptions,
+  GATEWAY_FOLDER,
+  prepareSandbox,
+  SANDBOX_HOME,
+  systemOptions,
+} from "./bubblewrap-options.js";
 import type { Runtime } from "./runtime.js";
 
 const START_TIMEOUT_MS = 20_000;
@@ -30,9 +37,14 @@ export const BUBBLEWRAP: Runtime = {
 
   async startAgent(start) {
     const { options, agentCommand } = await prepareSandbox(start.folder, start.hostname, findAgentFiles());
+    const flags = ["--home", SANDBOX_HOME];
+    if (start.fence) {
+      options.push(...(await fenceOptions(start.folder, start.fence)));
+      flags.push("--gateway-folder", GATEWAY_FOLDER);
+    }
     return spawnAgent(start, {
       command: ["bwrap", ...options, "--info-fd", `${INFO_FD}`, ...agentCommand],
-      flags: ["--home", SANDBOX_HOME],
+      flags,
       isolated: true,
       readSandboxPid,
     });

@@ -28,6 +28,16 @@ export class RuntimeChooser {
     return (await this.whyNoBubblewrap()) === undefined ? BUBBLEWRAP : UNCONFINED;
   }
 
+  /** Only bubblewrap can take a session's network away, so this throws if that cannot be used. */
+  async forFencedSession(): Promise<Runtime> {
+    const cause = this.mode === "off" ? 'NETCLODE_ISOLATION is "off"' : await this.whyNoBubblewrap();
+    if (cause === undefined) return BUBBLEWRAP;
+    throw new NetclodeError(
+      "failed",
+      `A session with network rules or secrets needs isolation, and there is none: ${cause}. Without it, a program could get past the gateway, and read the secrets. Use Linux with bubblewrap, or a cluster.`,
+    );
+  }
+
   /** The runtime for the next agent of session `name`. Throws if that must be isolated and cannot be. */
   async forNextStart(name: string, previous: Runtime): Promise<Runtime> {
     if (this.mode === "off") return UNCONFINED;

@@ -8,6 +8,15 @@ export interface AgentStart {
   /** The Unix socket on which the agent is to be reached. */
   socketPath: string;
   key: Buffer;
+  /** If it is set, the sandbox must have no other way out. A runtime that cannot see to that must fail. */
+  fence?: LocalFence | undefined;
+}
+
+export interface LocalFence {
+  /** Has the session's socket to the gateway. The socket is made anew whenever the gateway starts. */
+  socketFolder: string;
+  /** The certificate of the gateway's authority, in PEM. */
+  certificate: string;
 }
 
 export interface StartedAgent {

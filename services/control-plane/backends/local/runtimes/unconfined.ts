@@ -1,5 +1,6 @@
 // The runtime that confines nothing: the agent is an ordinary process of the user's, with a home of its own.
 import { join } from "node:path";
+import { NetclodeError } from "#lib/base/errors.js";
 import { packagePath } from "#lib/host/package-path.js";
 import { isAlive } from "#lib/host/process-identity.js";
 import { HostProcesses } from "#lib/host/processes.js";
@@ -13,6 +14,7 @@ export const UNCONFINED: Runtime = {
   whyUnavailable: async () => undefined,
 
   async startAgent(start) {
+    if (start.fence) throw new NetclodeError("failed", "A session that is not isolated cannot be fenced.");
     return spawnAgent(start, {
       command: [process.execPath, join(findAgentFiles().agentDir, "main.js")],
       flags: ["--home", start.folder.home, "--shares-processes"],

@@ -1,0 +1,69 @@
+// Checks that a fenced pod really is fenced. A cluster accepts a NetworkPolicy whether or not anything enforces it.
+//
+// The pod tries two addresses that are known to be up. It reaches a port of this replica if no policy is enforced at
+// all, and the cluster's DNS if another policy lets it out, such as the one for sandboxes that an earlier release had.
+import { getServers } from "node:dns";
+import { once } from "node:events";
+import { type AddressInfo, createServer, isIP } from "node:net";
+import { networkInterfaces } from "node:os";
+import { NetclodeError } from "#lib/base/errors.js";
+import { sleep } from "#lib/base/waiting.js";
+import type { Probe, TcpAddress } from "../gateways.js";
+
+const DNS_PORT = 53;
+const MAX_DNS_SERVERS = 3;
+/** A network plugin takes a moment to act on a new label. Where the operator expects it not to, the wait is short. */
+const PATIENCE_MS = { refuse: 6_000, allow: 500 };
+const RETRY_MS = 250;
+
+/** Returns "" if the fence holds. Otherwise it fails with "forbidden", or returns a warning if the operator allows that. */
+export async function checkFence(probe: Probe, ifUnenforced: "refuse" | "allow", signal: AbortSignal): Promise<string> {
+  const canary = createServer((socket) => socket.destroy());
+  await once(canary.listen(0), "listening");
+  try {
+    const own = { host: ownAddress(), port: (canary.address() as AddressInfo).port };
+    const reached = await probeUntilClosed(probe, [own, ...dnsServers()], PATIENCE_MS[ifUnenforced], signal);
+    if (reached.length === 0) return "";
+    const cause = reached.some(({ port }) => port === own.port)
+      ? "this cluster does not enforce the NetworkPolicy"
+      : "a NetworkPolicy lets it reach the cluster's DNS, perhaps because deploy/k8s/sandboxes is out of date";
+    if (ifUnenforced === "allow") {
+      return `Its network rules are not enforced: ${cause}. A program that ignores the proxy can get past them.`;
+    }
+    throw new NetclodeError(
+      "forbidden",
+      `A session with network rules or secrets must be fenced, but ${cause}. Ask the operator to mend that, or to set NETCLODE_UNENFORCED_FENCE=allow.`,
+    );
+  } finally {
+    canary.close();
+  }
+}
+
+/** Returns what the pod could still reach when the time was up. */
+async function probeUntilClosed(
+  probe: Probe,
+  addresses: TcpAddress[],
+  patienceMs: number,
+  signal: AbortSignal,
+): Promise<TcpAddress[]> {
+  const deadline = Date.now() + patienceMs;
+  for (;;) {
+    const reached = await probe(addresses);
+    if (reached.length === 0 || Date.now() > deadline) return reached;
+    await sleep(RETRY_MS, signal);
+  }
+}
+
+function ownAddress(): string {
+  const all = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
+  const own = all.find(({ internal, scopeid }) => !internal && !scopeid);
+  if (!own)
+    throw new NetclodeError("forbidden", "The fence cannot be checked, since the control plane has no address.");
+  return own.address;
+}
+
+/** Those on the loopback would mean the sandbox's own. */
+function dnsServers(): TcpAddress[] {
+  const hosts = getServers().filter((host) => isIP(host) && !/^(127\.|::1$)/.test(host));
+  return hosts.slice(0, MAX_DNS_SERVERS).map((host) => ({ host, port: DNS_PORT }));
+}

@@ -1,0 +1,51 @@
+// Starts the local gateway, under a small shell loop that starts it again if it dies. Both outlive the control plane.
+import { spawn } from "node:child_process";
+import { closeSync } from "node:fs";
+import { NetclodeError } from "#lib/base/errors.js";
+import { CANNOT_START_EXIT_CODE, type GatewayFiles } from "#lib/gateway/local-files.js";
+import { openLog } from "#lib/host/log-file.js";
+import { packagePath } from "#lib/host/package-path.js";
+import { MIB } from "#proto/limits.js";
+import { lastErrorIn } from "./runtimes/agent-process.js";
+
+const MAX_LOG_BYTES = 4 * MIB;
+
+/**
+ * The lock lets only one loop run for a state folder. A gateway inherits it, so it holds even if the loop is killed.
+ * flock exits with 1 if the lock is taken.
+ */
+const KEEP_RUNNING = `command exec 9>>"$1" || exit ${CANNOT_START_EXIT_CODE}
+shift
+flock -n 9 || exit $(($? == 1 ? 0 : ${CANNOT_START_EXIT_CODE}))
+until "$@"; do
+  [ $? != ${CANNOT_START_EXIT_CODE} ] && [ -f "$2" ] || exit ${CANNOT_START_EXIT_CODE}
+  sleep 0.2
+done`;
+
+/** Resolves when the loop ends, which is at once if another is running. Rejects if the gateway cannot start. */
+export function spawnGateway(files: GatewayFiles, stateDir: string): Promise<void> {
+  const log = openLog(files.logFile, MAX_LOG_BYTES);
+  const env = {
+    PATH: `${process.env.PATH}:/usr/bin:/bin`,
+    NETCLODE_BACKEND: "local",
+    // The gateway trims its settings, so the slash protects a folder whose name ends in a space.
+    NETCLODE_STATE_DIR: `${stateDir}/`,
+    // Each look-up of a name takes a thread.
+    UV_THREADPOOL_SIZE: "32",
+  };
+  const gateway = [process.execPath, packagePath("dist/gateway/main.js")];
+  const child = spawn("/bin/sh", ["-c", KEEP_RUNNING, "netclode-keeper", files.lockFile, ...gateway], {
+    env,
+    cwd: "/",
+    detached: true,
+    stdio: ["ignore", log.fd, log.fd],
+  });
+  closeSync(log.fd);
+  child.unref();
+  return new Promise((resolve, reject) => {
+    child.once("error", reject).once("exit", (code) => {
+      if (code !== CANNOT_START_EXIT_CODE) resolve();
+      else reject(new NetclodeError("failed", `The gateway did not start: ${lastErrorIn(files.logFile, log.start)}`));
+    });
+  });
+}

@@ -1,0 +1,75 @@
+// What the control plane tells the agent of a fenced session.
+import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import type { Logger } from "#lib/host/logger.js";
+import type { Rule } from "#lib/network/rules.js";
+import { AgentService } from "#proto/netclode/v1/agent_pb.js";
+import type { Agents } from "../agents/agents.js";
+import type { Backend } from "../backends/backend.js";
+import type { Probe } from "../backends/gateways.js";
+import { isRunning, type RunningSandbox, type Sandbox } from "../backends/sandboxes.js";
+import type { Policies } from "./policies.js";
+
+const { method } = AgentService;
+const ANSWER_MS = 20_000;
+/** The user waits for this call, and it only tidies the activity. */
+const SETTLE_MS = 2_000;
+
+export class FencedAgents {
+  constructor(
+    private readonly backend: Backend,
+    private readonly policies: Policies,
+    private readonly agents: Agents,
+    private readonly log: Logger,
+  ) {}
+
+  /**
+   * Fences a sandbox that has just started, and leads it to the gateway. Returns a warning, or "". It fails with
+   * "forbidden" if the fence cannot be built, and the session must then not be prepared.
+   */
+  async enter(sandbox: RunningSandbox, signal: AbortSignal): Promise<string> {
+    const probe: Probe = async (addresses) =>
+      (await this.agents.connectionTo(sandbox).call(method.probeFence, { addresses }, within(ANSWER_MS))).reached;
+    try {
+      const warning = await this.backend.gateways.fence(sandbox, probe, signal);
+      await this.useGateway(sandbox);
+      return warning;
+    } catch (error) {
+      if (!hasReason(error, "unsupported")) throw error;
+      const advice = "Ask the operator to upgrade the agent's image, and then pause and resume the session.";
+      throw new NetclodeError("forbidden", `Its agent is too old for network rules or secrets. ${advice}`);
+    }
+  }
+
+  /** For a new leader. If netclode has been installed again, the gateway has another address than the agents know. */
+  async renewAll(signal: AbortSignal): Promise<void> {
+    for (const { id } of this.backend.sandboxes.list()) {
+      const sandbox = this.backend.sandboxes.get(id);
+      if (signal.aborted || !isReadyAndFenced(sandbox)) continue;
+      await this.useGateway(sandbox).catch((error: unknown) => {
+        this.log.warn({ session: id, reason: messageOf(error) }, "gateway's address not renewed");
+      });
+    }
+  }
+
+  /** It never throws. */
+  async settleRefusals(sandbox: Sandbox, rules: Rule[]): Promise<void> {
+    if (!isReadyAndFenced(sandbox)) return;
+    const connection = this.agents.connectionTo(sandbox);
+    await connection.call(method.settleRefusals, { rules }, within(SETTLE_MS)).catch(() => {});
+  }
+
+  private async useGateway(sandbox: RunningSandbox): Promise<void> {
+    const secrets = await this.policies.secretsOf(await this.policies.of(sandbox));
+    const placeholders = secrets.map(({ name, placeholder, hosts }) => ({ name, value: placeholder, hosts }));
+    const access = await this.backend.gateways.accessFor(sandbox.id);
+    await this.agents.connectionTo(sandbox).call(method.useGateway, { ...access, placeholders }, within(ANSWER_MS));
+  }
+}
+
+function isReadyAndFenced(sandbox: Sandbox | undefined): sandbox is RunningSandbox {
+  return isRunning(sandbox) && sandbox.state.isPrepared && sandbox.fenced;
+}
+
+function within(ms: number): { signal: AbortSignal } {
+  return { signal: AbortSignal.timeout(ms) };
+}

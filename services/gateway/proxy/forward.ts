@@ -1,0 +1,107 @@
+// Passes one checked request to its host, and the answer back. Nothing is buffered, and no redirect is followed.
+import { request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { joinSockets } from "#lib/host/join-sockets.js";
+import { formatTarget } from "#lib/network/target.js";
+import { KIB } from "#proto/limits.js";
+import type { Connection } from "../sessions/connection.js";
+import type { Route } from "../upstream/upstream.js";
+import type { Destination } from "./destination.js";
+import { endToEndHeaders, formatHead, type Header, swapPlaceholders } from "./headers.js";
+
+/** For all the headers of a request, or of a response. */
+export const MAX_HEADER_BYTES = 64 * KIB;
+
+export interface Checked extends Destination {
+  connection: Connection;
+  route: Route;
+}
+
+/** Resolves when the response is over. If it rejects, nothing of the response has been sent. */
+export function forwardRequest(request: IncomingMessage, response: ServerResponse, checked: Checked): Promise<void> {
+  const { connection, route, isSecure } = checked;
+  const { method } = request;
+  const headers = outgoingHeaders(request, checked);
+  const hasBody = "content-length" in request.headers || "transfer-encoding" in request.headers;
+  // Node would send an empty body in chunks, which some servers refuse.
+  if (!hasBody && /^(POST|PUT|PATCH)$/.test(method ?? "")) headers.push(["Content-Length", "0"]);
+  const proxy = isSecure ? undefined : connection.upstream.plainProxyFor(route);
+
+  return new Promise((resolve, reject) => {
+    const outgoing = httpRequest({
+      agent: connection.agentFor(route, isSecure),
+      method,
+      path: proxy ? `http://${formatTarget(route)}${checked.path}` : checked.path,
+      headers: [...headers, ...(proxy?.headers ?? [])].flat(),
+      maxHeaderSize: MAX_HEADER_BYTES,
+    });
+    outgoing.on("response", (answer) => relayAnswer(answer, response, connection));
+    outgoing.on("error", (error) => {
+      // If the host had closed the kept socket, the client must see what it would without a gateway, and try again.
+      const wasStale = outgoing.reusedSocket && hasCode(error, "ECONNRESET", "EPIPE");
+      // A host may answer before it has read the whole body, and then hang up. `relayAnswer` sees that answer out.
+      if (response.headersSent) request.resume();
+      else if (wasStale) connection.end();
+      else reject(error instanceof NetclodeError ? error : brokenError(route, error));
+    });
+    const finish = (): void => {
+      connection.signal.removeEventListener("abort", finish);
+      // On a socket that still owed the host part of a body, the next request's headers would become that part.
+      if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
+      request.unpipe(outgoing).resume();
+      resolve();
+    };
+    response.once("close", finish);
+    connection.signal.addEventListener("abort", finish);
+    if (hasBody) request.pipe(outgoing);
+    else outgoing.end();
+  });
+}
+
+/** For a WebSocket or the like: sends the request's head, and from then on passes bytes both ways unread. */
+export async function forwardUpgrade(request: IncomingMessage, client: Socket, checked: Checked): Promise<void> {
+  const { connection, route, isSecure, path } = checked;
+  const host = await connection.dial(route, isSecure);
+  const headers: Header[] = [...outgoingHeaders(request, checked), ["Connection", request.headers.connection ?? ""]];
+  host.write(formatHead(`${request.method} ${path} HTTP/1.1`, headers));
+  connection.carries = "upgrade";
+  joinSockets(client, host);
+}
+
+function outgoingHeaders(request: IncomingMessage, { connection, target, isSecure }: Checked): Header[] {
+  const { session } = connection;
+  const headers = endToEndHeaders(request.rawHeaders);
+  // The answer to a TRACE is the request itself.
+  const swaps = isSecure && request.method !== "TRACE" ? session.swapsFor(target) : [];
+  const swapped = headers.map(([name, value]): Header => [name, swapPlaceholders(value, swaps)]);
+  // A placeholder is shorter than most values, so a request could otherwise grow far past the limit.
+  if (swapped.flat().reduce((sum, text) => sum + text.length, 0) > 2 * MAX_HEADER_BYTES) {
+    throw new NetclodeError("invalid", "With the secrets in them, the request's headers are too large.");
+  }
+  if (swapped.some(([, value], at) => value !== headers[at]?.[1])) session.counts.swapped++;
+  return swapped;
+}
+
+function relayAnswer(answer: IncomingMessage, response: ServerResponse, connection: Connection): void {
+  response.sendDate = false;
+  if (connection.isLast) response.shouldKeepAlive = false;
+  try {
+    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, endToEndHeaders(answer.rawHeaders).flat());
+  } catch {
+    // Node reads some malformed heads that it refuses to write.
+    connection.end();
+    return;
+  }
+  // The head goes out now, or together with as much of the body as came with it.
+  response.cork();
+  response.flushHeaders();
+  setImmediate(() => response.uncork());
+  answer.pipe(response);
+  // The client must not take a part of the body for all of it.
+  answer.on("error", () => response.socket?.destroySoon());
+}
+
+function brokenError(route: Route, error: unknown): NetclodeError {
+  return new NetclodeError("unavailable", `${formatTarget(route)} gave no answer: ${messageOf(error)}`);
+}
