@@ -1,13 +1,13 @@
 // Serves the repositories in a folder over Git's HTTP protocol, to those who give the password.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-/** `login` is USER:PASSWORD. Returns HOST:PORT. */
-export async function serveGit(folder: string, login: string) {
-  const server = createServer(async (request, response) => {
+/** `login` is USER:PASSWORD. */
+export function gitHandler(folder: string, login: string): RequestListener {
+  return async (request, response) => {
     if (request.headers.authorization !== `Basic ${btoa(login)}`) {
       response.writeHead(401, { "www-authenticate": "Basic" }).end();
       return;
@@ -30,7 +30,12 @@ export async function serveGit(folder: string, login: string) {
     const lines = output.subarray(0, end).toString().split("\r\n");
     const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
     response.writeHead(Number.parseInt(Status, 10), headers).end(output.subarray(end + 4));
-  });
+  };
+}
+
+/** Returns HOST:PORT. */
+export async function serveGit(folder: string, login: string) {
+  const server = createServer(gitHandler(folder, login));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close().closeAllConnections();
