@@ -23,7 +23,7 @@ const LOOKUPS_PER_SECOND = 10;
 const WATCH_LAG_MS = 1_000;
 
 /** The label on each record of this type, such as "token". Its value is the record's id. */
-export function recordLabel(typeName: string): string {
+function recordLabel(typeName: string): string {
   return `netclode.dev/${typeName}`;
 }
 

@@ -1,11 +1,11 @@
 // The proxy port of a fenced sandbox. It passes each connection on to the gateway, which makes every decision.
 import { once } from "node:events";
-import { connect as connectTcp, createServer, type Socket } from "node:net";
+import { createServer, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { messageOf } from "#lib/base/errors.js";
 import { backoffMs, sleep } from "#lib/base/waiting.js";
 import { MAX_CONNECTIONS_PER_SESSION, PROXY_PORT, REFUSED_HEADER } from "#lib/gateway/names.js";
-import { joinSockets } from "#lib/host/join-sockets.js";
+import { connectFor, joinSockets } from "#lib/host/join-sockets.js";
 import type { Logger } from "#lib/host/logger.js";
 import { readTarget, type Target } from "#lib/network/target.js";
 import { TCP_KEEPALIVE_MS } from "#lib/rpc/node/http2-settings.js";
@@ -43,9 +43,7 @@ export class Relay {
     const deadline = Date.now() + KEEP_TRYING_MS;
     for (let failures = 0; !client.destroyed; failures++) {
       try {
-        const gateway = await dial(this.gateway);
-        joinSockets(client, gateway);
-        gateway.on("data", (chunk: Buffer) => this.noticeRefusals(chunk));
+        await joinToGateway(client, this.gateway, (chunk) => this.noticeRefusals(chunk));
         return;
       } catch (error) {
         if (Date.now() > deadline) return refuse(client, error);
@@ -63,24 +61,28 @@ export class Relay {
   }
 }
 
-async function dial(address: GatewayAddress): Promise<Socket> {
-  const socket = open(address).on("error", () => {});
+/** `onData` sees each chunk that the gateway sends. */
+async function joinToGateway(client: Socket, address: GatewayAddress, onData: (chunk: Buffer) => void): Promise<void> {
+  const options = { allowHalfOpen: true };
+  const isLocal = "path" in address;
+  const socket = isLocal
+    ? connectFor(client, { ...options, path: address.path }, onData)
+    : connectTls({
+        ...options,
+        host: address.host,
+        port: address.port,
+        ...pskClientOptions(address.sessionId, address.key),
+      });
+  socket.on("error", () => {});
   try {
-    await once(socket, "path" in address ? "connect" : "secureConnect", {
-      signal: AbortSignal.timeout(DIAL_TIMEOUT_MS),
-    });
-    return socket.setNoDelay().setKeepAlive(true, TCP_KEEPALIVE_MS);
+    await once(socket, isLocal ? "connect" : "secureConnect", { signal: AbortSignal.timeout(DIAL_TIMEOUT_MS) });
   } catch (error) {
     socket.destroy();
     throw error;
   }
-}
-
-function open(address: GatewayAddress): Socket {
-  const options = { allowHalfOpen: true };
-  if ("path" in address) return connectTcp({ ...options, path: address.path });
-  const { host, port, sessionId, key } = address;
-  return connectTls({ ...options, host, port, ...pskClientOptions(sessionId, key) });
+  socket.setNoDelay().setKeepAlive(true, TCP_KEEPALIVE_MS);
+  joinSockets(client, socket);
+  if (!isLocal) socket.on("data", onData);
 }
 
 function refuse(client: Socket, error: unknown): void {

@@ -92,7 +92,7 @@ export class HttpProxy {
     const { client, session } = connection;
     const route = await connection.admit(target);
     if (target.port === HTTP_PORT || session.swapsFor(target).length === 0) {
-      const host = await connection.dial(route, false);
+      const host = await connection.dialTunnel(route);
       client.write(ESTABLISHED);
       connection.carries = "tunnel";
       joinSockets(client, host);
@@ -103,7 +103,7 @@ export class HttpProxy {
     // Node's fetch sends plain HTTP through a tunnel too. That passes unread, so it gets no secret.
     if ((await peekByte(client, connection.signal)) !== TLS_HANDSHAKE) {
       connection.carries = "tunnel";
-      joinSockets(client, await connection.dial(route, false));
+      joinSockets(client, await connection.dialTunnel(route));
       return;
     }
     connection.carries = "decrypted";

@@ -87,6 +87,11 @@ export class Connection implements OpenConnection {
     return this.opened(this.upstream.dial(route, isSecure, this.signal));
   }
 
+  /** Opens a socket that is good only for joining to the client's. */
+  dialTunnel(route: Route): Promise<Socket> {
+    return this.opened(this.upstream.dialTunnel(route, this.client, this.signal));
+  }
+
   /** The agent for a request on this route. */
   agentFor(route: Route, isSecure: boolean): Agent {
     if (this.pool?.route === route && this.pool.isSecure === isSecure) return this.pool.agent;

@@ -2,13 +2,14 @@
 import type { LookupAddress } from "node:dns";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect as connectTcp, type Socket } from "node:net";
+import { connect as connectTcp, type NetConnectOpts, type Socket } from "node:net";
 import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
 import * as v from "valibot";
 import { hasCode, hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { onAbort } from "#lib/base/waiting.js";
 import { AddressPolicy } from "#lib/host/address-policy.js";
 import { GuardedResolver, lookupGiving } from "#lib/host/guarded-resolver.js";
+import { connectFor } from "#lib/host/join-sockets.js";
 import { parsedWith, readSettings } from "#lib/host/settings.js";
 import { readSystemRoots } from "#lib/host/system-roots.js";
 import { isExempt } from "#lib/network/no-proxy.js";
@@ -96,6 +97,13 @@ export class Upstream {
     });
   }
 
+  /** Like `dial` without TLS, for a socket that will only be joined to `client`. */
+  dialTunnel(route: Route, client: Socket, signal: AbortSignal): Promise<Socket> {
+    if (this.tunnelProxyFor(route)) return this.dial(route, false, signal);
+    const open = (options: NetConnectOpts): Socket => connectFor(client, options);
+    return this.attempt(route, signal, (track, limited) => this.connect(route, undefined, track, limited, open));
+  }
+
   /** A socket to `plainProxyFor`, or else to the host. */
   dialForPlainHttp(route: Route, signal: AbortSignal): Promise<Socket> {
     const proxy = this.plainProxyFor(route);
@@ -140,9 +148,10 @@ export class Upstream {
     proxy: NextProxy | undefined,
     track: Track,
     signal: AbortSignal,
+    open: (options: NetConnectOpts) => Socket = connectTcp,
   ): Promise<Socket> {
     if (!proxy && route.addresses.length === 0) throw unresolvedError(route.host, undefined);
-    const socket = connectTcp({
+    const socket = open({
       host: withoutBrackets((proxy ?? route).host),
       port: (proxy ?? route).port,
       lookup: proxy ? undefined : lookupGiving(route.addresses),
