@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { endToEndHeaders, swapPlaceholders } from "./headers.js";
+
+const swaps = [{ placeholder: "netclode00", value: "re$&al" }];
+
+test.each([
+  ["Bearer netclode00", "Bearer re$&al"],
+  ["a=netclode00; b=netclode00", "a=re$&al; b=re$&al"],
+  [`Basic ${btoa("git:netclode00")}`, `Basic ${btoa("git:re$&al")}`],
+  [`basic ${btoa("netclode00:\xe9")}`, `basic ${btoa("re$&al:\xe9")}`],
+  ["Basic netclode00", "Basic re$&al"],
+  ["Basic bWU6b3duIGxvZ2luMQ", "Basic bWU6b3duIGxvZ2luMQ"],
+  ["Bearer netclode01", "Bearer netclode01"],
+])("%s becomes %s", (value, swapped) => {
+  expect(swapPlaceholders(value, swaps)).toBe(swapped);
+});
+
+test("only the headers about one connection are dropped, and the rest keep their order and case", () => {
+  const raw = [
+    "X-B",
+    "1",
+    "Proxy-Authorization",
+    "x",
+    "Connection",
+    "content-length",
+    "Content-Length",
+    "0",
+    "x-b",
+    "2",
+  ];
+  expect(endToEndHeaders(raw).flat()).toEqual(["X-B", "1", "Content-Length", "0", "x-b", "2"]);
+});
