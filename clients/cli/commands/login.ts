@@ -33,11 +33,11 @@ export function addLogin(program: Command): void {
 }
 
 async function logInAtUrl(url: string, signal: AbortSignal): Promise<void> {
-  const { readSecret } = await import("../console/prompts.js");
+  const { readHidden } = await import("../console/hidden-input.js");
   const { protocol, hostname } = new URL(url);
   if (protocol === "http:" && !isLoopback(hostname))
     warn(`${url} is not encrypted, so the network can read the token and all that you type.`);
-  const token = normalizeToken((await readSecret("Token: ", signal)).trim() || (process.env.NETCLODE_TOKEN ?? ""));
+  const token = normalizeToken((await readHidden("Token: ", signal)) || (process.env.NETCLODE_TOKEN ?? ""));
   await logIn({ url, token }, url, signal);
 }
 
