@@ -9,13 +9,13 @@ export type { ActivityState };
 export interface Activity {
   /** Most urgent first: "blocked", "error", "done", "working" or "idle". */
   state: ActivityState;
-  /** Why it is blocked: "permission", "question" or "auth". For a job, "job". Otherwise null. */
+  /** Why it is blocked: "permission", "question", "auth", or "network" for a refused host. For a job, "job". Otherwise null. */
   kind: string | null;
   /** One line without control characters. It may be empty. */
   message: string;
   /** The program's name, or the job's, or null if it is not known. */
   app: string | null;
-  /** Null for a job, and for a message from a program that has no terminal. */
+  /** Null for a job, for a refused host, and for a message from a program that has no terminal. */
   terminal: string | null;
   /** When this state began. */
   since: string;

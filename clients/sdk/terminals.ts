@@ -189,7 +189,9 @@ function adviceWithoutTerminal(sessions: Session[]): string {
   const session = sessions.find(({ activity }) => activity && needsUser(activity.state));
   if (!session?.activity) return "`netclode wait` returns when one does.";
   const { kind, app, message } = session.activity;
-  const command = kind === "job" ? `jobs logs ${session.name} ${app}` : `shell ${session.name}`;
+  let command = `shell ${session.name}`;
+  if (kind === "job") command = `jobs logs ${session.name} ${app}`;
+  if (kind === "network") command = `network log ${session.name}`;
   return `Session ${session.name} says "${message}". See \`netclode ${command}\`.`;
 }
 

@@ -1,6 +1,9 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
 import { Argument, type Command } from "commander";
 import { nameFor } from "#lib/base/session-names.js";
+import { NO_HOSTS, patternFor } from "#lib/network/host-patterns.js";
+import { PRESETS } from "#lib/network/presets.js";
+import { WELL_KNOWN_SECRETS } from "#lib/network/secret-rules.js";
 import { print } from "../console/output.js";
 import { examples } from "./shared/help-examples.js";
 import { withClient } from "./shared/with-client.js";
@@ -40,7 +43,9 @@ complete -c netclode -l env-file -l dotfiles -r -F`,
 export function addCompletion(program: Command): void {
   program
     .command("completion")
-    .description("print a script that completes commands, and the names of sessions, jobs, snapshots and variables")
+    .description(
+      "print a script that completes commands, and the names of sessions, jobs, snapshots, variables and secrets",
+    )
     .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
     .addHelpText(
       "after",
@@ -68,9 +73,9 @@ async function candidates(program: Command, words: string[], current: string): P
     const subcommand = command.commands.find((known) => [known.name(), ...known.aliases()].includes(word));
     if (word === "--") return [];
     if (option?.required) {
-      // The next word is the option's value. Only that of --fork can be completed.
+      // The next word is the option's value.
       at++;
-      if (at === words.length) return option.long === "--fork" ? forkSources(program, current) : [];
+      if (at === words.length) return flagValues(program, option.name(), current);
     }
     if (option?.long === "--url") program.setOptionValue("url", words[at]);
     if (subcommand) command = subcommand;
@@ -89,10 +94,21 @@ async function candidates(program: Command, words: string[], current: string): P
   if (argument?.name() === "job") return jobNames(program, operands[0] ?? "");
   if (argument?.name() === "snapshot") return snapshotNames(program, operands[0] ?? "");
   if (argument?.name() === "name" && command.parent?.name() === "env") return variableNames(program, operands[0] ?? "");
-  if (argument?.name() === "value" && operands[0] === "fork") return forkSources(program, current);
+  if (argument?.name() === "name" && command.parent?.name() === "secrets")
+    return [...new Set([...(await secretNames(program)), ...WELL_KNOWN_SECRETS.keys()])];
+  if (argument?.name() === "secret") return secretNames(program);
+  if (argument?.name() === "host") return [...(await loggedHosts(program, operands[0] ?? "")), ...Object.keys(PRESETS)];
+  if (argument?.name() === "value") return flagValues(program, operands[0] ?? "", current);
   if (command.name() === "cp" && current)
     return (await sessionNames(program)).map((name) => `${name}:`).filter((name) => name !== current);
   return argument?.argChoices ?? [];
+}
+
+/** The values of a flag, which are also those of its default in `config set`. */
+async function flagValues(program: Command, name: string, current: string): Promise<string[]> {
+  if (name === "fork") return forkSources(program, current);
+  if (name === "secret") return secretNames(program);
+  return name === "allow" ? [...Object.keys(PRESETS), NO_HOSTS] : [];
 }
 
 function sessionNames(program: Command): Promise<string[]> {
@@ -133,6 +149,21 @@ function variableNames(program: Command, session: string): Promise<string[]> {
   return withClient(program, async (client) => {
     const names = await client.env.list(session, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
     return names.filter(isPlainWord);
+  }).catch(() => []);
+}
+
+function secretNames(program: Command): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const secrets = await client.secrets.list({ signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return secrets.map(({ name }) => name).filter(isPlainWord);
+  }).catch(() => []);
+}
+
+/** One that needs a port is left out, since bash takes a colon for the end of a word. */
+function loggedHosts(program: Command, session: string): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const log = await client.network.log(session, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return [...new Set(log.map(patternFor))].filter(isPlainWord);
   }).catch(() => []);
 }
 

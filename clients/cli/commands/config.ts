@@ -18,7 +18,10 @@ export function addConfig(program: Command): void {
     .description("use a value whenever the flag of that name is not given")
     .addArgument(keyArgument())
     .argument("<value>", DEFAULT_NAMES.map((name) => `for ${name}, ${DEFAULT_KEYS[name].description}`).join("; "))
-    .addHelpText("after", examples("config set dotfiles ~/dotfiles", "config set fork base"))
+    .addHelpText(
+      "after",
+      examples("config set dotfiles ~/dotfiles", "config set fork base", "config set allow @npm,@github"),
+    )
     .action((key: DefaultName, typed: string, _flags: unknown, command: Command) =>
       withClient(command, async (client, signal) => {
         if (typed === "") command.error(`error: The value is empty. To remove it, use: netclode config unset ${key}`);

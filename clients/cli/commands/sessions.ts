@@ -35,6 +35,7 @@ export function addSessions(program: Command): void {
       examples(
         "sessions create --name fix --from .",
         "sessions create --name api --repo https://example.com/team/api.git --memory 4G",
+        "sessions create --secret GITHUB_TOKEN --allow @npm --allow example.com",
       ),
     )
     .action((flags: NewSessionFlags & ProjectFlags & Flags) =>
@@ -155,6 +156,7 @@ function detailRows(session: Session): Cell[][] {
     ["Memory", memoryBytes === null ? null : formatBytes(memoryBytes)],
     ["Disk", diskBytes === null ? null : formatBytes(diskBytes)],
     ["Isolated", session.isolated ? "yes" : "no"],
+    ["Fenced", session.fenced ? "yes" : "no"],
     ["Awake until", session.keepAwakeUntil],
   ];
   return rows.filter((row): row is [string, Cell] => Boolean(row[1]));

@@ -5,13 +5,13 @@ import { type Command, Option } from "commander";
 import type { NodeClient, Session } from "#clients/sdk/node/index.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
-import { shellWord } from "#lib/base/shell-word.js";
 import { abortable } from "#lib/base/waiting.js";
 import { checkTerminalName } from "#lib/terminal/terminal-name.js";
 import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import { note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
+import { commandLine } from "./shared/command-line.js";
 import { examples } from "./shared/help-examples.js";
 import { type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
 import { optionParser, parseCount } from "./shared/option-parsers.js";
@@ -72,6 +72,7 @@ export function addShell(program: Command): void {
         "shell",
         "shell --name fix --from . -- claude",
         "shell --name api --repo https://example.com/team/api.git",
+        "shell --secret ANTHROPIC_API_KEY --allow @npm -- claude",
         "shell api --terminal logs",
         "shell api -t agent --on-resume 'claude --continue' -- claude",
         "shell --next",
@@ -195,10 +196,4 @@ function reattachCommand({ id }: Session, { terminal, readOnly }: Flags, command
   if (terminal !== DEFAULT_TERMINAL) words.push("--terminal", terminal);
   if (readOnly) words.push("--read-only");
   return commandLine(words, command);
-}
-
-/** A netclode command for the same control plane as this one's. */
-function commandLine(words: string[], command: Command): string {
-  const { url } = command.optsWithGlobals<{ url?: string }>();
-  return ["netclode", ...words, ...(url ? ["--url", url] : [])].map(shellWord).join(" ");
 }

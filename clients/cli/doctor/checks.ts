@@ -127,11 +127,17 @@ export async function checkDns(
   wanted: string | undefined,
   signal: AbortSignal,
 ): Promise<CheckResult> {
+  if (session.fenced) {
+    const seen = "the session is fenced, so the gateway looks names up and the sandbox does not";
+    if (wanted === undefined) return seen;
+    return { warning: `${seen}. ${wanted} was not tried. See \`netclode network log ${session.name}\`.` };
+  }
   const resolves = async (host: string): Promise<boolean> => {
     const argv = ["sh", "-c", RESOLVE, "sh", host];
     const { code } = await client.exec(session, argv, { timeout: 2 * DEAD_CONNECTION_MS, signal });
     return code === 0;
   };
+  // Of the sessions that are not fenced, only those in a cluster have a network of their own.
   const isInCluster = !session.sharesHostNetwork;
   if (isInCluster && !(await resolves(CLUSTER_NAME))) {
     throw new NetclodeError(

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import type { NodeClient } from "#clients/sdk/node/index.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { warn } from "../console/output.js";
+import { readAllowed, readSecretNames } from "./fence-flags.js";
 
 interface DefaultKey {
   /** What the value is, for the help. */
@@ -26,6 +27,25 @@ export const DEFAULT_KEYS = {
     description: "a folder whose contents are copied into the home",
     async check(value, client, signal) {
       return (await client.readDotfiles(expandHome(value), { signal, onSkip: warn })).folder;
+    },
+  },
+  secret: {
+    description: "names of your secrets, with commas between them",
+    async check(value, client, signal) {
+      const names = readSecretNames([value]);
+      const known = (await client.secrets.list({ signal })).map(({ name }) => name);
+      const missing = names.find((name) => !known.includes(name));
+      if (missing === undefined) return names.join(",");
+      throw new NetclodeError(
+        "not-found",
+        `You have no secret ${missing}. Store it first with \`netclode secrets set\`.`,
+      );
+    },
+  },
+  allow: {
+    description: "hosts as --allow takes them, with commas between them",
+    async check(value) {
+      return readAllowed([value]).join(",");
     },
   },
 } satisfies Record<string, DefaultKey>;

@@ -1,14 +1,15 @@
 // The options that describe a new session, for `sessions create` and `shell`, and making one from them.
 import { InvalidArgumentError, Option } from "commander";
-import type { Client, Session } from "#clients/sdk/api.js";
-import type { Dotfiles, NodeClient } from "#clients/sdk/node/index.js";
-import { hasReason, messageOf } from "#lib/base/errors.js";
+import type { Client, CreateOptions, Session } from "#clients/sdk/api.js";
+import type { NodeClient } from "#clients/sdk/node/index.js";
+import { messageOf } from "#lib/base/errors.js";
 import { parseBytes } from "#lib/base/units.js";
 import { onAbort } from "#lib/base/waiting.js";
 import { note, warn } from "../../console/output.js";
 import { withSessionProgress } from "../../console/progress.js";
-import { blameDefault, defaultsFor } from "../../new-session/apply-defaults.js";
+import { blameFailedCreate, blamingDefault, defaultsFor } from "../../new-session/apply-defaults.js";
 import { copyDotfiles, readDotfiles } from "../../new-session/dotfiles.js";
+import { readAllowed, readSecretNames } from "../../new-session/fence-flags.js";
 import { envFileOption, type VariableFlags, withEnvFiles } from "./env-files.js";
 import { collectValues, collectVariables, optionParser } from "./option-parsers.js";
 
@@ -19,6 +20,8 @@ export interface NewSessionFlags extends VariableFlags {
   name?: string;
   fork?: string;
   repo?: string[];
+  secret?: string[];
+  allow?: string[];
   dotfiles?: string;
   noDefaults?: boolean;
   cpus?: number;
@@ -36,6 +39,13 @@ export function newSessionOptions(): Option[] {
     new Option("--repo <url>", "clone a Git repository into the workspace (repeatable)").argParser(collectValues),
     new Option("--env <K=V>", "set a variable in every shell and command (repeatable)").argParser(collectVariables),
     envFileOption(),
+    new Option("--secret <name>", "use one of your secrets, whose value stays outside (repeatable)").argParser(
+      collectValues,
+    ),
+    new Option(
+      "--allow <host>",
+      "reach only such hosts: HOST[:PORT], *.DOMAIN, @npm, * or none (repeatable)",
+    ).argParser(collectValues),
     new Option("--dotfiles <dir>", "copy a folder's contents into the home"),
     new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(parseCores),
     new Option("--memory <size>", "memory, such as 4G").argParser(optionParser(parseBytes)),
@@ -46,26 +56,30 @@ export function newSessionOptions(): Option[] {
 
 export async function createSession(client: NodeClient, given: NewSessionFlags, signal: AbortSignal): Promise<Session> {
   // All input is checked first, so that a mistake makes no session.
-  const defaults = await defaultsFor(given);
-  const flags = { ...given, ...defaults, env: await withEnvFiles(given) };
-  let dotfiles: Dotfiles | undefined;
-  try {
-    if (flags.dotfiles !== undefined) dotfiles = await readDotfiles(client, flags.dotfiles, signal);
-  } catch (error) {
-    throw blameDefault(error, "dotfiles", defaults);
-  }
+  const defaults = await defaultsFor(client, given, signal);
+  const readList = (name: "secret" | "allow", read: (typed: string[]) => string[]): Promise<string[] | undefined> => {
+    const typed = given[name] ?? defaults[name];
+    return blamingDefault(name, defaults, () => (typed === undefined ? undefined : read([typed].flat())));
+  };
+  const { name, fork = defaults.fork, repo: repos, dotfiles: folder = defaults.dotfiles, cpus, memory, disk } = given;
+  const env = await withEnvFiles(given);
+  const secrets = await readList("secret", readSecretNames);
+  const allow = await readList("allow", readAllowed);
+  const dotfiles = await blamingDefault("dotfiles", defaults, () =>
+    folder === undefined ? undefined : readDotfiles(client, folder, signal),
+  );
 
-  const session = await startSession(client, flags, signal).catch((error: unknown) => {
-    const mayBeForksFault = hasReason(error, "session-not-found", "not-found", "unsupported");
-    throw mayBeForksFault ? blameDefault(error, "fork", defaults) : error;
+  const options = { name, fork, repos, env, secrets, allow, cpus, memory, disk };
+  const session = await startSession(client, options, signal).catch((error: unknown) => {
+    throw blameFailedCreate(error, defaults);
   });
 
   if (dotfiles) await copyDotfiles(client, session, dotfiles, signal);
   return session;
 }
 
-async function startSession(client: Client, flags: NewSessionFlags, signal: AbortSignal): Promise<Session> {
-  const { name, fork, repo: repos, env, cpus, memory, disk } = flags;
+async function startSession(client: Client, options: CreateOptions, signal: AbortSignal): Promise<Session> {
+  const { cpus, memory, disk } = options;
   signal.throwIfAborted();
   let starting: Session | undefined;
   // The session may exist before the answer that names it is here, and only with that answer can it be deleted.
@@ -82,7 +96,7 @@ async function startSession(client: Client, flags: NewSessionFlags, signal: Abor
         if (signal.aborted) stopWaiting();
         else show(session);
       };
-      return client.sessions.create({ name, fork, repos, env, cpus, memory, disk, signal: wait.signal, onProgress });
+      return client.sessions.create({ ...options, signal: wait.signal, onProgress });
     });
     if ((cpus || memory || disk) && session.cpus === null)
       warn("Local sessions have no limits, so --cpus, --memory and --disk do nothing here.");
