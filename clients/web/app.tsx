@@ -5,6 +5,7 @@ import { useEffect, useMemo } from "preact/hooks";
 import { connect } from "#clients/sdk/index.js";
 import { useSignedOutTitle } from "./activity/use-title.js";
 import { AppContext, type PageContext, type SignedInContext } from "./context.js";
+import { NetworkDialog } from "./network/network-dialog.js";
 import { BrowserPush, unsubscribeBrowser } from "./notifications/browser-push.js";
 import { followPush } from "./notifications/follow-push.js";
 import type { Route } from "./router.js";
@@ -66,6 +67,7 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
       snapshotTasks,
       forking: signal(undefined),
       editingVariables: signal(undefined),
+      editingNetwork: signal(undefined),
     };
   }, [page, token, user]);
   useEffect(() => {
@@ -86,6 +88,7 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
       {screenFor(page.router.route.value)}
       {fork && <CreateDialog fork={fork} onClose={closeFork} />}
       <VariablesDialog />
+      <NetworkDialog />
     </AppContext.Provider>
   );
 }

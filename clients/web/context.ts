@@ -38,12 +38,16 @@ export interface SignedInContext extends PageContext {
   forking: Signal<ForkOrigin | undefined>;
   /** The session whose variables are shown in a dialog, over any screen. */
   editingVariables: Signal<Session | undefined>;
+  /** The same, for its network. */
+  editingNetwork: Signal<Session | undefined>;
 }
 
 export interface ForkOrigin {
   session: Session;
   /** Without one, the fork gets the files as they are now. */
   snapshot?: Snapshot;
+  /** Set if the fork is made in order to give it network rules. */
+  isToBeFenced?: boolean;
 }
 
 export const AppContext = createContext<SignedInContext | undefined>(undefined);

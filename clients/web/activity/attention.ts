@@ -20,6 +20,11 @@ export function isJob(activity: Activity): boolean {
   return activity.kind === "job";
 }
 
+/** Whether the network has refused a host that no rule decides. */
+export function isRefusal(activity: Activity): boolean {
+  return activity.kind === "network";
+}
+
 /** The session's jobs that have ended or failed, and whose logs nobody has read since. The most urgent comes first. */
 export function unseenJobResults({ activities }: Session): Activity[] {
   return activities.filter((activity) => isJob(activity) && needsUser(activity.state));

@@ -3,7 +3,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { CreateOptions, Session } from "#clients/sdk/index.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { splitHosts } from "#lib/network/host-patterns.js";
 import { type ForkOrigin, type SignedInContext, useApp } from "../context.js";
+import { type Fence, FenceFields } from "../network/fence-fields.js";
 import { Dialog } from "../ui/dialog.js";
 import { Field, type FieldProps } from "../ui/field.js";
 import { FormActions, useSubmit } from "../ui/form.js";
@@ -15,12 +17,13 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
   const app = useApp();
   const { client, sessions, router } = app;
   const [form, setForm] = useState(BLANK);
+  const [fence, setFence] = useState<Fence>({ allow: "", secrets: [] });
   const bind = (name: keyof typeof BLANK): Pick<FieldProps, "value" | "onChange"> => ({
     value: form[name],
     onChange: (value) => setForm((before) => ({ ...before, [name]: value })),
   });
   const { submit, isBusy, problem } = useSubmit(async () => {
-    const session = await client.sessions.create({ ...readForm(form), fork, wait: false });
+    const session = await client.sessions.create({ ...readForm(form), ...readFence(fence), fork, wait: false });
     sessions.add(session);
     onClose();
     router.jump({ session: session.id });
@@ -44,6 +47,7 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
             {...bind("repos")}
           />
         )}
+        <FenceFields fence={fence} fork={fork} onChange={setFence} />
         <details>
           <summary>Variables and size</summary>
           <Field label="Variables" placeholder="NAME=value, one on each line" isMultiline {...bind("env")} />
@@ -86,6 +90,10 @@ function readForm(form: typeof BLANK): CreateOptions {
     memory: form.memory.trim() || undefined,
     disk: form.disk.trim() || undefined,
   };
+}
+
+function readFence({ allow, secrets }: Fence): CreateOptions {
+  return { allow: allow.trim() === "" ? undefined : splitHosts([allow]), secrets };
 }
 
 function parseVariables(text: string): Record<string, string> {

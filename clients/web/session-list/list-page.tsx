@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useTitle } from "../activity/use-title.js";
 import { useApp } from "../context.js";
+import { SecretsDialog } from "../network/secrets-dialog.js";
 import { NotificationsDialog } from "../notifications/notifications-dialog.js";
 import { OfflineBanner } from "../shared/session-status.js";
 import { askToSignOut, BrowsersDialog } from "../sign-in/browsers-dialog.js";
@@ -13,14 +14,17 @@ import { Loading, Placeholder } from "../ui/notices.js";
 import { CreateDialog } from "./create-dialog.js";
 import { SessionRows } from "./session-rows.js";
 
+type DialogName = "create" | "device" | "browsers" | "notifications" | "secrets";
+
 export function ListPage(): VNode {
   const app = useApp();
   const { sessions, user } = app;
-  const [dialog, setDialog] = useState<"create" | "device" | "browsers" | "notifications" | undefined>(undefined);
+  const [dialog, setDialog] = useState<DialogName | undefined>(undefined);
   useTitle();
   const all = sessions.all.value;
   const accountItems = [
     { label: "Notifications", run: () => setDialog("notifications") },
+    { label: "Secrets", run: () => setDialog("secrets") },
     { label: "Sign in another device", run: () => setDialog("device") },
     { label: "Signed-in browsers", run: () => setDialog("browsers") },
     { label: "Sign out", run: () => askToSignOut(app) },
@@ -61,6 +65,7 @@ export function ListPage(): VNode {
       {dialog === "create" && <CreateDialog onClose={() => setDialog(undefined)} />}
       {dialog === "browsers" && <BrowsersDialog onClose={() => setDialog(undefined)} />}
       {dialog === "notifications" && <NotificationsDialog onClose={() => setDialog(undefined)} />}
+      {dialog === "secrets" && <SecretsDialog onClose={() => setDialog(undefined)} />}
       {dialog === "device" && <OtherDeviceDialog onClose={() => setDialog(undefined)} />}
     </div>
   );

@@ -5,7 +5,7 @@ import type { Activity, Session } from "#clients/sdk/index.js";
 import { needsUser } from "#lib/activity/activity.js";
 import { formatBytes } from "#lib/base/units.js";
 import { ActivityStatus } from "../activity/activity-mark.js";
-import { isJob, routeToActivity, sessionsNeeding } from "../activity/attention.js";
+import { isJob, isRefusal, routeToActivity, sessionsNeeding } from "../activity/attention.js";
 import { useApp } from "../context.js";
 import { hrefOf } from "../router.js";
 import { openSession } from "../shared/session-actions.js";
@@ -39,6 +39,9 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
     event.preventDefault();
     openSession(app, session);
   };
+  const showNetwork = (): void => {
+    app.editingNetwork.value = session;
+  };
   const facts = [owner !== app.user && owner, ...(activity ? sourceOf(session, activity) : factsOf(session))];
   // Why a session has failed or is slow to start matters more than its last message. Why it is paused does not.
   const message = status === "ready" || status === "paused" ? activity?.message : undefined;
@@ -58,6 +61,11 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
         )}
         {!message && statusReason && <small>{statusReason}</small>}
       </a>
+      {session.fenced && session.activities.some(isRefusal) && (
+        <button type="button" class="button" aria-label={`Review the hosts refused to ${name}`} onClick={showNetwork}>
+          Review
+        </button>
+      )}
       <Menu label={`Actions for ${name}`} items={sessionMenu(app, session)}>
         <p class="menu-note">{name}</p>
         {message && <p class="menu-note">{message}</p>}

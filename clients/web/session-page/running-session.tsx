@@ -4,6 +4,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import type { Session } from "#clients/sdk/index.js";
 import { routeToActivity } from "../activity/attention.js";
 import { useApp } from "../context.js";
+import { RefusalBanner } from "../network/refusal-banner.js";
 import { sessionMenu } from "../shared/session-menu.js";
 import { IconButton } from "../ui/icons.js";
 import { Loading, Placeholder } from "../ui/notices.js";
@@ -134,6 +135,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
                   onDrop={() => tabs.drop(tab.name)}
                 />
               ))}
+            {session.fenced && <RefusalBanner session={session} />}
           </div>
           <KeyRow view={shownView} isBlocked={isBlocked} />
         </div>

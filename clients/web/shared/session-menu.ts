@@ -12,10 +12,14 @@ export function sessionMenu(app: SignedInContext, session: Session, suffix = "")
   const showVariables = (): void => {
     app.editingVariables.value = session;
   };
+  const showNetwork = (): void => {
+    app.editingNetwork.value = session;
+  };
   const actions: MenuItem[] = [{ label: "Fork", run: fork }, ...sessionActions(app, session)];
   return [
     { label: "Snapshots", run: () => app.router.change({ snapshots: session.id }) },
     { label: "Variables", run: showVariables },
+    { label: "Network", run: showNetwork },
     ...actions.map((item) => ({ ...item, label: item.label + suffix })),
   ];
 }

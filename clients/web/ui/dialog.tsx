@@ -52,10 +52,11 @@ export function Dialog({ title, kind = "sheet", anchor, onClose, children }: Dia
   );
 }
 
-/** The end of a dialog whose changes take effect at once, so that there is nothing to cancel. */
-export function DoneAction({ onClose }: { onClose(): void }): VNode {
+/** The end of a dialog whose changes take effect at once, so that there is nothing to cancel. Children are more buttons. */
+export function DoneAction({ onClose, children }: { onClose(): void; children?: ComponentChildren }): VNode {
   return (
     <div class="actions">
+      {children}
       <button type="button" class="button" onClick={onClose}>
         Done
       </button>

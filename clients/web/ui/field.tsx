@@ -3,19 +3,30 @@ import type { VNode } from "preact";
 
 export const VERBATIM = { autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: false } as const;
 
+/** Browsers ignore autocomplete="off" on a password. The other attributes are for 1Password, Bitwarden and LastPass. */
+const NEVER_FILLED = {
+  autocomplete: "new-password",
+  "data-1p-ignore": "",
+  "data-bwignore": "",
+  "data-lpignore": "true",
+};
+
 export interface FieldProps {
   label: string;
   value: string;
   onChange(value: string): void;
   placeholder?: string;
   isSecret?: boolean;
+  /** Keeps a saved password, such as the sign-in token, out of a secret field. */
+  isNeverFilled?: boolean;
   isRequired?: boolean;
   isMultiline?: boolean;
 }
 
-export function Field({ label, value, onChange, placeholder, isSecret, isRequired, isMultiline }: FieldProps): VNode {
+export function Field(props: FieldProps): VNode {
+  const { label, value, onChange, placeholder, isSecret, isNeverFilled, isRequired, isMultiline } = props;
   const onInput = (event: Event): void => onChange((event.target as HTMLInputElement).value);
-  const shared = { ...VERBATIM, value, placeholder, required: isRequired, onInput };
+  const shared = { ...VERBATIM, ...(isNeverFilled && NEVER_FILLED), value, placeholder, required: isRequired, onInput };
   const line = isSecret ? <input type="password" {...shared} /> : <input type="text" {...shared} />;
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is inside it.

@@ -11,7 +11,7 @@ export interface Submission {
 }
 
 /** `work` starts inside the event's handler, so it may do what browsers allow only in answer to a tap. */
-export function useSubmit(work: () => Promise<unknown>): Submission {
+export function useSubmit(work: (event: Event) => Promise<unknown>): Submission {
   const [isBusy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string | undefined>(undefined);
   const submit = async (event: Event): Promise<void> => {
@@ -19,7 +19,7 @@ export function useSubmit(work: () => Promise<unknown>): Submission {
     setBusy(true);
     setProblem(undefined);
     try {
-      await work();
+      await work(event);
     } catch (error) {
       setProblem(errorText(error));
     }
