@@ -93,10 +93,12 @@ function relayAnswer(answer: IncomingMessage, response: ServerResponse, connecti
     connection.end();
     return;
   }
-  // The head goes out now, or together with as much of the body as came with it.
-  response.cork();
+  // The head goes out now, or together with as much of the body as came with it. It is the socket that is corked,
+  // since Node 24 would send the end of a corked response before its chunks.
+  const { socket } = response;
+  socket?.cork();
   response.flushHeaders();
-  setImmediate(() => response.uncork());
+  setImmediate(() => socket?.uncork());
   answer.pipe(response);
   // The client must not take a part of the body for all of it.
   answer.on("error", () => response.socket?.destroySoon());
