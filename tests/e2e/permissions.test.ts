@@ -8,6 +8,7 @@ import { ServerReflection as AlphaReflection } from "#proto/grpc/reflection/v1al
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import { CopierService } from "#proto/netclode/v1/copier_pb.js";
+import { GatewayService } from "#proto/netclode/v1/gateway_pb.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { actionOf, isAllowed, requireAllowed } from "#services/control-plane/auth/permissions.js";
@@ -64,7 +65,11 @@ test("each method declares an action, which is one on a session if its request n
   for (const method of [...ALL_METHODS, ...REFLECTION]) {
     const action = actionOf(method);
     expect(ACTIONS, method.name).toContain(action);
-    expect(action === Action.CONTROL_AGENT, method.name).toBe([AgentService, CopierService].includes(method.parent));
+    expect(action === Action.CONTROL_AGENT, method.name).toBe(
+      [AgentService, CopierService, GatewayService].includes(method.parent),
+    );
+    // Only the control plane can connect to these.
+    if (action === Action.CONTROL_AGENT) continue;
     if (method.input.field.session) expect(SESSION_ACTIONS, method.name).toContain(action);
     else if (method !== SessionService.method.listSessions) expect(SESSION_ACTIONS, method.name).not.toContain(action);
   }

@@ -23,6 +23,9 @@ const WITHOUT_SESSION = {
   ListNotificationTargets: "ok",
   TestNotificationTargets: "ok",
   RemoveNotificationTarget: "not-found",
+  SetSecret: "invalid",
+  ListSecrets: "ok",
+  DeleteSecret: "invalid",
 };
 
 /** The admin's environment must have NETCLODE_URL. */

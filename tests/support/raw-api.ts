@@ -23,7 +23,7 @@ export const ALL_METHODS = modules
   .filter((value) => value.kind === "service")
   .flatMap(({ methods }) => methods);
 export const PUBLIC_METHODS = ALL_METHODS.filter(
-  ({ parent }) => !["AgentService", "CopierService"].includes(parent.name),
+  ({ parent }) => !["AgentService", "CopierService", "GatewayService"].includes(parent.name),
 );
 
 const TRANSPORTS = {
