@@ -12,6 +12,8 @@ const MAX_HOST_LENGTH = 253;
 /** It leaves out whatever a URL would take for the start of a user, a path or an escape. */
 const AUTHORITY_FORM = /^(\[[0-9a-f:.]+\]|[^\s\p{Cc}:/\\?#@%[\]]+)(?::(\d{1,5}))?$/iu;
 const HOST_FORM = /^(\[[0-9a-f:]+\]|[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*)$/;
+/** An IPv4 address in the form of an IPv6 one, as a URL spells it. */
+const MAPPED_IPV4 = /^\[::ffff:(\w+):(\w+)\]$/;
 
 export interface Target {
   /** In lower-case ASCII, without a final dot. An IPv6 address is in brackets. */
@@ -21,15 +23,20 @@ export interface Target {
 
 /**
  * Reads HOST or HOST:PORT. The URL parser gives each host its usual spelling, so that `EXAMPLE.com.` is `example.com`,
- * and both `2130706433` and `0x7f.1` are `127.0.0.1`. Undefined if the text is anything else.
+ * and `2130706433`, `0x7f.1` and `[::ffff:7f00:1]` are all `127.0.0.1`. Undefined if the text is anything else.
  */
 export function readAuthority(text: string): { host: string; port: number | undefined } | undefined {
   const [, typedHost, typedPort] = AUTHORITY_FORM.exec(text) ?? [];
   if (typedHost === undefined || !URL.canParse(`http://${typedHost}`)) return undefined;
-  const host = new URL(`http://${typedHost}`).hostname.replace(/\.$/, "");
+  const host = new URL(`http://${typedHost}`).hostname.replace(/\.$/, "").replace(MAPPED_IPV4, toIpv4);
   const port = typedPort === undefined ? undefined : Number(typedPort);
   if (host.length > MAX_HOST_LENGTH || !HOST_FORM.test(host)) return undefined;
   return port === 0 || (port ?? 0) > MAX_PORT ? undefined : { host, port };
+}
+
+function toIpv4(_address: string, high: string, low: string): string {
+  const groups = [high, low].map((group) => Number.parseInt(group, 16));
+  return groups.flatMap((group) => [group >> 8, group & 0xff]).join(".");
 }
 
 /** Like `readAuthority`. Without `defaultPort`, the text must have a port. */
