@@ -3,6 +3,7 @@ import { request as httpRequest, type IncomingMessage, type ServerResponse } fro
 import type { Socket } from "node:net";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { joinSockets } from "#lib/host/join-sockets.js";
+import { delayWriteErrors } from "#lib/host/late-write-errors.js";
 import { formatTarget } from "#lib/network/target.js";
 import { KIB } from "#proto/limits.js";
 import type { Connection } from "../sessions/connection.js";
@@ -36,6 +37,7 @@ export function forwardRequest(request: IncomingMessage, response: ServerRespons
       headers: [...headers, ...(proxy?.headers ?? [])].flat(),
       maxHeaderSize: MAX_HEADER_BYTES,
     });
+    outgoing.once("socket", fitForRequests);
     outgoing.on("response", (answer) => relayAnswer(answer, response, connection));
     outgoing.on("error", (error) => {
       // If the host had closed the kept socket, the client must see what it would without a gateway, and try again.
@@ -67,6 +69,14 @@ export async function forwardUpgrade(request: IncomingMessage, client: Socket, c
   host.write(formatHead(`${request.method} ${path} HTTP/1.1`, headers));
   connection.carries = "upgrade";
   joinSockets(client, host);
+}
+
+/** Sockets are dialled half-open, for tunnels. Such a one would stay in the pool after its host had closed it. */
+function fitForRequests(socket: Socket): void {
+  if (!socket.allowHalfOpen) return;
+  socket.allowHalfOpen = false;
+  socket.once("end", () => socket.destroy());
+  delayWriteErrors(socket);
 }
 
 function outgoingHeaders(request: IncomingMessage, { connection, target, isSecure }: Checked): Header[] {
