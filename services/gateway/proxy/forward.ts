@@ -1,15 +1,14 @@
 // Passes one checked request to its host, and the answer back. Nothing is buffered, and no redirect is followed.
-import { request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
+import { request as httpRequest, type IncomingMessage, type OutgoingMessage, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
-import { joinSockets } from "#lib/host/join-sockets.js";
 import { delayWriteErrors } from "#lib/host/late-write-errors.js";
 import { formatTarget } from "#lib/network/target.js";
 import { KIB } from "#proto/limits.js";
 import type { Connection } from "../sessions/connection.js";
 import type { Route } from "../upstream/upstream.js";
 import type { Destination } from "./destination.js";
-import { endToEndHeaders, formatHead, type Header, swapPlaceholders } from "./headers.js";
+import { endToEndHeaders, type Header, pairsOf, swapPlaceholders, without } from "./headers.js";
 
 /** For all the headers of a request, or of a response. */
 export const MAX_HEADER_BYTES = 64 * KIB;
@@ -24,9 +23,9 @@ export function forwardRequest(request: IncomingMessage, response: ServerRespons
   const { connection, route, isSecure } = checked;
   const { method } = request;
   const headers = outgoingHeaders(request, checked);
-  const hasBody = "content-length" in request.headers || "transfer-encoding" in request.headers;
+  const isFramed = "content-length" in request.headers || "transfer-encoding" in request.headers;
   // Node would send an empty body in chunks, which some servers refuse.
-  if (!hasBody && /^(POST|PUT|PATCH)$/.test(method ?? "")) headers.push(["Content-Length", "0"]);
+  if (!isFramed && /^(POST|PUT|PATCH)$/.test(method ?? "")) headers.push(["Content-Length", "0"]);
   const proxy = isSecure ? undefined : connection.upstream.plainProxyFor(route);
 
   return new Promise((resolve, reject) => {
@@ -39,6 +38,10 @@ export function forwardRequest(request: IncomingMessage, response: ServerRespons
     });
     outgoing.once("socket", fitForRequests);
     outgoing.on("response", (answer) => relayAnswer(answer, response, connection));
+    outgoing.on("upgrade", (_answer, socket) => {
+      socket.destroy();
+      reject(brokenError(route, "it switched to another protocol unasked"));
+    });
     outgoing.on("error", (error) => {
       // If the host had closed the kept socket, the client must see what it would without a gateway, and try again.
       const wasStale = outgoing.reusedSocket && hasCode(error, "ECONNRESET", "EPIPE");
@@ -56,19 +59,13 @@ export function forwardRequest(request: IncomingMessage, response: ServerRespons
     };
     response.once("close", finish);
     connection.signal.addEventListener("abort", finish);
-    if (hasBody) request.pipe(outgoing);
+    if (hasBody(request)) pipeWithTrailers(request, outgoing);
     else outgoing.end();
   });
 }
 
-/** For a WebSocket or the like: sends the request's head, and from then on passes bytes both ways unread. */
-export async function forwardUpgrade(request: IncomingMessage, client: Socket, checked: Checked): Promise<void> {
-  const { connection, route, isSecure, path } = checked;
-  const host = await connection.dial(route, isSecure);
-  const headers: Header[] = [...outgoingHeaders(request, checked), ["Connection", request.headers.connection ?? ""]];
-  host.write(formatHead(`${request.method} ${path} HTTP/1.1`, headers));
-  connection.carries = "upgrade";
-  joinSockets(client, host);
+export function hasBody({ headers }: IncomingMessage): boolean {
+  return Number(headers["content-length"]) > 0 || "transfer-encoding" in headers;
 }
 
 /** Sockets are dialled half-open, for tunnels. Such a one would stay in the pool after its host had closed it. */
@@ -79,9 +76,19 @@ function fitForRequests(socket: Socket): void {
   delayWriteErrors(socket);
 }
 
-function outgoingHeaders(request: IncomingMessage, { connection, target, isSecure }: Checked): Header[] {
+function pipeWithTrailers(from: IncomingMessage, to: OutgoingMessage): void {
+  from.once("end", () => to.addTrailers(pairsOf(from.rawTrailers))).pipe(to);
+}
+
+/** Node refuses to announce trailers unless the body goes in chunks. */
+function headersToPass({ rawHeaders, headers }: IncomingMessage, mayChunk = true): Header[] {
+  const passed = endToEndHeaders(rawHeaders);
+  return mayChunk && "transfer-encoding" in headers ? passed : without(passed, "transfer-encoding", "trailer");
+}
+
+export function outgoingHeaders(request: IncomingMessage, { connection, target, isSecure }: Checked): Header[] {
   const { session } = connection;
-  const headers = endToEndHeaders(request.rawHeaders);
+  const headers = headersToPass(request);
   // The answer to a TRACE is the request itself.
   const swaps = isSecure && request.method !== "TRACE" ? session.swapsFor(target) : [];
   const swapped = headers.map(([name, value]): Header => [name, swapPlaceholders(value, swaps)]);
@@ -96,8 +103,9 @@ function outgoingHeaders(request: IncomingMessage, { connection, target, isSecur
 function relayAnswer(answer: IncomingMessage, response: ServerResponse, connection: Connection): void {
   response.sendDate = false;
   if (connection.isLast) response.shouldKeepAlive = false;
+  const headers = headersToPass(answer, response.req.httpVersion !== "1.0");
   try {
-    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, endToEndHeaders(answer.rawHeaders).flat());
+    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, headers.flat());
   } catch {
     // Node reads some malformed heads that it refuses to write.
     connection.end();
@@ -109,11 +117,11 @@ function relayAnswer(answer: IncomingMessage, response: ServerResponse, connecti
   socket?.cork();
   response.flushHeaders();
   setImmediate(() => socket?.uncork());
-  answer.pipe(response);
+  pipeWithTrailers(answer, response);
   // The client must not take a part of the body for all of it.
   answer.on("error", () => response.socket?.destroySoon());
 }
 
-function brokenError(route: Route, error: unknown): NetclodeError {
+export function brokenError(route: Route, error: unknown): NetclodeError {
   return new NetclodeError("unavailable", `${formatTarget(route)} gave no answer: ${messageOf(error)}`);
 }

@@ -1,7 +1,7 @@
 // The headers that the gateway passes on: all but those about one connection, with secrets in place of placeholders.
 
 /** These are between the client and the gateway, or between the gateway and the host. */
-const HOP_HEADERS = new Set(["connection", "keep-alive", "proxy-connection", "proxy-authorization", "expect"]);
+const HOP_HEADERS = ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "expect"];
 
 export interface Swap {
   placeholder: string;
@@ -11,13 +11,19 @@ export interface Swap {
 export type Header = [name: string, value: string];
 
 /** Takes Node's `rawHeaders`, so that the names keep their order and letter case. */
-export function endToEndHeaders(raw: string[]): Header[] {
+export function pairsOf(raw: string[]): Header[] {
   const headers: Header[] = [];
-  for (let at = 0; at < raw.length; at += 2) {
-    const [name = "", value = ""] = raw.slice(at, at + 2);
-    if (!HOP_HEADERS.has(name.toLowerCase())) headers.push([name, value]);
-  }
+  for (let at = 0; at < raw.length; at += 2) headers.push([raw[at] ?? "", raw[at + 1] ?? ""]);
   return headers;
+}
+
+export function endToEndHeaders(raw: string[]): Header[] {
+  return without(pairsOf(raw), ...HOP_HEADERS);
+}
+
+/** `names` are in lower case. */
+export function without(headers: Header[], ...names: string[]): Header[] {
+  return headers.filter(([name]) => !names.includes(name.toLowerCase()));
 }
 
 /** A value without a placeholder comes back as it is, byte for byte. */

@@ -11,8 +11,9 @@ import type { Authority } from "../authority.js";
 import type { Connection } from "../sessions/connection.js";
 import { type Destination, readConnectTarget, readDestination, requireSameHost } from "./destination.js";
 import { refuseConnection, respondWithError } from "./error-response.js";
-import { type Checked, forwardRequest, forwardUpgrade, MAX_HEADER_BYTES } from "./forward.js";
+import { type Checked, forwardRequest, hasBody, MAX_HEADER_BYTES } from "./forward.js";
 import type { Header } from "./headers.js";
+import { forwardUpgrade, headWithoutUpgrade } from "./upgrade.js";
 
 const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
 /** The first byte of every TLS connection. */
@@ -59,6 +60,12 @@ export class HttpProxy {
     if (head.length > 0) socket.unshift(head);
     const answer: Answer = (error, headers) => refuseConnection(socket, error, headers);
     this.handle(request, answer, async (connection, attempt) => {
+      if (kind === "upgrade" && hasBody(request)) {
+        // Only the server can tell where the body ends, so it reads this again as an ordinary request.
+        socket.unshift(headWithoutUpgrade(request));
+        this.serve(connection, socket.resume());
+        return;
+      }
       if (kind === "upgrade") return forwardUpgrade(request, socket, await check(request, connection, attempt));
       if (connection.carries !== "requests") throw new NetclodeError("invalid", "This is a tunnel already.");
       attempt.target = readConnectTarget(request);
