@@ -56,6 +56,16 @@ export function readSecretHosts(typed: string[]): string[] {
   return hosts;
 }
 
+/** A variable of a secret's name would most likely bring the real value into the sandbox. */
+export function refuseVariablesOverSecrets(secrets: string[], env: Record<string, string>): void {
+  const name = secrets.find((secret) => Object.hasOwn(env, secret));
+  if (name === undefined) return;
+  throw new NetclodeError(
+    "invalid",
+    `${name} is a secret of the session, so it cannot be a variable too. Leave the variable out, and change the value with \`netclode secrets set ${name}\`.`,
+  );
+}
+
 export function missingHostsError(name: string): NetclodeError {
   return new NetclodeError("invalid", `Say where ${name} may be sent, such as with --host api.example.com.`);
 }

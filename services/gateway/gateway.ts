@@ -12,6 +12,8 @@ import { Connection } from "./sessions/connection.js";
 import { type Counts, type OpenConnection, Session } from "./sessions/session.js";
 import type { Upstream } from "./upstream/upstream.js";
 
+/** Half of what a replica in a cluster takes, so that one user cannot lock the others out. */
+const MAX_CONNECTIONS_PER_USER = 4096;
 const DRAIN_CHECK_MS = 1_000;
 
 export class Gateway {
@@ -41,12 +43,12 @@ export class Gateway {
   /** Serves a socket that is known to come from session `id`. */
   accept(id: string, socket: Socket): void {
     const session = this.sessionOf(id);
+    const limit = session && this.limitReachedBy(session);
     if (!session) {
       refuseConnection(socket, new NetclodeError("forbidden", "The gateway has no rules for this session."));
-    } else if (session.connections.size >= MAX_CONNECTIONS_PER_SESSION) {
+    } else if (limit) {
       this.counts.limited++;
-      const message = `This session has ${MAX_CONNECTIONS_PER_SESSION} open connections, which is the limit.`;
-      refuseConnection(socket, new NetclodeError("limit", message));
+      refuseConnection(socket, new NetclodeError("limit", `${limit} open connections, which is the limit.`));
     } else {
       this.proxy.serve(new Connection(session, socket, this.upstream));
     }
@@ -89,6 +91,14 @@ export class Gateway {
       this.sessions.set(id, new Session(policy, this.store, this.counts, this.log.child({ session: id })));
     }
     return this.sessions.get(id);
+  }
+
+  /** The start of a sentence, if the session may open no further connection. */
+  private limitReachedBy({ connections, owner }: Session): string | undefined {
+    if (connections.size >= MAX_CONNECTIONS_PER_SESSION) return `This session has ${MAX_CONNECTIONS_PER_SESSION}`;
+    const owned = [...this.sessions.values()].filter((session) => session.owner === owner);
+    const count = owned.reduce((sum, session) => sum + session.connections.size, 0);
+    return count >= MAX_CONNECTIONS_PER_USER ? `Your sessions together have ${MAX_CONNECTIONS_PER_USER}` : undefined;
   }
 
   private connections(): OpenConnection[] {

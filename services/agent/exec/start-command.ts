@@ -1,5 +1,6 @@
 // Checks a request to run a command, and starts the command with what the user's profile sets.
 import { hasCode, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { refuseVariablesOverSecrets } from "#lib/network/secret-rules.js";
 import { MAX_EXEC_TIMEOUT_MS } from "#proto/limits.js";
 import type { ExecStart } from "#proto/netclode/v1/process_pb.js";
 import type { Environment } from "../processes/environment.js";
@@ -36,6 +37,7 @@ export function checkCommand({ argv, cwd, env, timeoutMs }: CommandRequest, envi
   const badName = Object.keys(env).find((name) => !/^[a-z_]\w*$/i.test(name));
   if (badName !== undefined)
     throw new NetclodeError("invalid", `"${badName}" cannot name a variable. Use letters, digits and underscores.`);
+  refuseVariablesOverSecrets(environment.secretNames, env);
   if (timeoutMs > MAX_EXEC_TIMEOUT_MS) throw new NetclodeError("invalid", "A time-out may be at most 24 days.");
   const folder = cwd ? environment.findFolder(cwd) : environment.startFolder();
   if (!folder) throw new NetclodeError("not-found", `There is no folder ${environment.resolve(cwd)} to run in.`);

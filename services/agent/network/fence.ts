@@ -49,6 +49,7 @@ export class Fence {
       throw new NetclodeError("failed", `The sandbox cannot be set up to use the gateway: ${messageOf(error)}`);
     });
     (await this.relay).gateway = address;
+    this.environment.secretNames = access.placeholders.map(({ name }) => name);
     this.environment.addFenceVariables = (own) => withFenceVariables(own, access.placeholders);
   }
 

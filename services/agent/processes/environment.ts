@@ -19,6 +19,8 @@ export class Environment {
   packageVariables: Record<string, string> = {};
   /** In a fenced session, this adds what leads programs to the gateway. */
   addFenceVariables = (own: Record<string, string>): Record<string, string> => own;
+  /** The variables that hold a placeholder. */
+  secretNames: string[] = [];
   /** The session's name, or its id until the control plane has told the name. */
   sessionName = "";
   /** The folder in the workspace of the project that was copied in last, or "". */

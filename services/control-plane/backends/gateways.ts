@@ -1,4 +1,5 @@
 // How a backend runs the gateway, and fences a sandbox so that the gateway is its only way out.
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { CONTROL_IDENTITY, type GatewayKey } from "#lib/gateway/gateway-key.js";
 import type { Visit } from "#lib/gateway/records.js";
 import { GatewayService } from "#proto/netclode/v1/gateway_pb.js";
@@ -48,6 +49,15 @@ export interface Gateways {
   refresh(change: GatewayChange): Promise<void>;
   /** The latest first. */
   readVisits(id: string): Promise<Visit[]>;
+}
+
+/** Calls `refresh` after a write. If that fails, the user must know both that it is stored and that it may not apply. */
+export async function putInForce(gateways: Gateways, change: GatewayChange): Promise<void> {
+  try {
+    await gateways.refresh(change);
+  } catch (error) {
+    throw new NetclodeError("failed", `The change is saved, but may not be in force yet. ${messageOf(error)}`);
+  }
 }
 
 /** Calls one gateway's Refresh, and returns the certificate of its authority. */

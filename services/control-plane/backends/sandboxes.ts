@@ -162,6 +162,8 @@ export interface Sandboxes {
   readSetup(id: string): Promise<Setup>;
   /** Stores what `change` makes of the setup's variables. If another write comes between, `change` is called again. */
   changeVariables(id: string, change: VariablesChange): Promise<void>;
+  /** Empties the rules of the setup's fence, which the session's policy has taken over. */
+  forgetFirstRules(id: string): Promise<void>;
   /** Records that the agent of this boot has its setup, which makes the session ready. Ignores an old boot. */
   markPrepared(id: string, boot: string, warning: string): Promise<void>;
   /** Records that a fork's home is complete, and starts its agent. Does nothing unless the fork is unfinished. */

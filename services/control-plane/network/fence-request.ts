@@ -42,13 +42,3 @@ export function requireReachable({ hasHostMachine }: Gateways, patterns: string[
   if (hasHostMachine || !patterns.some((pattern) => pattern.startsWith(`${HOST_MACHINE}:`))) return;
   throw new NetclodeError("invalid", `Only local sessions have ${HOST_MACHINE}. These run in a cluster.`);
 }
-
-/** A variable of a secret's name would most likely bring the real value into the sandbox. */
-export function refuseVariablesOverSecrets(fence: Fence | undefined, env: Record<string, string>): void {
-  const name = fence?.secrets.find((secret) => Object.hasOwn(env, secret));
-  if (name === undefined) return;
-  throw new NetclodeError(
-    "invalid",
-    `${name} is a secret of the session, so it cannot be a variable too. Leave the variable out, and change the value with \`netclode secrets set ${name}\`.`,
-  );
-}

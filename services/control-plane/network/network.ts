@@ -2,6 +2,7 @@
 import { messageOf } from "#lib/base/errors.js";
 import { POLICY_RECORDS, VISIT_RECORDS } from "#lib/gateway/records.js";
 import type { Logger } from "#lib/host/logger.js";
+import { refuseVariablesOverSecrets } from "#lib/network/secret-rules.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import type { Agents } from "../agents/agents.js";
 import { requireAllowed } from "../auth/permissions.js";
@@ -9,7 +10,7 @@ import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
 import type { Setup } from "../backends/sandboxes.js";
 import { removeRecordsOfDeletedSessions } from "../sessions/session-records.js";
-import { type FenceRequest, newFence, refuseVariablesOverSecrets } from "./fence-request.js";
+import { type FenceRequest, newFence } from "./fence-request.js";
 import { FencedAgents } from "./fenced-agents.js";
 import { Policies } from "./policies.js";
 import { Secrets } from "./secrets.js";
@@ -35,7 +36,7 @@ export class Network {
     const fence = newFence(this.backend.gateways, asked, setup.fence);
     if (!fence) return setup;
     if (fence.secrets.length > 0) requireAllowed({ principal, action: Action.MANAGE_SECRETS });
-    refuseVariablesOverSecrets(fence, setup.env);
+    refuseVariablesOverSecrets(fence.secrets, setup.env);
     await this.backend.gateways.requireFence();
     for (const name of fence.secrets) await this.secrets.require(principal.user, name);
     return { ...setup, fence };

@@ -4,6 +4,7 @@ import { POLICY_RECORDS, type Policy, type Visit } from "#lib/gateway/records.js
 import type { Logger } from "#lib/host/logger.js";
 import { addRules, type Rule } from "#lib/network/rules.js";
 import type { Backend } from "../backends/backend.js";
+import { putInForce } from "../backends/gateways.js";
 import type { Fence, Sandbox } from "../backends/sandboxes.js";
 import type { Secrets } from "./secrets.js";
 
@@ -52,10 +53,12 @@ export class Policies {
   async add(sandbox: Sandbox, rules: Rule[], user: string): Promise<Policy> {
     const { id, name } = requireFenced(sandbox);
     await this.of(sandbox);
+    // Otherwise a policy that was lost would come back with the first rules, and allow what has been denied since.
+    await this.backend.sandboxes.forgetFirstRules(id);
     const records = await this.backend.records.open(POLICY_RECORDS);
     const policy = await records.update(id, (before) => ({ ...before, rules: addRules(before.rules, rules) }));
     if (!policy) throw new NetclodeError("session-not-found", `Session ${name} was deleted.`);
-    await this.backend.gateways.refresh({ session: id });
+    await putInForce(this.backend.gateways, { session: id });
     this.log.info({ session: id, user, rules }, "network rules added");
     return policy;
   }

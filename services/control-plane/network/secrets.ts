@@ -11,6 +11,7 @@ import {
   WELL_KNOWN_SECRETS,
 } from "#lib/network/secret-rules.js";
 import type { Backend } from "../backends/backend.js";
+import { putInForce } from "../backends/gateways.js";
 import { requireReachable } from "./fence-request.js";
 import { makePlaceholder } from "./placeholder.js";
 
@@ -65,7 +66,7 @@ export class Secrets {
       if (await records.update(record.id, () => record)) return record;
       throw new NetclodeError("conflict", `${name} was deleted meanwhile. Set it again.`);
     });
-    await gateways.refresh({ secret: secret.id });
+    await putInForce(gateways, { secret: secret.id });
     this.log.info({ user: owner, secret: name }, "secret set");
     return secret;
   }
@@ -75,7 +76,7 @@ export class Secrets {
     const id = secretId(owner, name);
     const wasThere = await (await this.backend.records.open(SECRET_RECORDS)).remove(id);
     if (!wasThere) throw await this.notFoundError(owner, name, "See `netclode secrets list`.");
-    await this.backend.gateways.refresh({ secret: id });
+    await putInForce(this.backend.gateways, { secret: id });
     this.log.info({ user: owner, secret: name }, "secret deleted");
   }
 

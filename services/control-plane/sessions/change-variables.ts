@@ -4,11 +4,11 @@
 // fresh look that follows the write, and is sent them, even if it is still being prepared.
 import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { backoffMs, onAbort, sleep } from "#lib/base/waiting.js";
+import { refuseVariablesOverSecrets } from "#lib/network/secret-rules.js";
 import { Stream } from "#lib/rpc/stream.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
 import type { Agents } from "../agents/agents.js";
 import { isRunning, type RunningSandbox, type Sandbox, type Sandboxes, type Setup } from "../backends/sandboxes.js";
-import { refuseVariablesOverSecrets } from "../network/fence-request.js";
 import { checkEnv } from "./check-request.js";
 import type { Sessions } from "./sessions.js";
 
@@ -33,7 +33,8 @@ export async function changeVariables(
   sandbox: Sandbox,
   { set, unset }: VariableChanges,
 ): Promise<string[]> {
-  if (sandbox.fenced) refuseVariablesOverSecrets((await parts.sandboxes.readSetup(sandbox.id)).fence, set);
+  if (sandbox.fenced)
+    refuseVariablesOverSecrets((await parts.sandboxes.readSetup(sandbox.id)).fence?.secrets ?? [], set);
   await refuseOldAgent(parts, sandbox);
   const removed = new Set(unset);
   let missing: string[] = [];

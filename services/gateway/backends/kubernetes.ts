@@ -1,15 +1,17 @@
 // Runs one replica of the gateway in a cluster. It watches the ConfigMaps that hold rules and sealed secrets, and the
 // only Secret that it may read is its own key.
 import { once } from "node:events";
+import type { Socket } from "node:net";
 import { createServer, type Server, type TLSSocket } from "node:tls";
 import * as v from "valibot";
+import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { parseDurationMs } from "#lib/base/units.js";
-import { sleep } from "#lib/base/waiting.js";
+import { abortable, sleep } from "#lib/base/waiting.js";
 import { Api } from "#lib/cluster/api.js";
 import { readSecret } from "#lib/cluster/objects.js";
 import { RecordObjects } from "#lib/cluster/record-objects.js";
 import { GatewayKey } from "#lib/gateway/gateway-key.js";
-import { GATEWAY_KEY_SECRET, GATEWAY_PORTS } from "#lib/gateway/names.js";
+import { GATEWAY_KEY_SECRET, GATEWAY_PORTS, MAX_CONNECTIONS_PER_SESSION } from "#lib/gateway/names.js";
 import { POLICY_RECORDS, SECRET_RECORDS, secretId, VISIT_RECORDS } from "#lib/gateway/records.js";
 import type { Logger } from "#lib/host/logger.js";
 import { parsedWith, readSettings } from "#lib/host/settings.js";
@@ -25,6 +27,10 @@ import type { Store } from "./store.js";
 
 /** For all sessions together. It fits the memory limit in deploy/k8s. */
 const MAX_CONNECTIONS = 8192;
+/** The rest is for the connections that are being told of the session's limit. */
+const MAX_CONNECTIONS_PER_ADDRESS = MAX_CONNECTIONS_PER_SESSION + 256;
+/** Less than the control plane waits, so that it can tell a replica that is cut off from one that has gone. */
+const REFRESH_MS = 3_000;
 const KEY_RETRY_MS = 500;
 
 /** Returns the exit code. */
@@ -54,11 +60,15 @@ export async function runGateway(env: NodeJS.ProcessEnv, log: Logger): Promise<n
   secrets.watch(() => gateway.applyChanges());
 
   // The watches would bring each change too, but only a moment after the user has been told that it is made.
-  const refresh = async ({ session, secret }: Change): Promise<void> => {
+  const fetchChange = async ({ session, secret }: Change): Promise<void> => {
     const policy = session ? await policies.fetch(session) : undefined;
     const ids = policy?.secrets.map(({ name }) => secretId(policy.owner, name)) ?? [];
     await Promise.all(secret ? [secrets.fetch(secret)] : ids.map((id) => secrets.find(id)));
   };
+  const refresh = (change: Change): Promise<void> =>
+    abortable(fetchChange(change), AbortSignal.timeout(REFRESH_MS)).catch((error: unknown) => {
+      throw new NetclodeError("failed", `it cannot read from Kubernetes: ${messageOf(error)}`);
+    });
   await serveControl(gateway, key, { port: GATEWAY_PORTS.control }, refresh, log);
   const server = await listenForSessions(gateway, key);
   await serveStatus(gateway, () => server.listening);
@@ -113,6 +123,23 @@ async function listenForSessions(gateway: Gateway, key: GatewayKey): Promise<Ser
   );
   server.on("tlsClientError", (_error, socket) => socket.destroy());
   server.maxConnections = MAX_CONNECTIONS;
+  limitEachAddress(server);
   await once(server.listen(GATEWAY_PORTS.sessions), "listening");
   return server;
+}
+
+/** A socket counts against its session only after the handshake, which a sandbox need never finish. */
+function limitEachAddress(server: Server): void {
+  const counts = new Map<string | undefined, number>();
+  server.on("connection", (socket: Socket) => {
+    const address = socket.remoteAddress;
+    const count = (counts.get(address) ?? 0) + 1;
+    counts.set(address, count);
+    socket.once("close", () => {
+      const left = (counts.get(address) ?? 1) - 1;
+      if (left > 0) counts.set(address, left);
+      else counts.delete(address);
+    });
+    if (count > MAX_CONNECTIONS_PER_ADDRESS) socket.destroy();
+  });
 }

@@ -62,10 +62,13 @@ export async function runGateway(env: NodeJS.ProcessEnv, log: Logger): Promise<n
   log.info("gateway listening");
 
   process.once("SIGTERM", () => exit.resolve(RESTART_EXIT_CODE));
-  // Without its socket it could not be told of a change. If the whole state folder has gone, the next start fails.
-  watch(state.runtimeDir, () => {
-    if (!existsSync(files.controlSocket)) exit.resolve(RESTART_EXIT_CODE);
-  });
+  // Without its socket, or with another key than the control plane, it could not be told of a change. If the whole
+  // state folder has gone, the next start fails.
+  const restartIfCutOff = (): void => {
+    if (!existsSync(files.controlSocket) || !store.hasStoredKey()) exit.resolve(RESTART_EXIT_CODE);
+  };
+  watch(state.runtimeDir, restartIfCutOff);
+  watch(files.keyFile, restartIfCutOff);
   const code = await exit.promise;
   await gateway.close();
   await sleep(EXIT_DELAY_MS);
@@ -83,6 +86,14 @@ class LocalStore implements Store {
     private readonly files: GatewayFiles,
   ) {
     this.key = files.readKey();
+  }
+
+  hasStoredKey(): boolean {
+    try {
+      return this.files.readKey().forControl().equals(this.key.forControl());
+    } catch {
+      return false;
+    }
   }
 
   read(): void {

@@ -19,6 +19,10 @@ const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
 /** The first byte of every TLS connection. */
 const TLS_HANDSHAKE = 0x16;
 
+const MAX_HEADERS = 500;
+/** About what a header takes in memory besides its text. */
+const BYTES_PER_HEADER = 64;
+
 /** Tells the client of an error, with these headers added. */
 type Answer = (error: unknown, headers: Header[]) => void;
 
@@ -34,8 +38,8 @@ export class HttpProxy {
   private readonly connections = new WeakMap<Socket, Connection>();
 
   constructor(private readonly authority: Authority) {
-    // Node would silently drop the headers past its usual count. Their size is bounded instead.
-    this.server.maxHeadersCount = 0;
+    // Node silently drops the headers past this count, so a request that reaches it is refused.
+    this.server.maxHeadersCount = MAX_HEADERS + 1;
     this.server.on("request", (request, response) => this.onRequest(request, response));
     this.server.on("connect", (request, _socket, head) => this.onHandover(request, head, "connect"));
     this.server.on("upgrade", (request, _socket, head) => this.onHandover(request, head, "upgrade"));
@@ -80,10 +84,14 @@ export class HttpProxy {
     work: (connection: Connection, attempt: Attempt) => Promise<void>,
   ): void {
     const connection = this.connections.get(request.socket);
-    connection?.inTurn(async () => {
+    const { url = "", rawHeaders } = request;
+    const headerCount = rawHeaders.length / 2;
+    const headBytes = url.length + rawHeaders.join("").length + headerCount * BYTES_PER_HEADER;
+    connection?.inTurn(headBytes, async () => {
       const { session } = connection;
       const attempt: Attempt = {};
       try {
+        if (headerCount > MAX_HEADERS) throw new NetclodeError("invalid", `A request may have ${MAX_HEADERS} headers.`);
         await work(connection, attempt);
       } catch (error) {
         if (connection.signal.aborted) return;

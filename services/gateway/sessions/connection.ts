@@ -3,11 +3,14 @@ import { Agent } from "node:http";
 import type { Socket } from "node:net";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { isSameTarget, type Target } from "#lib/network/target.js";
+import { KIB } from "#proto/limits.js";
 import type { Route, Upstream } from "../upstream/upstream.js";
 import type { OpenConnection, Session } from "./session.js";
 
 /** apt sends ten requests ahead. Hardly any other client sends more than one. */
 const MAX_WAITING_REQUESTS = 64;
+/** For the heads of all those requests together, which are held in memory. */
+const MAX_WAITING_BYTES = 128 * KIB;
 /**
  * A stopping gateway cannot tell whether a tunnel is between two requests, or waits for an answer. So it takes one that
  * has been silent for this long to be idle.
@@ -27,6 +30,9 @@ export class Connection implements OpenConnection {
   private pool: { agent: Agent; route: Route; isSecure: boolean } | undefined;
   private lastTurn = Promise.resolve();
   private turns = 0;
+  private waitingBytes = 0;
+  /** The placeholders of the secrets that the route had when it was admitted. */
+  private admittedSecrets = "";
   private traffic = { bytes: -1, since: 0 };
 
   constructor(
@@ -48,16 +54,18 @@ export class Connection implements OpenConnection {
   }
 
   /** Runs the connection's requests one at a time. `work` must not throw. */
-  inTurn(work: () => Promise<void>): void {
-    if (this.turns >= MAX_WAITING_REQUESTS) {
+  inTurn(headBytes: number, work: () => Promise<void>): void {
+    if (this.turns >= MAX_WAITING_REQUESTS || this.waitingBytes + headBytes > MAX_WAITING_BYTES) {
       this.session.counts.limited++;
       this.end();
       return;
     }
     this.turns++;
+    this.waitingBytes += headBytes;
     this.lastTurn = this.lastTurn.then(async () => {
       if (!this.signal.aborted) await work();
       this.turns--;
+      this.waitingBytes -= headBytes;
     });
   }
 
@@ -73,6 +81,7 @@ export class Connection implements OpenConnection {
       // They may have changed meanwhile.
       if (!session.allows(target)) throw session.refusalOf(target);
       session.note(target, true);
+      this.admittedSecrets = this.secretsOf(target);
       return this.route;
     } catch (error) {
       this.route = undefined;
@@ -108,7 +117,10 @@ export class Connection implements OpenConnection {
   }
 
   recheck(): void {
-    if (this.route && !this.session.allows(this.route)) this.end();
+    if (!this.route) return;
+    // What passes unread cannot start to use a new secret, or stop using a deleted one. The client will connect again.
+    const isOutdated = this.isOpaque && this.admittedSecrets !== this.secretsOf(this.route);
+    if (isOutdated || !this.session.allows(this.route)) this.end();
   }
 
   endIfIdle(): void {
@@ -116,8 +128,7 @@ export class Connection implements OpenConnection {
     const bytes = this.client.bytesRead + this.client.bytesWritten;
     const wasSilent = bytes === this.traffic.bytes;
     if (!wasSilent) this.traffic = { bytes, since: Date.now() };
-    const isOpaque = this.carries === "tunnel" || this.carries === "upgrade";
-    const isIdle = isOpaque ? Date.now() - this.traffic.since > SILENT_TUNNEL_MS : wasSilent && this.turns === 0;
+    const isIdle = this.isOpaque ? Date.now() - this.traffic.since > SILENT_TUNNEL_MS : wasSilent && this.turns === 0;
     if (isIdle) this.end();
   }
 
@@ -133,6 +144,17 @@ export class Connection implements OpenConnection {
       this.sockets.delete(socket);
       if (this.sockets.size === 0) this.session.connections.delete(this);
     });
+  }
+
+  private get isOpaque(): boolean {
+    return this.carries === "tunnel" || this.carries === "upgrade";
+  }
+
+  private secretsOf(target: Target): string {
+    return this.session
+      .swapsFor(target)
+      .map(({ placeholder }) => placeholder)
+      .join();
   }
 
   private async opened(dialling: Promise<Socket>): Promise<Socket> {

@@ -4,7 +4,7 @@ import { KeyedSemaphore } from "#lib/base/keyed-semaphore.js";
 import { type Policy, secretId } from "#lib/gateway/records.js";
 import type { Logger } from "#lib/host/logger.js";
 import { patternFor } from "#lib/network/host-patterns.js";
-import { allowsTarget, decidingRule } from "#lib/network/rules.js";
+import { allowsTarget, ruleFinder } from "#lib/network/rules.js";
 import { formatTarget, type Target } from "#lib/network/target.js";
 import type { Store } from "../backends/store.js";
 import type { Swap } from "../proxy/headers.js";
@@ -29,6 +29,9 @@ export class Session {
   readonly connections = new Set<OpenConnection>();
   readonly visits: Visits;
   readonly lookups = new KeyedSemaphore(LOOKUPS_AT_ONCE);
+  private findRule = ruleFinder([]);
+  /** The records that are in force, as JSON. */
+  private applied = "";
   /** Those that their owner still has. */
   private secrets: (Swap & { hosts: string[] })[] = [];
 
@@ -42,10 +45,20 @@ export class Session {
     this.apply(policy);
   }
 
+  get owner(): string {
+    return this.policy.owner;
+  }
+
+  /** It is called for every session at each change, so it does little unless this one's records differ. */
   apply(policy: Policy): void {
+    const records = policy.secrets.map(({ name }) => this.store.secret(secretId(policy.owner, name)));
+    const json = JSON.stringify([policy, records]);
+    if (json === this.applied) return;
+    this.applied = json;
     this.policy = policy;
-    this.secrets = policy.secrets.flatMap(({ name, placeholder }) => {
-      const secret = this.store.secret(secretId(policy.owner, name));
+    this.findRule = ruleFinder(policy.rules);
+    this.secrets = policy.secrets.flatMap(({ name, placeholder }, at) => {
+      const secret = records[at];
       if (secret?.owner !== policy.owner || secret.name !== name) return [];
       const value = this.store.key.unseal(secret);
       if (value === undefined) this.log.warn({ secret: name }, "secret cannot be decrypted");
@@ -60,12 +73,12 @@ export class Session {
   }
 
   allows(target: Target): boolean {
-    return decidingRule(this.policy.rules, target)?.allowed ?? this.swapsFor(target).length > 0;
+    return this.findRule(target)?.allowed ?? this.swapsFor(target).length > 0;
   }
 
   /** Whether the user has said no, as opposed to nothing. */
   denies(target: Target): boolean {
-    return decidingRule(this.policy.rules, target)?.allowed === false;
+    return this.findRule(target)?.allowed === false;
   }
 
   /** The secrets that may go to this target. */

@@ -2,6 +2,7 @@
 //
 // The pod tries two addresses that are known to be up. It reaches a port of this replica if no policy is enforced at
 // all, and the cluster's DNS if another policy lets it out, such as the one for sandboxes that an earlier release had.
+// It must reach the gateway in the same round, since a pod whose network is not ready would fail the others too.
 import { getServers } from "node:dns";
 import { once } from "node:events";
 import { type AddressInfo, createServer, isIP } from "node:net";
@@ -17,13 +18,29 @@ const PATIENCE_MS = { refuse: 6_000, allow: 500 };
 const RETRY_MS = 250;
 
 /** Returns "" if the fence holds. Otherwise it fails with "forbidden", or returns a warning if the operator allows that. */
-export async function checkFence(probe: Probe, ifUnenforced: "refuse" | "allow", signal: AbortSignal): Promise<string> {
+export async function checkFence(
+  probe: Probe,
+  gateway: TcpAddress,
+  ifUnenforced: "refuse" | "allow",
+  signal: AbortSignal,
+): Promise<string> {
   const canary = createServer((socket) => socket.destroy());
   await once(canary.listen(0), "listening");
   try {
     const own = { host: ownAddress(), port: (canary.address() as AddressInfo).port };
-    const reached = await probeUntilClosed(probe, [own, ...dnsServers()], PATIENCE_MS[ifUnenforced], signal);
-    if (reached.length === 0) return "";
+    const isGateway = ({ host, port }: TcpAddress): boolean => host === gateway.host && port === gateway.port;
+    const deadline = Date.now() + PATIENCE_MS[ifUnenforced];
+    let reached: TcpAddress[];
+    for (;;) {
+      reached = await probe([gateway, own, ...dnsServers()]);
+      if (reached.length === 1 && reached.every(isGateway)) return "";
+      if (Date.now() > deadline) break;
+      await sleep(RETRY_MS, signal);
+    }
+    if (reached.length === 0) {
+      const advice = 'Ask the operator to check the Deployment "gateway" and the NetworkPolicies.';
+      throw new NetclodeError("failed", `The sandbox cannot reach the gateway. ${advice}`);
+    }
     const cause = reached.some(({ port }) => port === own.port)
       ? "this cluster does not enforce the NetworkPolicy"
       : "a NetworkPolicy lets it reach the cluster's DNS, perhaps because deploy/k8s/sandboxes is out of date";
@@ -36,21 +53,6 @@ export async function checkFence(probe: Probe, ifUnenforced: "refuse" | "allow",
     );
   } finally {
     canary.close();
-  }
-}
-
-/** Returns what the pod could still reach when the time was up. */
-async function probeUntilClosed(
-  probe: Probe,
-  addresses: TcpAddress[],
-  patienceMs: number,
-  signal: AbortSignal,
-): Promise<TcpAddress[]> {
-  const deadline = Date.now() + patienceMs;
-  for (;;) {
-    const reached = await probe(addresses);
-    if (reached.length === 0 || Date.now() > deadline) return reached;
-    await sleep(RETRY_MS, signal);
   }
 }
 

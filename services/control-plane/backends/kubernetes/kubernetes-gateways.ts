@@ -1,12 +1,19 @@
 // The gateway's replicas, which are a Deployment that the operator runs. A NetworkPolicy is the fence.
 import { lookup } from "node:dns/promises";
-import { messageOf, NetclodeError } from "#lib/base/errors.js";
+import { hasReason, messageOf, NetclodeError, sentenceOf } from "#lib/base/errors.js";
 import { type Api, retryConflicts } from "#lib/cluster/api.js";
 import { GatewayKey } from "#lib/gateway/gateway-key.js";
 import { GATEWAY_KEY_SECRET, GATEWAY_PORTS } from "#lib/gateway/names.js";
 import { VISIT_RECORDS, type Visit } from "#lib/gateway/records.js";
 import type { Logger } from "#lib/host/logger.js";
-import { callRefresh, type GatewayAccess, type GatewayChange, type Gateways, type Probe } from "../gateways.js";
+import {
+  callRefresh,
+  type GatewayAccess,
+  type GatewayChange,
+  type Gateways,
+  type Probe,
+  type TcpAddress,
+} from "../gateways.js";
 import type { RecordStore } from "../records.js";
 import type { RunningSandbox } from "../sandboxes.js";
 import { checkFence } from "./fence-check.js";
@@ -39,25 +46,22 @@ export class KubernetesGateways implements Gateways {
     const addLog = async (): Promise<void> =>
       (await this.records.open(VISIT_RECORDS)).add({ id, visits: [], writeId: "" });
     await Promise.all([this.labelPod(id), addLog()]);
-    return checkFence(probe, this.settings.NETCLODE_UNENFORCED_FENCE, signal);
+    return checkFence(probe, await this.serviceAddress(), this.settings.NETCLODE_UNENFORCED_FENCE, signal);
   }
 
   async accessFor(session: string): Promise<GatewayAccess> {
     const certificate = await this.requireAnswer({ session });
-    // A fenced pod has no DNS, so it is given the Service's address.
-    const { address: host } = await lookup(this.settings.NETCLODE_GATEWAY_SERVICE).catch((error: unknown) => {
-      throw notRunningError(error);
-    });
-    return {
-      address: { host, port: GATEWAY_PORTS.sessions },
-      key: (await this.key()).forSession(session),
-      certificate,
-    };
+    return { address: await this.serviceAddress(), key: (await this.key()).forSession(session), certificate };
   }
 
-  /** A replica that misses the call learns of the change from its own watch. */
+  /** A replica that cannot be reached is most likely starting or gone. If not, its own watch brings the change. */
   async refresh(change: GatewayChange): Promise<void> {
-    await this.tellAll(change);
+    const errors = (await this.tellAll(change)).flatMap((answer) =>
+      answer.status === "rejected" ? [answer.reason] : [],
+    );
+    for (const error of errors) this.log.warn({ reason: messageOf(error) }, "gateway not refreshed");
+    const failure = errors.find((error) => hasReason(error, "failed"));
+    if (failure) throw new NetclodeError("failed", `A gateway is out of date, since ${sentenceOf(failure)}`);
   }
 
   async readVisits(id: string): Promise<Visit[]> {
@@ -73,6 +77,14 @@ export class KubernetesGateways implements Gateways {
       pod.metadata.labels = { ...pod.metadata.labels, ...FENCED_LABELS };
       await this.api.replace("pods", pod);
     });
+  }
+
+  /** A fenced pod has no DNS, so it is given the address. */
+  private async serviceAddress(): Promise<TcpAddress> {
+    const { address: host } = await lookup(this.settings.NETCLODE_GATEWAY_SERVICE).catch((error: unknown) => {
+      throw notRunningError(error);
+    });
+    return { host, port: GATEWAY_PORTS.sessions };
   }
 
   /** Returns the certificate. */
@@ -91,7 +103,6 @@ export class KubernetesGateways implements Gateways {
       const { control: port } = GATEWAY_PORTS;
       return await Promise.allSettled(replicas.map(({ address: host }) => callRefresh({ host, port }, key, change)));
     } catch (reason) {
-      this.log.warn({ reason: messageOf(reason) }, "found no gateway");
       return [{ status: "rejected", reason }];
     }
   }

@@ -32,7 +32,7 @@ import { defaultSize } from "./manifests.js";
 import type { KubernetesSettings } from "./settings.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 import { unfinishedForkOf } from "./status.js";
-import { changeStoredVariables } from "./stored-variables.js";
+import { changeStoredSetup } from "./stored-setup.js";
 
 const ID_FORM = /^[a-z][a-z0-9]{11}$/;
 /** The variables are checked but not copied, since a schema's record would drop one named "constructor". */
@@ -100,7 +100,15 @@ export class KubernetesSandboxes implements Sandboxes {
   }
 
   changeVariables(id: string, change: VariablesChange): Promise<void> {
-    return this.update(id, "fresh", (set) => changeStoredVariables(this.api, this.sets, set, change));
+    return this.update(id, "fresh", (set) =>
+      changeStoredSetup(this.api, this.sets, set, ({ env }) => ({ env: change(env) })),
+    );
+  }
+
+  forgetFirstRules(id: string): Promise<void> {
+    return this.update(id, "fresh", (set) =>
+      changeStoredSetup(this.api, this.sets, set, ({ fence }) => ({ fence: fence && { ...fence, rules: [] } })),
+    );
   }
 
   markPrepared(id: string, boot: string, warning: string): Promise<void> {

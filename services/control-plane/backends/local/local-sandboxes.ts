@@ -146,6 +146,13 @@ export class LocalSandboxes implements Sandboxes {
     );
   }
 
+  forgetFirstRules(id: string): Promise<void> {
+    return this.change(id, async (session) => {
+      const { fence } = session.record;
+      if (fence?.rules.length) await session.update({ fence: { ...fence, rules: [] } });
+    });
+  }
+
   markPrepared(id: string, boot: string, warning: string): Promise<void> {
     return this.change(id, (session) => session.markPrepared(boot, warning));
   }

@@ -1,9 +1,9 @@
-// Changes the variables in a session's setup Secret.
+// Changes a session's setup Secret.
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import type { Api } from "#lib/cluster/api.js";
 import { isNewerFormat, newerFormatError, readSecret, secretOf } from "#lib/cluster/objects.js";
-import type { Setup, VariablesChange } from "../sandboxes.js";
+import { type Setup, StoredFence } from "../sandboxes.js";
 import { annotationOf, setupName } from "./labels.js";
 import { ownedBy } from "./manifests.js";
 import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
@@ -12,15 +12,18 @@ import type { SandboxSet, StatefulSets } from "./stateful-sets.js";
 const STORED_SETUP = v.pipe(
   v.string(),
   v.parseJson(),
-  v.looseObject({ env: v.custom<Setup["env"]>((env) => v.is(v.record(v.string(), v.string()), env)) }),
+  v.looseObject({
+    env: v.custom<Setup["env"]>((env) => v.is(v.record(v.string(), v.string()), env)),
+    fence: v.optional(StoredFence),
+  }),
 );
 
 /** Fails with "conflict" if the set or the Secret is changed meanwhile. */
-export async function changeStoredVariables(
+export async function changeStoredSetup(
   api: Api,
   sets: StatefulSets,
   set: SandboxSet,
-  change: VariablesChange,
+  change: (setup: Pick<Setup, "env" | "fence">) => Partial<Setup>,
 ): Promise<void> {
   const name = setupName(annotationOf(set, "owner"), annotationOf(set, "requestId"));
   const secretWith = (setup: object) => secretOf(ownedBy(set, name), "setup", JSON.stringify(setup));
@@ -34,7 +37,7 @@ export async function changeStoredVariables(
       `The Secret ${api.namespace}/${name}, which holds the session's variables, is damaged. Ask the operator to mend or delete it.`,
     );
   }
-  const { data } = secretWith({ ...setup.output, env: change(setup.output.env) });
+  const { data } = secretWith({ ...setup.output, ...change(setup.output) });
   // The annotation goes first. If it outlived a crash, an older replica would start the session without its variables.
   if (annotationOf(set, "emptySetup")) await sets.change(set, { annotations: { emptySetup: undefined } });
   await api.replace("secrets", { ...secret, data: { ...secret.data, ...data } });
