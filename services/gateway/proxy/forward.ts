@@ -91,13 +91,9 @@ export function outgoingHeaders(request: IncomingMessage, { connection, target, 
   const headers = headersToPass(request);
   // The answer to a TRACE is the request itself.
   const swaps = isSecure && request.method !== "TRACE" ? session.swapsFor(target) : [];
-  const swapped = headers.map(([name, value]): Header => [name, swapPlaceholders(value, swaps)]);
-  // A placeholder is shorter than most values, so a request could otherwise grow far past the limit.
-  if (swapped.flat().reduce((sum, text) => sum + text.length, 0) > 2 * MAX_HEADER_BYTES) {
-    throw new NetclodeError("invalid", "With the secrets in them, the request's headers are too large.");
-  }
-  if (swapped.some(([, value], at) => value !== headers[at]?.[1])) session.counts.swapped++;
-  return swapped;
+  const swapped = swapPlaceholders(headers, swaps);
+  if (swapped.count > 0) session.counts.swapped++;
+  return swapped.headers;
 }
 
 function relayAnswer(answer: IncomingMessage, response: ServerResponse, connection: Connection): void {

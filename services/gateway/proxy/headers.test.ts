@@ -12,7 +12,13 @@ test.each([
   ["Basic bWU6b3duIGxvZ2luMQ", "Basic bWU6b3duIGxvZ2luMQ"],
   ["Bearer netclode01", "Bearer netclode01"],
 ])("%s becomes %s", (value, swapped) => {
-  expect(swapPlaceholders(value, swaps)).toBe(swapped);
+  expect(swapPlaceholders([["X-Key", value]], swaps).headers).toEqual([["X-Key", swapped]]);
+});
+
+test("a value that holds a placeholder is not swapped again, and a request's swaps are bounded", () => {
+  const chained = [{ placeholder: "netclode01", value: "netclode00" }, ...swaps];
+  expect(swapPlaceholders([["a", "netclode01"]], chained)).toEqual({ headers: [["a", "netclode00"]], count: 1 });
+  expect(() => swapPlaceholders(Array(17).fill(["a", "netclode00"]), swaps)).toThrow("16 placeholders");
 });
 
 test("only the headers about one connection are dropped, and the rest keep their order and case", () => {

@@ -1,5 +1,8 @@
 // The headers that the gateway passes on: all but those about one connection, with secrets in place of placeholders.
+import { NetclodeError } from "#lib/base/errors.js";
 
+/** A placeholder is shorter than most values, so a request could otherwise grow far past its limit. */
+const MAX_SWAPS = 16;
 /** These are between the client and the gateway, or between the gateway and the host. */
 const HOP_HEADERS = ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "expect"];
 
@@ -26,23 +29,28 @@ export function without(headers: Header[], ...names: string[]): Header[] {
   return headers.filter(([name]) => !names.includes(name.toLowerCase()));
 }
 
-/** A value without a placeholder comes back as it is, byte for byte. */
-export function swapPlaceholders(value: string, swaps: Swap[]): string {
-  const [, scheme, encoded] = /^(basic +)([a-z0-9+/]+=*)$/i.exec(value) ?? [];
-  if (encoded === undefined) return replaceAll(value, swaps);
-  const credentials = Buffer.from(encoded, "base64").toString("latin1");
-  const swapped = replaceAll(credentials, swaps);
-  // The secret itself may be encoded credentials, with its placeholder straight after the word Basic.
-  return swapped === credentials
-    ? replaceAll(value, swaps)
-    : scheme + Buffer.from(swapped, "latin1").toString("base64");
+/** A header without a placeholder comes back as it is, byte for byte. `count` is how many were swapped. */
+export function swapPlaceholders(headers: Header[], swaps: Swap[]): { headers: Header[]; count: number } {
+  if (swaps.length === 0) return { headers, count: 0 };
+  // One pass finds them all, so a value is never searched. Placeholders have only letters, digits, - and _.
+  const placeholders = new RegExp(swaps.map(({ placeholder }) => placeholder).join("|"), "g");
+  let count = 0;
+  const swapIn = (text: string): string =>
+    text.replace(placeholders, (found) => {
+      count++;
+      if (count > MAX_SWAPS) throw new NetclodeError("invalid", `A request may have ${MAX_SWAPS} placeholders.`);
+      return swaps.find(({ placeholder }) => placeholder === found)?.value ?? found;
+    });
+  const swapped = headers.map(([name, value]): Header => [name, swapInCredentials(value, swapIn) ?? swapIn(value)]);
+  return { headers: swapped, count };
 }
 
-function replaceAll(text: string, swaps: Swap[]): string {
-  let result = text;
-  // With a string in place of the function, a $& in the value would be expanded.
-  for (const { placeholder, value } of swaps) result = result.replaceAll(placeholder, () => value);
-  return result;
+/** Undefined unless the value is Basic credentials that hold a placeholder once they are decoded. */
+function swapInCredentials(value: string, swapIn: (text: string) => string): string | undefined {
+  const [, scheme = "", encoded = ""] = /^(basic +)([a-z0-9+/]+=*)$/i.exec(value) ?? [];
+  const credentials = Buffer.from(encoded, "base64").toString("latin1");
+  const swapped = swapIn(credentials);
+  return swapped === credentials ? undefined : scheme + Buffer.from(swapped, "latin1").toString("base64");
 }
 
 /** The first line and the headers of a request or a response, as they are sent. */
