@@ -115,7 +115,16 @@ function relayAnswer(answer: IncomingMessage, response: ServerResponse, connecti
   setImmediate(() => socket?.uncork());
   pipeWithTrailers(answer, response);
   // The client must not take a part of the body for all of it.
-  answer.on("error", () => response.socket?.destroySoon());
+  const cutShort = (): void => {
+    if (answer.complete) return;
+    answer.unpipe(response);
+    response.req.socket.destroySoon();
+  };
+  answer.on("error", cutShort);
+  // Node takes a reset for the end of a body that has no length, unless it is caught first.
+  const { socket: hostSocket } = answer;
+  hostSocket.prependListener("error", cutShort);
+  answer.once("end", () => hostSocket.off("error", cutShort));
 }
 
 export function brokenError(route: Route, error: unknown): NetclodeError {
