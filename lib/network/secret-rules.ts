@@ -5,7 +5,7 @@ import { KIB } from "#proto/limits.js";
 import { readHostPattern, splitHosts } from "./host-patterns.js";
 
 /** Servers seldom take a longer header. */
-export const MAX_SECRET_BYTES = 8 * KIB;
+const MAX_SECRET_BYTES = 8 * KIB;
 const MAX_HOSTS = 32;
 const NAME_FORM = /^[a-z_][a-z0-9_]{0,127}$/i;
 
