@@ -53,7 +53,8 @@ export class MockApi {
     this.stream(response, reply);
   }
 
-  private async handle(request: IncomingMessage, response: ServerResponse) {
+  /** Another server can pass its requests to this. */
+  async handle(request: IncomingMessage, response: ServerResponse) {
     // A request to a proxy has a whole URL in place of the path.
     if (!request.url.startsWith("/") || request.method !== "POST" || !this.dialect.path.test(request.url)) {
       this.refused.add(`${request.method} ${request.url}`);
