@@ -1,4 +1,5 @@
 // Each release's clients with today's server, and today's clients with each release's server.
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { laptopOf, NEW_APP } from "../support/laptop.js";
@@ -102,6 +103,41 @@ describe("the server of the first release", () => {
       });
     }
     expect(await laptop.user.json("ls")).toMatchObject([{ id }]);
+  });
+
+  test("is refused rules and secrets, for which it would make a session without a fence", async () => {
+    const host = await serverOf(first);
+    const { sessions, secrets, network } = host.client();
+    for (const call of [
+      () => sessions.create({ allow: [] }),
+      () => sessions.create({ allow: ["@npm"] }),
+      () => sessions.create({ secrets: ["KEY"] }),
+      () => secrets.set("KEY", "value", { hosts: ["api.example.test"] }),
+      () => secrets.list(),
+      () => network.get("api"),
+      () => network.deny("api", ["*"]),
+    ]) {
+      await expect(call()).rejects.toMatchObject({
+        reason: "unsupported",
+        message: expect.stringContaining("server stop"),
+      });
+    }
+    expect(await sessions.list()).toEqual([]);
+  });
+
+  test("does not start a fenced session, and leaves it whole", async () => {
+    const host = ownLocalHost();
+    cpSync(new URL("../fixtures/network-1", import.meta.url), host.home, { recursive: true });
+    await using(first, host).ok("server", "start");
+    for (const args of [
+      ["sessions", "resume", "fencedsess01"],
+      ["exec", "fencedsess01", "--", "true"],
+    ]) {
+      expect((await using(first, host).run(args)).code).not.toBe(0);
+    }
+    expect(host.launched()).toEqual([]);
+    await host.ok("server", "stop");
+    expect(await host.client().sessions.resume("fencedsess01")).toMatchObject({ fenced: true });
   });
 
   test("is not asked to delete by a loose name, which it would do", async () => {
