@@ -35,6 +35,9 @@ const KEY_RETRY_MS = 500;
 
 /** Returns the exit code. */
 export async function runGateway(env: NodeJS.ProcessEnv, log: Logger): Promise<number> {
+  // A container's first process ignores a signal that it does not handle, and the pod's grace period is long.
+  const exitAtOnce = (): never => process.exit(0);
+  process.on("SIGTERM", exitAtOnce);
   const settings = readSettings(env, {
     NETCLODE_SANDBOX_NAMESPACE: v.optional(v.string(), "netclode-sandboxes"),
     NETCLODE_GATEWAY_DRAIN: v.optional(parsedWith(parseDurationMs), "10m"),
@@ -74,7 +77,9 @@ export async function runGateway(env: NodeJS.ProcessEnv, log: Logger): Promise<n
   await serveStatus(gateway, () => server.listening);
   log.info("gateway listening");
 
-  await once(process, "SIGTERM");
+  const terminated = once(process, "SIGTERM");
+  process.off("SIGTERM", exitAtOnce);
+  await terminated;
   log.info({ connections: gateway.connectionCount }, "gateway draining");
   server.close();
   await gateway.drain(settings.NETCLODE_GATEWAY_DRAIN);
