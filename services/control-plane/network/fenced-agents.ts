@@ -1,5 +1,6 @@
 // What the control plane tells the agent of a fenced session.
 import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
+import { backoffMs, sleep } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Rule } from "#lib/network/rules.js";
 import { AgentService } from "#proto/netclode/v1/agent_pb.js";
@@ -13,6 +14,8 @@ const { method } = AgentService;
 const ANSWER_MS = 20_000;
 /** The user waits for this call, and it only tidies the activity. */
 const SETTLE_MS = 2_000;
+const MIN_RENEW_RETRY_MS = 500;
+const MAX_RENEW_RETRY_MS = 60_000;
 
 export class FencedAgents {
   constructor(
@@ -40,14 +43,24 @@ export class FencedAgents {
     }
   }
 
-  /** For a new leader. If netclode has been installed again, the gateway has another address than the agents know. */
+  /**
+   * For a new leader. If netclode has been installed again, the gateway has another address than the agents know, and
+   * may not be running yet. So this keeps trying. It fails only when `signal` aborts.
+   */
   async renewAll(signal: AbortSignal): Promise<void> {
-    for (const { id } of this.backend.sandboxes.list()) {
-      const sandbox = this.backend.sandboxes.get(id);
-      if (signal.aborted || !isReadyAndFenced(sandbox)) continue;
-      await this.useGateway(sandbox).catch((error: unknown) => {
-        this.log.warn({ session: id, reason: messageOf(error) }, "gateway's address not renewed");
-      });
+    const pending = new Set(this.backend.sandboxes.list().map(({ id }) => id));
+    for (let round = 0; pending.size > 0; round++) {
+      if (round > 0) await sleep(backoffMs(round, MIN_RENEW_RETRY_MS, MAX_RENEW_RETRY_MS), signal);
+      for (const id of pending) {
+        signal.throwIfAborted();
+        const sandbox = this.backend.sandboxes.get(id);
+        try {
+          if (isReadyAndFenced(sandbox)) await this.useGateway(sandbox);
+          pending.delete(id);
+        } catch (error) {
+          this.log.warn({ session: id, reason: messageOf(error) }, "gateway's address not renewed");
+        }
+      }
     }
   }
 

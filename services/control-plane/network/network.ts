@@ -50,6 +50,6 @@ export class Network {
       removeRecordsOfDeletedSessions(await records.open(VISIT_RECORDS), sandboxes, this.log, signal);
     };
     tidy().catch((error: unknown) => this.log.warn({ reason: messageOf(error) }, "cannot read the network's records"));
-    void this.agents.renewAll(signal);
+    this.agents.renewAll(signal).catch(() => {});
   }
 }
