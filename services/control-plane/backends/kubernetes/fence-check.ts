@@ -13,8 +13,10 @@ import type { Probe, TcpAddress } from "../gateways.js";
 
 const DNS_PORT = 53;
 const MAX_DNS_SERVERS = 3;
-/** A network plugin takes a moment to act on a new label. Where the operator expects it not to, the wait is short. */
+/** A network plugin takes a moment to act on a new pod. Where the operator expects it not to, the wait is short. */
 const PATIENCE_MS = { refuse: 6_000, allow: 500 };
+/** If this replica is out of reach, a plugin is at work. It may take longer to move a running pod to another policy. */
+const RELABEL_PATIENCE_MS = { refuse: 15_000, allow: 500 };
 const RETRY_MS = 250;
 
 /** Returns "" if the fence holds. Otherwise it fails with "forbidden", or returns a warning if the operator allows that. */
@@ -29,19 +31,21 @@ export async function checkFence(
   try {
     const own = { host: ownAddress(), port: (canary.address() as AddressInfo).port };
     const isGateway = ({ host, port }: TcpAddress): boolean => host === gateway.host && port === gateway.port;
-    const deadline = Date.now() + PATIENCE_MS[ifUnenforced];
+    const isOwn = ({ host, port }: TcpAddress): boolean => host === own.host && port === own.port;
+    const startedAt = Date.now();
     let reached: TcpAddress[];
     for (;;) {
       reached = await probe([gateway, own, ...dnsServers()]);
       if (reached.length === 1 && reached.every(isGateway)) return "";
-      if (Date.now() > deadline) break;
+      const patienceMs = reached.some(isOwn) ? PATIENCE_MS : RELABEL_PATIENCE_MS;
+      if (Date.now() - startedAt > patienceMs[ifUnenforced]) break;
       await sleep(RETRY_MS, signal);
     }
     if (reached.length === 0) {
       const advice = 'Ask the operator to check the Deployment "gateway" and the NetworkPolicies.';
       throw new NetclodeError("failed", `The sandbox cannot reach the gateway. ${advice}`);
     }
-    const cause = reached.some(({ port }) => port === own.port)
+    const cause = reached.some(isOwn)
       ? "this cluster does not enforce the NetworkPolicy"
       : "a NetworkPolicy lets it reach the cluster's DNS, perhaps because deploy/k8s/sandboxes is out of date";
     if (ifUnenforced === "allow") {
