@@ -46,6 +46,8 @@ spec:
             - { name: UV_THREADPOOL_SIZE, value: "64" }
           envFrom:
             - configMapRef: { name: gateway-settings }
+            # For an HTTPS_PROXY or HTTP_PROXY that has a password in it.
+            - secretRef: { name: gateway-proxy, optional: true }
           ports:
             - { name: sessions, containerPort: 7080 }
             - { name: control, containerPort: 7081 }
