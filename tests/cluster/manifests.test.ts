@@ -2,10 +2,17 @@
 import { expect, test } from "vitest";
 import { inShell } from "./support/in-shell.js";
 import { adminToken, install, render, useInstallation } from "./support/installation.js";
-import { getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
+import { getAll, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
+import { NetworkPlugin, selects } from "./support/network-plugin.js";
 import { request, scratch } from "./support/scratch-backend.js";
 
 const netclode = useInstallation();
+
+const may = (account: string, question: string) =>
+  kubectl(["auth", "can-i", `--as=system:serviceaccount:netclode:${account}`, ...question.split(" ")]).then(
+    () => true,
+    () => false,
+  );
 
 test.for([
   [["juicefs"], "NETCLODE_STORAGE_CLASS: netclode-juicefs"],
@@ -41,7 +48,6 @@ test("the API server accepts a sandbox with every placement setting", async ({ o
 test("the network policies cover every pod, admit only the control plane, and shut out private ranges", async () => {
   const { spec } = await getOne(SANDBOXES, "networkpolicy", "sandboxes");
   expect(spec).toMatchObject({ policyTypes: ["Ingress", "Egress"] });
-  expect(spec.podSelector).toEqual({ matchExpressions: [{ key: "netclode.dev/copier", operator: "DoesNotExist" }] });
   const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": "netclode" } };
   expect(spec.ingress).toEqual([
     {
@@ -59,6 +65,21 @@ test("the network policies cover every pod, admit only the control plane, and sh
     policyTypes: ["Ingress", "Egress"],
     ingress: spec.ingress,
   });
+  expect((await getOne(SANDBOXES, "networkpolicy", "fenced-sandboxes")).spec).toMatchObject({
+    policyTypes: ["Ingress", "Egress"],
+    ingress: spec.ingress,
+    egress: [
+      { to: [{ namespaceSelector, podSelector: { matchLabels: { app: "gateway" } } }], ports: [{ port: 7080 }] },
+    ],
+  });
+
+  // Policies add up, so each pod must have exactly one.
+  const policies = await getAll(SANDBOXES, "networkpolicies");
+  const selecting = (labels: Record<string, string>) =>
+    policies.filter(({ spec }) => selects(spec.podSelector, labels)).map(({ metadata }) => metadata.name);
+  expect(selecting({})).toEqual(["sandboxes"]);
+  expect(selecting({ "netclode.dev/fenced": "true" })).toEqual(["fenced-sandboxes"]);
+  expect(selecting({ "netclode.dev/copier": "id" })).toEqual(["copiers"]);
 });
 
 test("the control plane runs under the restricted standard, with a disruption budget and few rights", async () => {
@@ -68,12 +89,7 @@ test("the control plane runs under the restricted standard, with a disruption bu
   await expect
     .poll(async () => (await getOne("netclode", "pdb", "control-plane")).status)
     .toMatchObject({ currentHealthy: 2, disruptionsAllowed: 1 });
-  const may = (question: string) =>
-    kubectl(["auth", "can-i", "--as=system:serviceaccount:netclode:control-plane", ...question.split(" ")]).then(
-      () => true,
-      () => false,
-    );
-  expect(await may(`create statefulsets -n ${SANDBOXES}`)).toBe(true);
+  expect(await may("control-plane", `create statefulsets -n ${SANDBOXES}`)).toBe(true);
   for (const question of [
     "get secrets -n default",
     "get secrets -n netclode",
@@ -81,8 +97,27 @@ test("the control plane runs under the restricted standard, with a disruption bu
     `create pods --subresource=exec -n ${SANDBOXES}`,
     `delete pvc -n ${SANDBOXES}`,
   ]) {
-    expect(await may(question), question).toBe(false);
+    expect(await may("control-plane", question), question).toBe(false);
   }
+});
+
+test("the gateway has a disruption budget, and may read no Secret but its own key", async () => {
+  await expect
+    .poll(async () => (await getOne("netclode", "pdb", "gateway")).status)
+    .toMatchObject({ currentHealthy: 2, disruptionsAllowed: 1 });
+  expect(await may("gateway", `get secrets/gateway-key -n ${SANDBOXES}`)).toBe(true);
+  for (const question of [
+    "get secrets/master-key",
+    "list secrets",
+    "watch secrets",
+    "update secrets/gateway-key",
+    "create configmaps",
+    "create pods",
+    "update pods",
+  ]) {
+    expect(await may("gateway", `${question} -n ${SANDBOXES}`), question).toBe(false);
+  }
+  expect(await may("gateway", "get secrets -n netclode")).toBe(false);
 });
 
 test("a bad setting stops a new replica with its name, while the old ones go on serving", async ({
@@ -96,8 +131,15 @@ test("a bad setting stops a new replica with its name, while the old ones go on 
   expect(await netclode.admin.sessions.list()).toEqual([]);
 });
 
-test("uninstalling keeps the homes, the master key and the tokens, and running shells carry on", async () => {
-  const session = await netclode.admin.sessions.create();
+test("uninstalling keeps the homes, the master key and the tokens, and running shells carry on", async ({
+  onTestFinished,
+}) => {
+  const plugin = new NetworkPlugin();
+  onTestFinished(() => plugin.stop());
+  await plugin.start();
+  const [session, fenced] = await Promise.all(
+    [{}, { allow: ["none"] }].map((fence) => netclode.admin.sessions.create(fence)),
+  );
   await inShell(netclode.admin, session, "echo safe >file; setsid sleep 1000 >/dev/null 2>&1 & sleep 0.2");
   await expect(kubectl(["delete", "namespace", SANDBOXES, "--dry-run=server"])).rejects.toThrow(
     /holds every session's home/,
@@ -109,4 +151,8 @@ test("uninstalling keeps the homes, the master key and the tokens, and running s
     url: `http://${(await getOne("netclode", "service", "control-plane")).spec.clusterIP}:8080`,
   });
   expect(await inShell(client, session.name, "cat file; pgrep -c sleep")).toBe("safe\n1");
+  // The gateway's Service has a new address. Only the gateway can give this refusal.
+  await expect
+    .poll(async () => (await client.exec(fenced, ["curl", "-sm", "2", "http://closed.test"])).stdout)
+    .toContain("is not allowed in this session");
 });

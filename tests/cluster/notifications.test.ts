@@ -1,24 +1,13 @@
 // Notifications from two replicas to a receiver in this process. The tests run in order, since one changes a setting.
-import { once } from "node:events";
-import { connect } from "node:net";
 import { beforeAll, describe, expect, test } from "vitest";
 import { block, notificationsSuite } from "../suites/notifications.js";
 import { NotificationReceiver } from "../support/notification-receiver.js";
 import { until } from "../support/until.js";
-import { install, replicas, rolledOut, useInstallation } from "./support/installation.js";
+import { install, ownAddress, replicas, rolledOut, useInstallation } from "./support/installation.js";
 import { getAll, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
 
 const netclode = useInstallation();
 const newToken = async (user: string) => (await netclode.admin.tokens.create(`${user}-${Date.now()}`)).secret;
-
-/** The address from which this process reaches pods, and so the one at which they reach it. */
-async function ownAddress() {
-  const socket = connect(8080, (await replicas())[0].host);
-  await once(socket, "connect");
-  const { localAddress } = socket;
-  socket.destroy();
-  return localAddress;
-}
 
 const startReceiver = async () => NotificationReceiver.start(await ownAddress());
 

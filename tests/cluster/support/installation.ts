@@ -1,6 +1,8 @@
 // Installs deploy/k8s as an operator would, and connects to it.
+import { once } from "node:events";
 import { mkdtempSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { connect as connectTcp } from "node:net";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { afterAll, beforeAll } from "vitest";
@@ -15,18 +17,32 @@ export interface Variant {
   overlay?: string;
   components?: string[];
   settings?: Record<string, string>;
+  gatewaySettings?: Record<string, string>;
+  /** In PEM, for the component gateway-ca. */
+  gatewayCa?: string;
 }
 
 /** The manifests of an overlay, with components and settings added. */
-export async function render({ overlay = "lab", components = [], settings = {} }: Variant = {}) {
+export async function render(variant: Variant = {}) {
+  const { overlay = "lab", components = [], settings = {}, gatewaySettings = {}, gatewayCa } = variant;
   const folder = await mkdtemp(join(tmpdir(), "netclode-overlay-"));
   const pathTo = (part: string) => relative(folder, resolve("deploy/k8s", part));
-  const literals = Object.entries(settings).map(([name, value]) => `${name}=${value}`);
+  const configMap = (name: string, behavior: string, values: Record<string, string>) => {
+    const literals = Object.entries(values).map(([key, value]) => `${key}=${value}`);
+    return { name, namespace: "netclode", behavior, literals };
+  };
   const kustomization = {
     resources: [pathTo(`overlays/${overlay}`)],
     components: components.map((name) => pathTo(`components/${name}`)),
-    configMapGenerator: [{ name: "settings", namespace: "netclode", behavior: "merge", literals }],
+    configMapGenerator: [
+      configMap("settings", "merge", settings),
+      configMap("gateway-settings", "merge", gatewaySettings),
+    ],
   };
+  if (gatewayCa) {
+    kustomization.components.push(pathTo("components/gateway-ca"));
+    kustomization.configMapGenerator.push(configMap("gateway-ca", "create", { "ca.crt": gatewayCa }));
+  }
   await writeFile(join(folder, "kustomization.yaml"), JSON.stringify(kustomization));
   return kubectl(["kustomize", folder]).finally(() => rm(folder, { recursive: true }));
 }
@@ -49,6 +65,15 @@ export async function replicas() {
     host: status.podIP,
     url: `http://${status.podIP}:8080`,
   }));
+}
+
+/** The address from which this process reaches pods, and so the one at which they reach it. */
+export async function ownAddress() {
+  const socket = connectTcp(8080, (await replicas())[0].host);
+  await once(socket, "connect");
+  const { localAddress } = socket;
+  socket.destroy();
+  return localAddress;
 }
 
 export async function adminToken() {

@@ -4,6 +4,9 @@ import { execFile } from "node:child_process";
 export const CONTEXT = process.env.NETCLODE_TEST_CONTEXT ?? "";
 if (!CONTEXT) throw new Error("No cluster is named. Run `npm run test:cluster`.");
 
+/** The lab enforces no NetworkPolicy by itself. */
+export const IS_LAB = Boolean(process.env.NETCLODE_IN_LAB);
+
 export const SANDBOXES = "netclode-sandboxes";
 
 export function kubectl(args: string[], input = ""): Promise<string> {
