@@ -133,7 +133,8 @@ export class Connection implements OpenConnection {
   }
 
   end(): void {
-    for (const socket of this.sockets) socket.destroy();
+    // TLS goes before the socket under it. Otherwise it closes at once, and frees a parser that may be running.
+    for (const socket of [...this.sockets].reverse()) socket.destroy();
   }
 
   /** The connection counts against the session's limit until the last of its sockets has closed. */
