@@ -1,6 +1,7 @@
 // Passes bytes both ways between two sockets, at the pace of whichever reads more slowly.
 import { connect, type NetConnectOpts, type Socket } from "node:net";
 import { KIB } from "#proto/limits.js";
+import { delayWriteErrors } from "./late-write-errors.js";
 
 /** A socket's buffer grows while reads fill it. So an idle one costs little, and a stalled one at most the larger size. */
 const MIN_BUFFER_BYTES = 4 * KIB;
@@ -17,6 +18,7 @@ function pass(from: Socket, to: Socket): void {
     to.destroySoon();
     return;
   }
+  delayWriteErrors(from);
   from.pipe(to);
   // An error is followed by "close".
   from.on("error", () => {}).once("close", () => to.destroySoon());

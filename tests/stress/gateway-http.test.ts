@@ -1,7 +1,9 @@
 // The corners of HTTP through a local gateway, and the bounds on what one session can make it hold.
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
+import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -216,10 +218,10 @@ describe.each(["decrypted", "plain"] as const)("%s requests", (kind) => {
 
   test("large headers pass, and larger ones are refused in either direction", async () => {
     const { wire, ask } = await open();
-    const many = Array.from({ length: 900 }, (_, at) => `x-${at}: ${"a".repeat(50)}`);
+    const many = Array.from({ length: 450 }, (_, at) => `x-${at}: ${"a".repeat(120)}`);
     ask("GET /many", ...many);
     await wire.waitFor(/ok$/);
-    expect(server.last.headers["x-899"]).toHaveLength(50);
+    expect(server.last.headers["x-449"]).toHaveLength(120);
     server.on("/wordy", (_request, response) => response.writeHead(200, { large: "a".repeat(70_000) }).end());
     const wordy = await open();
     wordy.ask("GET /wordy");
@@ -270,6 +272,39 @@ s.sendall(bytes(3000000)); s.shutdown(socket.SHUT_WR); print(lines.read().decode
   expect(await wire.ended).toMatch(/bye$/);
   wire.socket.end("late");
   await expect.poll(() => heard).toBe("early late");
+});
+
+test("a host that answers an upload early and hangs up is heard through a tunnel too", async () => {
+  const target = await serveTcp((socket) => socket.once("data", () => socket.write("no", () => socket.destroy())));
+  const program = String.raw`import socket
+for _ in range(10):
+    s = socket.create_connection(("127.0.0.1", ${PROXY_PORT})); s.sendall(b"CONNECT ${target} HTTP/1.1\r\n\r\n"); s.recv(99)
+    try: s.sendall(bytes(30000000))
+    except OSError: pass
+    print(s.recv(99).decode())`;
+  expect(await session.sh(`python3 -c '${program}' | uniq`)).toBe("no");
+});
+
+test("a tunnel that is full both ways goes when both ends have", async () => {
+  let far: Socket;
+  const target = await serveTcp((socket) => {
+    far = socket;
+  });
+  const before = descriptors(gatewayPid());
+  const wire = dial();
+  await wire.connect(target);
+  await expect.poll(() => far).toBeDefined();
+  const ends = [wire.socket.pause(), far];
+  for (const end of ends) end.write(Buffer.alloc(30 * MIB));
+  await expect.poll(() => ends.every((end) => end.readableLength > 0)).toBe(true);
+  for (const end of ends) end.destroy();
+  await expect.poll(() => descriptors(gatewayPid())).toBeLessThanOrEqual(before);
+});
+
+test("a download through a tunnel arrives whole at a reader that is slower than the host", async () => {
+  const data = randomBytes(20 * MIB);
+  const url = hosts.tunnelled.on("/download", (_request, response) => response.end(data));
+  expect(await session.sh(`curl -sS ${url} | dd bs=512 status=none | sha1sum`)).toContain(sha1(data));
 });
 
 test("what is not HTTP, or no request for a proxy, is refused", async () => {
@@ -353,6 +388,7 @@ test("the log keeps the latest refusals, and they do not push out what was allow
   expect(log.at(-1)).toMatchObject({ port: hosts.plain.port, allowed: true });
 });
 
-test("none of this has left the gateway a connection", async () => {
+test("none of this has left the gateway a connection or an error", async () => {
   await expect.poll(() => Object.values(hosts).map(({ sockets }) => sockets.size)).toEqual([0, 0, 0]);
+  expect(readFileSync(join(host.home, "gateway.log"), "utf8")).not.toMatch(/uncaught|Warning/);
 });
