@@ -41,6 +41,7 @@ export class Listeners {
     onRequest: HttpHandler,
     onUpgrade: UpgradeHandler,
     private readonly log: Logger,
+    idleMs = IDLE_CONNECTION_MS,
   ) {
     this.http1.on("request", onRequest).on("upgrade", onUpgrade);
     // This server never listens: it is handed its sockets. But Node starts its time-outs only on this event.
@@ -48,7 +49,7 @@ export class Listeners {
     this.http2.on("request", onRequest).on("session", (session) => {
       this.sessions.add(session);
       session.on("stream", superviseConnection(session, SILENT_CLIENT_MS));
-      session.setTimeout(IDLE_CONNECTION_MS, () => session.close());
+      closeWhenIdle(session, idleMs);
       session.once("close", () => this.sessions.delete(session));
     });
   }
@@ -149,4 +150,18 @@ export class Listeners {
     });
     return server.once("close", () => unwatchFile(certFile));
   }
+}
+
+/** A connection with a silent call is not idle. Once it was closing, no ping could be sent, and it would seem dead. */
+function closeWhenIdle(session: Http2Session, idleMs: number): void {
+  let streams = 0;
+  session.on("stream", (stream) => {
+    streams++;
+    stream.once("close", () => streams--);
+  });
+  session.on("timeout", () => {
+    if (streams === 0) session.close();
+    else session.setTimeout(idleMs);
+  });
+  session.setTimeout(idleMs);
 }
