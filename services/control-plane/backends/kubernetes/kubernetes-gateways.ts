@@ -109,6 +109,14 @@ export class KubernetesGateways implements Gateways {
 }
 
 function notRunningError(cause: unknown): NetclodeError {
+  // This is how TLS reports that the two ends have different keys.
+  if (messageOf(cause).includes("alert decrypt error")) {
+    const advice = 'Ask the operator to restart the Deployment "gateway".';
+    return new NetclodeError(
+      "failed",
+      `The Secret ${GATEWAY_KEY_SECRET} has changed since the gateway read it. ${advice}`,
+    );
+  }
   return new NetclodeError(
     "failed",
     `A session with network rules or secrets needs the gateway, and none answers (${messageOf(cause)}). Ask the operator to check the Deployment "gateway".`,
