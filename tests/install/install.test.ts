@@ -1,6 +1,6 @@
 // Installs netclode as a stranger would, into empty folders outside the checkout. The Git URL gets what is committed.
 import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -25,7 +25,11 @@ const run = async ([program, ...args]: string[], options = {}) =>
 
 let tarball: string;
 beforeAll(async () => {
-  const name = await run(["npm", "pack", "--silent", "--pack-destination", scratch], { cwd: process.cwd() });
+  // Packing builds dist/ anew, and other tests may be running the checkout's.
+  const copy = join(scratch, "checkout");
+  const filter = (path: string) => ![".git", ".releases", "dist"].includes(path);
+  cpSync(".", copy, { recursive: true, verbatimSymlinks: true, filter });
+  const name = await run(["npm", "pack", "--silent", "--pack-destination", scratch], { cwd: copy });
   tarball = join(scratch, name);
 });
 afterAll(() => rmSync(scratch, { recursive: true }));
