@@ -1,5 +1,29 @@
+import { basename } from "node:path";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { TEST_ENV } from "../support/test-env.js";
+
+/**
+ * Each change of settings costs a rollout. So the files that use the default settings go first, and these follow in
+ * this order. Those with a short idle limit are last, since by then nothing else keeps the machine busy.
+ */
+const LAST_FILES = [
+  "notifications",
+  "network",
+  "replicas",
+  "lifecycle",
+  "races",
+  "snapshot-faults",
+  "idle-pause",
+  "docker",
+];
+
+class FewRollouts extends BaseSequencer {
+  async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => LAST_FILES.indexOf(basename(moduleId, ".test.ts"));
+    return files.toSorted((a, b) => rank(a) - rank(b) || a.moduleId.localeCompare(b.moduleId));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -10,6 +34,7 @@ export default defineConfig({
     expect: { poll: { timeout: 90_000, interval: 200 } },
     // The files outside backend/ share one installation, and some change its settings.
     fileParallelism: false,
+    sequence: { sequencer: FewRollouts },
     reporters: ["verbose"],
   },
 });
