@@ -5,7 +5,8 @@ import { connect as connectTls } from "node:tls";
 import { messageOf } from "#lib/base/errors.js";
 import { backoffMs, sleep } from "#lib/base/waiting.js";
 import { MAX_CONNECTIONS_PER_SESSION, PROXY_PORT, REFUSED_HEADER } from "#lib/gateway/names.js";
-import { connectFor, joinSockets } from "#lib/host/join-sockets.js";
+import { DownloadSockets } from "#lib/host/download-sockets.js";
+import { joinSockets } from "#lib/host/join-sockets.js";
 import type { Logger } from "#lib/host/logger.js";
 import { readTarget, type Target } from "#lib/network/target.js";
 import { TCP_KEEPALIVE_MS } from "#lib/rpc/node/http2-settings.js";
@@ -24,6 +25,8 @@ const REFUSAL = new RegExp(`^HTTP/1.1 403 netclode: .*?\r\n${REFUSED_HEADER}: (\
 export type GatewayAddress = { path: string } | { host: string; port: number; sessionId: string; key: Buffer };
 
 export class Relay {
+  private readonly downloads = new DownloadSockets();
+
   constructor(
     /** Changing it changes where later connections go. */
     public gateway: GatewayAddress,
@@ -43,13 +46,38 @@ export class Relay {
     const deadline = Date.now() + KEEP_TRYING_MS;
     for (let failures = 0; !client.destroyed; failures++) {
       try {
-        await joinToGateway(client, this.gateway, (chunk) => this.noticeRefusals(chunk));
+        await this.joinToGateway(client);
         return;
       } catch (error) {
         if (Date.now() > deadline) return refuse(client, error);
       }
       await sleep(backoffMs(failures, 50, 1_000));
     }
+  }
+
+  private async joinToGateway(client: Socket): Promise<void> {
+    const address = this.gateway;
+    const onData = (chunk: Buffer): void => this.noticeRefusals(chunk);
+    const options = { allowHalfOpen: true };
+    const isLocal = "path" in address;
+    const socket = isLocal
+      ? this.downloads.connectFor(client, { ...options, path: address.path }, onData)
+      : connectTls({
+          ...options,
+          host: address.host,
+          port: address.port,
+          ...pskClientOptions(address.sessionId, address.key),
+        });
+    socket.on("error", () => {});
+    try {
+      await once(socket, isLocal ? "connect" : "secureConnect", { signal: AbortSignal.timeout(DIAL_TIMEOUT_MS) });
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    }
+    socket.setNoDelay().setKeepAlive(true, TCP_KEEPALIVE_MS);
+    joinSockets(client, socket);
+    if (!isLocal) socket.on("data", onData);
   }
 
   private noticeRefusals(chunk: Buffer): void {
@@ -59,30 +87,6 @@ export class Relay {
       if (target) this.onRefusal(target);
     }
   }
-}
-
-/** `onData` sees each chunk that the gateway sends. */
-async function joinToGateway(client: Socket, address: GatewayAddress, onData: (chunk: Buffer) => void): Promise<void> {
-  const options = { allowHalfOpen: true };
-  const isLocal = "path" in address;
-  const socket = isLocal
-    ? connectFor(client, { ...options, path: address.path }, onData)
-    : connectTls({
-        ...options,
-        host: address.host,
-        port: address.port,
-        ...pskClientOptions(address.sessionId, address.key),
-      });
-  socket.on("error", () => {});
-  try {
-    await once(socket, isLocal ? "connect" : "secureConnect", { signal: AbortSignal.timeout(DIAL_TIMEOUT_MS) });
-  } catch (error) {
-    socket.destroy();
-    throw error;
-  }
-  socket.setNoDelay().setKeepAlive(true, TCP_KEEPALIVE_MS);
-  joinSockets(client, socket);
-  if (!isLocal) socket.on("data", onData);
 }
 
 function refuse(client: Socket, error: unknown): void {

@@ -8,8 +8,8 @@ import * as v from "valibot";
 import { hasCode, hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { onAbort } from "#lib/base/waiting.js";
 import { AddressPolicy } from "#lib/host/address-policy.js";
+import { DownloadSockets } from "#lib/host/download-sockets.js";
 import { GuardedResolver, lookupGiving } from "#lib/host/guarded-resolver.js";
-import { connectFor } from "#lib/host/join-sockets.js";
 import { parsedWith, readSettings } from "#lib/host/settings.js";
 import { readSystemRoots } from "#lib/host/system-roots.js";
 import { isExempt } from "#lib/network/no-proxy.js";
@@ -46,6 +46,7 @@ const ENTRIES = {
 export class Upstream {
   private readonly settings: v.InferOutput<v.ObjectSchema<typeof ENTRIES, undefined>>;
   private readonly resolver: GuardedResolver;
+  private readonly downloads = new DownloadSockets();
   private readonly roots: SecureContext;
 
   /** Throws if a setting is bad. docs/settings.md describes each. */
@@ -100,7 +101,7 @@ export class Upstream {
   /** Like `dial` without TLS, for a socket that will only be joined to `client`. */
   dialTunnel(route: Route, client: Socket, signal: AbortSignal): Promise<Socket> {
     if (this.tunnelProxyFor(route)) return this.dial(route, false, signal);
-    const open = (options: NetConnectOpts): Socket => connectFor(client, options);
+    const open = (options: NetConnectOpts): Socket => this.downloads.connectFor(client, options);
     return this.attempt(route, signal, (track, limited) => this.connect(route, undefined, track, limited, open));
   }
 

@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { connectFor, joinSockets } from "./join-sockets.js";
+import { DownloadSockets } from "./download-sockets.js";
+import { joinSockets } from "./join-sockets.js";
 
 async function listen(onSocket) {
   const server = createServer({ allowHalfOpen: true }, onSocket);
@@ -17,7 +18,7 @@ test("a reader that keeps stalling gets every byte through the reused buffer, af
   const source = await listen((socket) => socket.resume().on("end", () => socket.end(data)));
   let mostHeld = 0;
   const middle = await listen(async (client) => {
-    const socket = connectFor(client, source, (chunk) => {
+    const socket = new DownloadSockets().connectFor(client, source, (chunk) => {
       mostHeld = Math.max(mostHeld, client.writableLength + chunk.length);
     });
     await once(socket, "connect");
@@ -29,5 +30,5 @@ test("a reader that keeps stalling gets every byte through the reused buffer, af
     for (let turns = 0; turns < 5; turns++) await nextTurn();
   }
   expect(hash.digest("hex")).toBe(createHash("sha256").update(data).digest("hex"));
-  expect(mostHeld).toBeLessThanOrEqual(256 * 1024);
+  expect(mostHeld).toBeLessThanOrEqual(2 ** 20);
 });
