@@ -2,6 +2,7 @@
 import { BlockList, isIP } from "node:net";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
+import { ipv4Of } from "#lib/network/target.js";
 
 /** The ranges that are set aside for something other than hosts on the internet. */
 const SPECIAL_RANGES = [
@@ -64,9 +65,7 @@ function reachedBy(address: string): string {
   if (isIP(address) === 4) return address;
   const withoutZone = address.replace(/%.*/, "");
   const match = IPV4_INSIDE.exec(new URL(`http://[${withoutZone}]`).hostname);
-  if (!match) return withoutZone;
-  const groups = [match[1], match[2]].map((group) => Number.parseInt(group || "0", 16));
-  return groups.flatMap((group) => [group >> 8, group & 0xff]).join(".");
+  return match ? ipv4Of(match[1], match[2]) : withoutZone;
 }
 
 class Ranges {

@@ -3,6 +3,7 @@ import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";
 import { NetclodeError } from "#lib/base/errors.js";
+import { withoutBrackets } from "#lib/network/target.js";
 import type { AddressPolicy } from "./address-policy.js";
 
 const MAX_PENDING_LOOKUPS = 256;
@@ -22,7 +23,7 @@ export class GuardedResolver {
    * way of `lookupGiving`, since a second lookup could give other addresses.
    */
   async resolve(hostname: string): Promise<LookupAddress[]> {
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
+    const host = withoutBrackets(hostname);
     const addresses = await this.lookUp(host);
     const refused = addresses.find(({ address }) => !this.policy.allows(address))?.address;
     if (refused === undefined) return addresses;

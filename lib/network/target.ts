@@ -28,14 +28,17 @@ export interface Target {
 export function readAuthority(text: string): { host: string; port: number | undefined } | undefined {
   const [, typedHost, typedPort] = AUTHORITY_FORM.exec(text) ?? [];
   if (typedHost === undefined || !URL.canParse(`http://${typedHost}`)) return undefined;
-  const host = new URL(`http://${typedHost}`).hostname.replace(/\.$/, "").replace(MAPPED_IPV4, toIpv4);
+  const host = new URL(`http://${typedHost}`).hostname
+    .replace(/\.$/, "")
+    .replace(MAPPED_IPV4, (_address, high, low) => ipv4Of(high, low));
   const port = typedPort === undefined ? undefined : Number(typedPort);
   if (host.length > MAX_HOST_LENGTH || !HOST_FORM.test(host)) return undefined;
   return port === 0 || (port ?? 0) > MAX_PORT ? undefined : { host, port };
 }
 
-function toIpv4(_address: string, high: string, low: string): string {
-  const groups = [high, low].map((group) => Number.parseInt(group, 16));
+/** The IPv4 address in the last two groups of an IPv6 one. A group that was left out is zero. */
+export function ipv4Of(high: string | undefined, low: string | undefined): string {
+  const groups = [high, low].map((group) => Number.parseInt(group || "0", 16));
   return groups.flatMap((group) => [group >> 8, group & 0xff]).join(".");
 }
 
