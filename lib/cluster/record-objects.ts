@@ -62,6 +62,10 @@ export class RecordObjects<Value extends AnyRecord> implements Records<Value> {
     return [...this.records.values()];
   }
 
+  get(id: string): Value | undefined {
+    return this.records.get(id);
+  }
+
   async find(id: string): Promise<Value | undefined> {
     if (!this.records.has(id)) {
       if (this.takeLookup()) await this.objects.fetch(this.nameOf(id));

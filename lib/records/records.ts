@@ -38,6 +38,8 @@ export type RecordListener<Value> = (id: string, record: Value | undefined) => v
 export interface Records<Value extends AnyRecord> {
   /** From memory, so it may lack what another replica wrote just now. */
   list(): Value[];
+  /** From memory. */
+  get(id: string): Value | undefined;
   /** From memory, and from the storage on a miss. */
   find(id: string): Promise<Value | undefined>;
   /** From the storage, so it has every write that any replica has finished. */

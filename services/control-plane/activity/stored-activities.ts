@@ -21,17 +21,7 @@ const ACTIVITY_RECORDS: RecordType<ActivityRecord> = {
 };
 
 export class StoredActivities {
-  private readonly byId: Map<string, ActivityRecord>;
-  private readonly listeners = new Set<(id: string) => void>();
-
-  private constructor(readonly records: Records<ActivityRecord>) {
-    this.byId = new Map(records.list().map((record) => [record.id, record]));
-    records.watch((id, record) => {
-      if (record) this.byId.set(id, record);
-      else this.byId.delete(id);
-      for (const listener of this.listeners) listener(id);
-    });
-  }
+  private constructor(readonly records: Records<ActivityRecord>) {}
 
   static async open(store: RecordStore): Promise<StoredActivities> {
     const whyHarmless = "Each agent tells its activities again when it runs.";
@@ -40,7 +30,7 @@ export class StoredActivities {
 
   /** Most urgent first. Once the agent that reported them has gone, only the results still hold. */
   of(sandbox: Sandbox): Activity[] {
-    const record = this.byId.get(sandbox.id);
+    const record = this.records.get(sandbox.id);
     if (!record) return [];
     const isCurrent = isRunning(sandbox) && sandbox.state.boot === record.boot;
     return isCurrent ? record.activities : record.activities.flatMap(withoutAgent).sort(byUrgency);
@@ -48,20 +38,19 @@ export class StoredActivities {
 
   /** Calls `listener` with the id of each session whose record changes. The result unsubscribes. */
   watch(listener: (id: string) => void): () => void {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+    return this.records.watch((id) => listener(id));
   }
 
   /** Writes nothing if that would change nothing. */
   async write(record: ActivityRecord): Promise<void> {
-    const stored = this.byId.get(record.id);
+    const stored = this.records.get(record.id);
     const areBothEmpty = record.activities.length === 0 && !stored?.activities.length;
     if (areBothEmpty || JSON.stringify(stored) === JSON.stringify(record)) return;
     const updated = stored && (await this.records.update(record.id, () => record));
     if (updated) return;
     await this.records.add(record);
     // An earlier leader may have added one that this replica had not heard of. That one has then stayed.
-    const isStored = JSON.stringify(this.byId.get(record.id)) === JSON.stringify(record);
+    const isStored = JSON.stringify(this.records.get(record.id)) === JSON.stringify(record);
     if (!isStored) await this.records.update(record.id, () => record);
   }
 }

@@ -13,7 +13,7 @@ export function removeRecordsOfDeletedSessions<Value extends AnyRecord>(
   signal: AbortSignal,
 ): void {
   const removeIfDeleted = async (id: string): Promise<void> => {
-    if (sandboxes.get(id) || !records.list().some((record) => record.id === id)) return;
+    if (sandboxes.get(id) || !records.get(id)) return;
     try {
       // This replica may just not have heard of the session yet.
       if (!(await sandboxes.refresh(id, ""))) await records.remove(id);

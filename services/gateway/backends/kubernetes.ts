@@ -15,7 +15,6 @@ import { GATEWAY_KEY_SECRET, GATEWAY_PORTS, MAX_CONNECTIONS_PER_SESSION } from "
 import { POLICY_RECORDS, SECRET_RECORDS, secretId, VISIT_RECORDS } from "#lib/gateway/records.js";
 import type { Logger } from "#lib/host/logger.js";
 import { parsedWith, readSettings } from "#lib/host/settings.js";
-import type { AnyRecord, Records } from "#lib/records/records.js";
 import { TCP_KEEPALIVE_MS } from "#lib/rpc/node/http2-settings.js";
 import { pskServerOptionsFor } from "#lib/rpc/node/psk.js";
 import { DEAD_CONNECTION_MS } from "#proto/limits.js";
@@ -52,8 +51,8 @@ export async function runGateway(env: NodeJS.ProcessEnv, log: Logger): Promise<n
   ]);
   const store: Store = {
     key,
-    policy: indexOf(policies),
-    secret: indexOf(secrets),
+    policy: (id) => policies.get(id),
+    secret: (id) => secrets.get(id),
     async changeLog(id, change) {
       await logs.update(id, change);
     },
@@ -96,16 +95,6 @@ async function waitForKey(api: Api, log: Logger): Promise<GatewayKey> {
     if (attempt === 0) log.info("waiting for the control plane to make the gateway's key");
     await sleep(KEY_RETRY_MS);
   }
-}
-
-/** Looks a record up in memory. */
-function indexOf<Value extends AnyRecord>(records: Records<Value>): (id: string) => Value | undefined {
-  const byId = new Map<string, Value>(records.list().map((record) => [record.id, record]));
-  records.watch((id, record) => {
-    if (record) byId.set(id, record);
-    else byId.delete(id);
-  });
-  return (id) => byId.get(id);
 }
 
 /** An agent dials with its session's id, and a key that is derived from that. */

@@ -25,6 +25,10 @@ export class RecordFile<Value extends AnyRecord> implements Records<Value> {
     return [...this.records.values()];
   }
 
+  get(id: string): Value | undefined {
+    return this.records.get(id);
+  }
+
   async find(id: string): Promise<Value | undefined> {
     return this.records.get(id);
   }
