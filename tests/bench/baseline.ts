@@ -5,8 +5,9 @@ import { packagePath } from "#lib/host/package-path.js";
 import { using } from "../compat/support/builds.js";
 import { LocalHost } from "../support/local-host.js";
 import { Driver } from "./driver.js";
+import { FLOOD_BYTES, writeFloods } from "./floods.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import { atPrompt, echoTimes, FLOOD_BYTES, launch, mapValues, writeFloods } from "./terminal.js";
+import { atPrompt, echoTimes, launch, mapValues } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
 
 const SESSIONS = 50;

@@ -1,6 +1,7 @@
 // `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
 import { cpus, totalmem } from "node:os";
 import { activityParts } from "./activity.js";
+import { floodParts } from "./floods.js";
 import { gatewayParts } from "./gateway.js";
 import { measureTenfoldProject, projectParts } from "./projects.js";
 import { resourceParts } from "./resources.js";
@@ -11,6 +12,7 @@ import { transferParts } from "./transfer.js";
 
 const LOCAL_PARTS = {
   ...terminalParts,
+  ...floodParts,
   ...transferParts,
   ...gatewayParts,
   ...projectParts,

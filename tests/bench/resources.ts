@@ -5,8 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { agentPid, residentMib, wakeups } from "../support/proc.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
+import { writeFloods } from "./floods.js";
 import { report, reportFacts } from "./report.js";
-import { atPrompt, echoTimes, writeFloods } from "./terminal.js";
+import { atPrompt, echoTimes } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
 import { start, succeeds, writeLarge } from "./transfer.js";
 
