@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/terminal.proto.
  */
 export const file_netclode_v1_terminal: GenFile = /*@__PURE__*/
-  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNItQCCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAEiMKBWZvY3VzGAkgASgLMhIubmV0Y2xvZGUudjEuRm9jdXNIAEIHCgVmcmFtZSKIAgoET3BlbhIQCghyZXZpc2lvbhgBIAEoDRIQCgh0ZXJtaW5hbBgCIAEoCRIRCgljbGllbnRfaWQYAyABKAkSHwoEc2l6ZRgEIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSEQoJcmVhZF9vbmx5GAUgASgIEgsKA2N3ZBgGIAEoCRISCgpzY3JvbGxiYWNrGAcgASgNEhcKD2Fuc3dlcnNfcXVlcmllcxgIIAEoCBIjCgZyZXN1bWUYCSABKAsyEy5uZXRjbG9kZS52MS5SZXN1bWUSEwoLb3BlbnNfbGlua3MYCiABKAgSIQoFZm9jdXMYCyABKAsyEi5uZXRjbG9kZS52MS5Gb2N1cyIaCgVGb2N1cxIRCgloYXNfZm9jdXMYASABKAgiSAoGUmVzdW1lEhAKCGluc3RhbmNlGAEgASgJEhoKDW91dHB1dF9vZmZzZXQYAiABKARIAIgBAUIQCg5fb3V0cHV0X29mZnNldCIlCgVJbnB1dBIOCgZvZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCIXCgZDcmVkaXQSDQoFYnl0ZXMYASABKA0iCwoJSGVhcnRiZWF0Iv4CCg5BdHRhY2hSZXNwb25zZRIlCgZvdXRwdXQYASABKAsyEy5uZXRjbG9kZS52MS5PdXRwdXRIABIlCgZvcGVuZWQYAiABKAsyEy5uZXRjbG9kZS52MS5PcGVuZWRIABIpCghzbmFwc2hvdBgDIAEoCzIVLm5ldGNsb2RlLnYxLlNuYXBzaG90SAASIQoEZXhpdBgEIAEoCzIRLm5ldGNsb2RlLnYxLkV4aXRIABIrCgloZWFydGJlYXQYBSABKAsyFi5uZXRjbG9kZS52MS5IZWFydGJlYXRIABIkCgdyZXNpemVkGAYgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiwKCmxpbmtfb2ZmZXIYCCABKAsyFi5uZXRjbG9kZS52MS5MaW5rT2ZmZXJIABIvCghhY3Rpdml0eRgJIAEoCzIbLm5ldGNsb2RlLnYxLkFjdGl2aXR5Q2hhbmdlSAASFQoNaW5wdXRfd3JpdHRlbhgHIAEoBEIHCgVmcmFtZSKGAQoGT3BlbmVkEhAKCHJldmlzaW9uGAEgASgNEhAKCGluc3RhbmNlGAIgASgJEg8KB2NyZWF0ZWQYAyABKAgSFgoOaW5wdXRfcmVjZWl2ZWQYBCABKAQSHwoEc2l6ZRgFIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDgoGbm90aWNlGAYgASgJIioKBk91dHB1dBISCgplbmRfb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiZgoIU25hcHNob3QSDAoEZGF0YRgBIAEoDBINCgVmaXJzdBgCIAEoCBIXCgplbmRfb2Zmc2V0GAMgASgESACIAQESFQoNbWlzc2VkX291dHB1dBgEIAEoCEINCgtfZW5kX29mZnNldCIUCgRFeGl0EgwKBGNvZGUYASABKAUiTgoOQWN0aXZpdHlDaGFuZ2USJwoIYWN0aXZpdHkYASABKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eRITCgtpc19yZXBvcnRlZBgCIAEoCCI7CglMaW5rT2ZmZXISCgoCaWQYASABKA0SCwoDdXJsGAIgASgJEhUKDWV4cGlyZXNfaW5fbXMYAyABKA0iKAoKTGlua0Fuc3dlchIKCgJpZBgBIAEoDRIOCgZvcGVuZWQYAiABKAgingEKFFNldFVwVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSDAoEYXJndhgEIAMoCRIWCglvbl9yZXN1bWUYBSABKAlIAIgBARINCgVzdGFydBgGIAEoCBILCgNjd2QYByABKAlCDAoKX29uX3Jlc3VtZSIsChVTZXRVcFRlcm1pbmFsUmVzcG9uc2USEwoLd2FzX3J1bm5pbmcYASABKAgitwEKCFRlcm1pbmFsEgwKBG5hbWUYASABKAkSHwoEc2l6ZRgCIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDwoHdmlld2VycxgDIAEoDRINCgV0aXRsZRgEIAEoCRILCgNjd2QYBSABKAkSJwoIYWN0aXZpdHkYBiABKAsyFS5uZXRjbG9kZS52MS5BY3Rpdml0eRITCgtub3Rfc3RhcnRlZBgHIAEoCBIRCglvbl9yZXN1bWUYCCABKAkiSQoUTGlzdFRlcm1pbmFsc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBILCgNhbGwYAyABKAgiQQoVTGlzdFRlcm1pbmFsc1Jlc3BvbnNlEigKCXRlcm1pbmFscxgBIAMoCzIVLm5ldGNsb2RlLnYxLlRlcm1pbmFsImEKE1BlZWtUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRISCgpzY3JvbGxiYWNrGAQgASgNIiQKFFBlZWtUZXJtaW5hbFJlc3BvbnNlEgwKBHRleHQYASABKAkiXQoVU2VuZFRvVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSDAoEZGF0YRgEIAEoDCIYChZTZW5kVG9UZXJtaW5hbFJlc3BvbnNlIlgKDU5vdGlmeVJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIPCgdtZXNzYWdlGAQgASgJIhAKDk5vdGlmeVJlc3BvbnNlIk4KFENsb3NlVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkiFwoVQ2xvc2VUZXJtaW5hbFJlc3BvbnNlMv0ECg9UZXJtaW5hbFNlcnZpY2USSwoGQXR0YWNoEhoubmV0Y2xvZGUudjEuQXR0YWNoUmVxdWVzdBobLm5ldGNsb2RlLnYxLkF0dGFjaFJlc3BvbnNlIgTA8xgGKAEwARJcCg1TZXRVcFRlcm1pbmFsEiEubmV0Y2xvZGUudjEuU2V0VXBUZXJtaW5hbFJlcXVlc3QaIi5uZXRjbG9kZS52MS5TZXRVcFRlcm1pbmFsUmVzcG9uc2UiBMDzGAcSXAoNTGlzdFRlcm1pbmFscxIhLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXF1ZXN0GiIubmV0Y2xvZGUudjEuTGlzdFRlcm1pbmFsc1Jlc3BvbnNlIgTA8xgGElkKDFBlZWtUZXJtaW5hbBIgLm5ldGNsb2RlLnYxLlBlZWtUZXJtaW5hbFJlcXVlc3QaIS5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXNwb25zZSIEwPMYBhJfCg5TZW5kVG9UZXJtaW5hbBIiLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVxdWVzdBojLm5ldGNsb2RlLnYxLlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UiBMDzGAcSRwoGTm90aWZ5EhoubmV0Y2xvZGUudjEuTm90aWZ5UmVxdWVzdBobLm5ldGNsb2RlLnYxLk5vdGlmeVJlc3BvbnNlIgTA8xgHElwKDUNsb3NlVGVybWluYWwSIS5uZXRjbG9kZS52MS5DbG9zZVRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXNwb25zZSIEwPMYB2IGcHJvdG8z", [file_netclode_v1_access, file_netclode_v1_activity]);
+  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNIqADCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAEiMKBWZvY3VzGAkgASgLMhIubmV0Y2xvZGUudjEuRm9jdXNIABIhCgRwaW5nGAogASgLMhEubmV0Y2xvZGUudjEuUGluZ0gAEicKB3ByZWRpY3QYCyABKAsyFC5uZXRjbG9kZS52MS5QcmVkaWN0SABCBwoFZnJhbWUiiAIKBE9wZW4SEAoIcmV2aXNpb24YASABKA0SEAoIdGVybWluYWwYAiABKAkSEQoJY2xpZW50X2lkGAMgASgJEh8KBHNpemUYBCABKAsyES5uZXRjbG9kZS52MS5TaXplEhEKCXJlYWRfb25seRgFIAEoCBILCgNjd2QYBiABKAkSEgoKc2Nyb2xsYmFjaxgHIAEoDRIXCg9hbnN3ZXJzX3F1ZXJpZXMYCCABKAgSIwoGcmVzdW1lGAkgASgLMhMubmV0Y2xvZGUudjEuUmVzdW1lEhMKC29wZW5zX2xpbmtzGAogASgIEiEKBWZvY3VzGAsgASgLMhIubmV0Y2xvZGUudjEuRm9jdXMiGgoFRm9jdXMSEQoJaGFzX2ZvY3VzGAEgASgIIkgKBlJlc3VtZRIQCghpbnN0YW5jZRgBIAEoCRIaCg1vdXRwdXRfb2Zmc2V0GAIgASgESACIAQFCEAoOX291dHB1dF9vZmZzZXQiJQoFSW5wdXQSDgoGb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiFwoGQ3JlZGl0Eg0KBWJ5dGVzGAEgASgNIgsKCUhlYXJ0YmVhdCIGCgRQaW5nIhgKB1ByZWRpY3QSDQoFaXNfb24YASABKAgi+AMKDkF0dGFjaFJlc3BvbnNlEiUKBm91dHB1dBgBIAEoCzITLm5ldGNsb2RlLnYxLk91dHB1dEgAEiUKBm9wZW5lZBgCIAEoCzITLm5ldGNsb2RlLnYxLk9wZW5lZEgAEikKCHNuYXBzaG90GAMgASgLMhUubmV0Y2xvZGUudjEuU25hcHNob3RIABIhCgRleGl0GAQgASgLMhEubmV0Y2xvZGUudjEuRXhpdEgAEisKCWhlYXJ0YmVhdBgFIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEiQKB3Jlc2l6ZWQYBiABKAsyES5uZXRjbG9kZS52MS5TaXplSAASLAoKbGlua19vZmZlchgIIAEoCzIWLm5ldGNsb2RlLnYxLkxpbmtPZmZlckgAEi8KCGFjdGl2aXR5GAkgASgLMhsubmV0Y2xvZGUudjEuQWN0aXZpdHlDaGFuZ2VIABIhCgRwaW5nGAogASgLMhEubmV0Y2xvZGUudjEuUGluZ0gAEiUKBnNoYWRvdxgLIAEoCzITLm5ldGNsb2RlLnYxLlNoYWRvd0gAEi4KC2VjaG9fcmVwb3J0GAwgASgLMhcubmV0Y2xvZGUudjEuRWNob1JlcG9ydEgAEhUKDWlucHV0X3dyaXR0ZW4YByABKARCBwoFZnJhbWUiowEKBk9wZW5lZBIQCghyZXZpc2lvbhgBIAEoDRIQCghpbnN0YW5jZRgCIAEoCRIPCgdjcmVhdGVkGAMgASgIEhYKDmlucHV0X3JlY2VpdmVkGAQgASgEEh8KBHNpemUYBSABKAsyES5uZXRjbG9kZS52MS5TaXplEg4KBm5vdGljZRgGIAEoCRIbChNzdXBwb3J0c19wcmVkaWN0aW9uGAcgASgIIioKBk91dHB1dBISCgplbmRfb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiZgoIU25hcHNob3QSDAoEZGF0YRgBIAEoDBINCgVmaXJzdBgCIAEoCBIXCgplbmRfb2Zmc2V0GAMgASgESACIAQESFQoNbWlzc2VkX291dHB1dBgEIAEoCEINCgtfZW5kX29mZnNldCI3CgZTaGFkb3cSDAoEZGF0YRgBIAEoDBIfCgRzaXplGAIgASgLMhEubmV0Y2xvZGUudjEuU2l6ZSJUCgpFY2hvUmVwb3J0EhYKDnNldHRsZWRfb2Zmc2V0GAEgASgEEhQKDGlzX2Nhbm9uaWNhbBgCIAEoCBIYChBjYW5vbmljYWxfb2Zmc2V0GAMgASgEIhQKBEV4aXQSDAoEY29kZRgBIAEoBSJOCg5BY3Rpdml0eUNoYW5nZRInCghhY3Rpdml0eRgBIAEoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5EhMKC2lzX3JlcG9ydGVkGAIgASgIIjsKCUxpbmtPZmZlchIKCgJpZBgBIAEoDRILCgN1cmwYAiABKAkSFQoNZXhwaXJlc19pbl9tcxgDIAEoDSIoCgpMaW5rQW5zd2VyEgoKAmlkGAEgASgNEg4KBm9wZW5lZBgCIAEoCCKeAQoUU2V0VXBUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRhcmd2GAQgAygJEhYKCW9uX3Jlc3VtZRgFIAEoCUgAiAEBEg0KBXN0YXJ0GAYgASgIEgsKA2N3ZBgHIAEoCUIMCgpfb25fcmVzdW1lIiwKFVNldFVwVGVybWluYWxSZXNwb25zZRITCgt3YXNfcnVubmluZxgBIAEoCCK3AQoIVGVybWluYWwSDAoEbmFtZRgBIAEoCRIfCgRzaXplGAIgASgLMhEubmV0Y2xvZGUudjEuU2l6ZRIPCgd2aWV3ZXJzGAMgASgNEg0KBXRpdGxlGAQgASgJEgsKA2N3ZBgFIAEoCRInCghhY3Rpdml0eRgGIAEoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5EhMKC25vdF9zdGFydGVkGAcgASgIEhEKCW9uX3Jlc3VtZRgIIAEoCSJJChRMaXN0VGVybWluYWxzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEgsKA2FsbBgDIAEoCCJBChVMaXN0VGVybWluYWxzUmVzcG9uc2USKAoJdGVybWluYWxzGAEgAygLMhUubmV0Y2xvZGUudjEuVGVybWluYWwiYQoTUGVla1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEhIKCnNjcm9sbGJhY2sYBCABKA0iJAoUUGVla1Rlcm1pbmFsUmVzcG9uc2USDAoEdGV4dBgBIAEoCSJdChVTZW5kVG9UZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRkYXRhGAQgASgMIhgKFlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UiWAoNTm90aWZ5UmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEg8KB21lc3NhZ2UYBCABKAkiEAoOTm90aWZ5UmVzcG9uc2UiTgoUQ2xvc2VUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCSIXChVDbG9zZVRlcm1pbmFsUmVzcG9uc2Uy/QQKD1Rlcm1pbmFsU2VydmljZRJLCgZBdHRhY2gSGi5uZXRjbG9kZS52MS5BdHRhY2hSZXF1ZXN0GhsubmV0Y2xvZGUudjEuQXR0YWNoUmVzcG9uc2UiBMDzGAYoATABElwKDVNldFVwVGVybWluYWwSIS5uZXRjbG9kZS52MS5TZXRVcFRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLlNldFVwVGVybWluYWxSZXNwb25zZSIEwPMYBxJcCg1MaXN0VGVybWluYWxzEiEubmV0Y2xvZGUudjEuTGlzdFRlcm1pbmFsc1JlcXVlc3QaIi5uZXRjbG9kZS52MS5MaXN0VGVybWluYWxzUmVzcG9uc2UiBMDzGAYSWQoMUGVla1Rlcm1pbmFsEiAubmV0Y2xvZGUudjEuUGVla1Rlcm1pbmFsUmVxdWVzdBohLm5ldGNsb2RlLnYxLlBlZWtUZXJtaW5hbFJlc3BvbnNlIgTA8xgGEl8KDlNlbmRUb1Rlcm1pbmFsEiIubmV0Y2xvZGUudjEuU2VuZFRvVGVybWluYWxSZXF1ZXN0GiMubmV0Y2xvZGUudjEuU2VuZFRvVGVybWluYWxSZXNwb25zZSIEwPMYBxJHCgZOb3RpZnkSGi5uZXRjbG9kZS52MS5Ob3RpZnlSZXF1ZXN0GhsubmV0Y2xvZGUudjEuTm90aWZ5UmVzcG9uc2UiBMDzGAcSXAoNQ2xvc2VUZXJtaW5hbBIhLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXF1ZXN0GiIubmV0Y2xvZGUudjEuQ2xvc2VUZXJtaW5hbFJlc3BvbnNlIgTA8xgHYgZwcm90bzM", [file_netclode_v1_access, file_netclode_v1_activity]);
 
 /**
  * A window size in cells. Zero means 80 columns or 24 rows, and a larger size than the limit is clamped.
@@ -112,6 +112,18 @@ export type AttachRequest = Message<"netclode.v1.AttachRequest"> & {
      */
     value: Focus;
     case: "focus";
+  } | {
+    /**
+     * @generated from field: netclode.v1.Ping ping = 10;
+     */
+    value: Ping;
+    case: "ping";
+  } | {
+    /**
+     * @generated from field: netclode.v1.Predict predict = 11;
+     */
+    value: Predict;
+    case: "predict";
   } | { case: undefined; value?: undefined };
 };
 
@@ -324,6 +336,41 @@ export const HeartbeatSchema: GenMessage<Heartbeat> = /*@__PURE__*/
   messageDesc(file_netclode_v1_terminal, 7);
 
 /**
+ * Measures the round trip. The agent answers each with the same frame, at once.
+ *
+ * @generated from message netclode.v1.Ping
+ */
+export type Ping = Message<"netclode.v1.Ping"> & {
+};
+
+/**
+ * Describes the message netclode.v1.Ping.
+ * Use `create(PingSchema)` to create a new message.
+ */
+export const PingSchema: GenMessage<Ping> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 8);
+
+/**
+ * Starts or stops the `shadow` and `echo_report` frames, which a viewer needs to predict echoes. Each stream starts
+ * without them, and a read-only viewer never gets them.
+ *
+ * @generated from message netclode.v1.Predict
+ */
+export type Predict = Message<"netclode.v1.Predict"> & {
+  /**
+   * @generated from field: bool is_on = 1;
+   */
+  isOn: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.Predict.
+ * Use `create(PredictSchema)` to create a new message.
+ */
+export const PredictSchema: GenMessage<Predict> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 9);
+
+/**
  * A frame from the agent.
  *
  * @generated from message netclode.v1.AttachResponse
@@ -382,6 +429,24 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
      */
     value: ActivityChange;
     case: "activity";
+  } | {
+    /**
+     * @generated from field: netclode.v1.Ping ping = 10;
+     */
+    value: Ping;
+    case: "ping";
+  } | {
+    /**
+     * @generated from field: netclode.v1.Shadow shadow = 11;
+     */
+    value: Shadow;
+    case: "shadow";
+  } | {
+    /**
+     * @generated from field: netclode.v1.EchoReport echo_report = 12;
+     */
+    value: EchoReport;
+    case: "echoReport";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -397,7 +462,7 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
  * Use `create(AttachResponseSchema)` to create a new message.
  */
 export const AttachResponseSchema: GenMessage<AttachResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 8);
+  messageDesc(file_netclode_v1_terminal, 10);
 
 /**
  * The first frame of the response.
@@ -446,6 +511,13 @@ export type Opened = Message<"netclode.v1.Opened"> & {
    * @generated from field: string notice = 6;
    */
   notice: string;
+
+  /**
+   * The agent understands `ping` and `predict`.
+   *
+   * @generated from field: bool supports_prediction = 7;
+   */
+  supportsPrediction: boolean;
 };
 
 /**
@@ -453,7 +525,7 @@ export type Opened = Message<"netclode.v1.Opened"> & {
  * Use `create(OpenedSchema)` to create a new message.
  */
 export const OpenedSchema: GenMessage<Opened> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 9);
+  messageDesc(file_netclode_v1_terminal, 11);
 
 /**
  * What the terminal printed.
@@ -479,7 +551,7 @@ export type Output = Message<"netclode.v1.Output"> & {
  * Use `create(OutputSchema)` to create a new message.
  */
 export const OutputSchema: GenMessage<Output> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 10);
+  messageDesc(file_netclode_v1_terminal, 12);
 
 /**
  * A part of the escape sequences that redraw the terminal on a blank screen in its default modes.
@@ -519,7 +591,70 @@ export type Snapshot = Message<"netclode.v1.Snapshot"> & {
  * Use `create(SnapshotSchema)` to create a new message.
  */
 export const SnapshotSchema: GenMessage<Snapshot> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 11);
+  messageDesc(file_netclode_v1_terminal, 13);
+
+/**
+ * The screen at this place in the output, for the viewer's own emulator. It is not to be shown, and needs no credit.
+ * One follows `predict`, and another each `resized` or snapshot. None comes if it would be over 256 KiB.
+ *
+ * @generated from message netclode.v1.Shadow
+ */
+export type Shadow = Message<"netclode.v1.Shadow"> & {
+  /**
+   * As in a snapshot, without scrollback.
+   *
+   * @generated from field: bytes data = 1;
+   */
+  data: Uint8Array;
+
+  /**
+   * @generated from field: netclode.v1.Size size = 2;
+   */
+  size?: Size | undefined;
+};
+
+/**
+ * Describes the message netclode.v1.Shadow.
+ * Use `create(ShadowSchema)` to create a new message.
+ */
+export const ShadowSchema: GenMessage<Shadow> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 14);
+
+/**
+ * How far the program has got with this client's input. It follows all the output that was printed before it was made.
+ *
+ * @generated from message netclode.v1.EchoReport
+ */
+export type EchoReport = Message<"netclode.v1.EchoReport"> & {
+  /**
+   * The program has had the input up to this offset for 50 ms.
+   *
+   * @generated from field: uint64 settled_offset = 1;
+   */
+  settledOffset: bigint;
+
+  /**
+   * The kernel collects lines or echoes keys itself, as at a password prompt or while a command runs. It is also set if
+   * the agent cannot find out.
+   *
+   * @generated from field: bool is_canonical = 2;
+   */
+  isCanonical: boolean;
+
+  /**
+   * The input up to this offset may have met such a terminal, so its echo says nothing about the program.
+   *
+   * @generated from field: uint64 canonical_offset = 3;
+   */
+  canonicalOffset: bigint;
+};
+
+/**
+ * Describes the message netclode.v1.EchoReport.
+ * Use `create(EchoReportSchema)` to create a new message.
+ */
+export const EchoReportSchema: GenMessage<EchoReport> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 15);
 
 /**
  * The shell has ended, and all of its output has been sent. The viewer half-closes, and the stream ends.
@@ -540,7 +675,7 @@ export type Exit = Message<"netclode.v1.Exit"> & {
  * Use `create(ExitSchema)` to create a new message.
  */
 export const ExitSchema: GenMessage<Exit> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 12);
+  messageDesc(file_netclode_v1_terminal, 16);
 
 /**
  * What the terminal's program is doing. It follows `opened` on a reconnect or if there is any activity, and then comes
@@ -569,7 +704,7 @@ export type ActivityChange = Message<"netclode.v1.ActivityChange"> & {
  * Use `create(ActivityChangeSchema)` to create a new message.
  */
 export const ActivityChangeSchema: GenMessage<ActivityChange> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 13);
+  messageDesc(file_netclode_v1_terminal, 17);
 
 /**
  * A program in the sandbox asks to open a URL. It replaces the last offer, and the end of the stream withdraws it.
@@ -602,7 +737,7 @@ export type LinkOffer = Message<"netclode.v1.LinkOffer"> & {
  * Use `create(LinkOfferSchema)` to create a new message.
  */
 export const LinkOfferSchema: GenMessage<LinkOffer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 14);
+  messageDesc(file_netclode_v1_terminal, 18);
 
 /**
  * What became of an offer. The first answer from any viewer counts.
@@ -626,7 +761,7 @@ export type LinkAnswer = Message<"netclode.v1.LinkAnswer"> & {
  * Use `create(LinkAnswerSchema)` to create a new message.
  */
 export const LinkAnswerSchema: GenMessage<LinkAnswer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 15);
+  messageDesc(file_netclode_v1_terminal, 19);
 
 /**
  * What to run in a terminal.
@@ -684,7 +819,7 @@ export type SetUpTerminalRequest = Message<"netclode.v1.SetUpTerminalRequest"> &
  * Use `create(SetUpTerminalRequestSchema)` to create a new message.
  */
 export const SetUpTerminalRequestSchema: GenMessage<SetUpTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 16);
+  messageDesc(file_netclode_v1_terminal, 20);
 
 /**
  * The terminal is set up.
@@ -705,7 +840,7 @@ export type SetUpTerminalResponse = Message<"netclode.v1.SetUpTerminalResponse">
  * Use `create(SetUpTerminalResponseSchema)` to create a new message.
  */
 export const SetUpTerminalResponseSchema: GenMessage<SetUpTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 17);
+  messageDesc(file_netclode_v1_terminal, 21);
 
 /**
  * A named terminal.
@@ -767,7 +902,7 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
  * Use `create(TerminalSchema)` to create a new message.
  */
 export const TerminalSchema: GenMessage<Terminal> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 18);
+  messageDesc(file_netclode_v1_terminal, 22);
 
 /**
  * Whose terminals to list.
@@ -798,7 +933,7 @@ export type ListTerminalsRequest = Message<"netclode.v1.ListTerminalsRequest"> &
  * Use `create(ListTerminalsRequestSchema)` to create a new message.
  */
 export const ListTerminalsRequestSchema: GenMessage<ListTerminalsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 19);
+  messageDesc(file_netclode_v1_terminal, 23);
 
 /**
  * The terminals, oldest first.
@@ -817,7 +952,7 @@ export type ListTerminalsResponse = Message<"netclode.v1.ListTerminalsResponse">
  * Use `create(ListTerminalsResponseSchema)` to create a new message.
  */
 export const ListTerminalsResponseSchema: GenMessage<ListTerminalsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 20);
+  messageDesc(file_netclode_v1_terminal, 24);
 
 /**
  * Which terminal to read.
@@ -855,7 +990,7 @@ export type PeekTerminalRequest = Message<"netclode.v1.PeekTerminalRequest"> & {
  * Use `create(PeekTerminalRequestSchema)` to create a new message.
  */
 export const PeekTerminalRequestSchema: GenMessage<PeekTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 21);
+  messageDesc(file_netclode_v1_terminal, 25);
 
 /**
  * The screen.
@@ -876,7 +1011,7 @@ export type PeekTerminalResponse = Message<"netclode.v1.PeekTerminalResponse"> &
  * Use `create(PeekTerminalResponseSchema)` to create a new message.
  */
 export const PeekTerminalResponseSchema: GenMessage<PeekTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 22);
+  messageDesc(file_netclode_v1_terminal, 26);
 
 /**
  * What to type, and where.
@@ -914,7 +1049,7 @@ export type SendToTerminalRequest = Message<"netclode.v1.SendToTerminalRequest">
  * Use `create(SendToTerminalRequestSchema)` to create a new message.
  */
 export const SendToTerminalRequestSchema: GenMessage<SendToTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 23);
+  messageDesc(file_netclode_v1_terminal, 27);
 
 /**
  * The input has been typed, or waits in order for a program that is slow to read.
@@ -929,7 +1064,7 @@ export type SendToTerminalResponse = Message<"netclode.v1.SendToTerminalResponse
  * Use `create(SendToTerminalResponseSchema)` to create a new message.
  */
 export const SendToTerminalResponseSchema: GenMessage<SendToTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 24);
+  messageDesc(file_netclode_v1_terminal, 28);
 
 /**
  * What to tell the user.
@@ -967,7 +1102,7 @@ export type NotifyRequest = Message<"netclode.v1.NotifyRequest"> & {
  * Use `create(NotifyRequestSchema)` to create a new message.
  */
 export const NotifyRequestSchema: GenMessage<NotifyRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 25);
+  messageDesc(file_netclode_v1_terminal, 29);
 
 /**
  * The message is now the activity's.
@@ -982,7 +1117,7 @@ export type NotifyResponse = Message<"netclode.v1.NotifyResponse"> & {
  * Use `create(NotifyResponseSchema)` to create a new message.
  */
 export const NotifyResponseSchema: GenMessage<NotifyResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 26);
+  messageDesc(file_netclode_v1_terminal, 30);
 
 /**
  * Which terminal to close.
@@ -1013,7 +1148,7 @@ export type CloseTerminalRequest = Message<"netclode.v1.CloseTerminalRequest"> &
  * Use `create(CloseTerminalRequestSchema)` to create a new message.
  */
 export const CloseTerminalRequestSchema: GenMessage<CloseTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 27);
+  messageDesc(file_netclode_v1_terminal, 31);
 
 /**
  * The terminal's processes have ended.
@@ -1028,7 +1163,7 @@ export type CloseTerminalResponse = Message<"netclode.v1.CloseTerminalResponse">
  * Use `create(CloseTerminalResponseSchema)` to create a new message.
  */
 export const CloseTerminalResponseSchema: GenMessage<CloseTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 28);
+  messageDesc(file_netclode_v1_terminal, 32);
 
 /**
  * The named terminals of a session. The control plane relays these calls to the session's agent.

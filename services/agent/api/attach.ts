@@ -16,6 +16,7 @@ import type { UrlRequests } from "../open-url/url-requests.js";
 import { clampSize, type Size } from "../terminal/size.js";
 import type { Attachment } from "../terminal/terminal.js";
 import type { OpenedTerminal, Terminals } from "../terminal/terminals.js";
+import type { EchoReport } from "../terminal/viewers/echo-watch.js";
 import type { SnapshotPart, ViewerSink } from "../terminal/viewers/viewer.js";
 
 const MAX_CLIENT_ID_LENGTH = 128;
@@ -59,7 +60,15 @@ export async function serveAttach(
   const inputReceived = BigInt(attachment.inputReceived);
   sink.send({
     case: "opened",
-    value: { revision: PROTOCOL_REVISION, instance, created: isNew, inputReceived, size, notice },
+    value: {
+      revision: PROTOCOL_REVISION,
+      instance,
+      created: isNew,
+      inputReceived,
+      size,
+      notice,
+      supportsPrediction: true,
+    },
   });
 
   const heartbeat = new Heartbeat({ beat: () => sink.send({ case: "heartbeat", value: {} }), dead: sink.ended.reject });
@@ -75,6 +84,7 @@ export async function serveAttach(
         heartbeat.heard();
         dispatch(request, attachment);
         const { frame } = request;
+        if (frame.case === "ping") sink.send({ case: "ping", value: {} });
         if (opensUrls && frame.case === "linkAnswer") urlRequests.answer(frame.value.id, frame.value.opened);
       },
       end(error) {
@@ -122,6 +132,7 @@ function dispatch({ frame }: AttachRequest, attachment: Attachment): void {
   else if (frame.case === "credit") attachment.credit(frame.value.bytes);
   else if (frame.case === "resize") attachment.resize(frame.value);
   else if (frame.case === "focus") attachment.setFocus(frame.value.hasFocus);
+  else if (frame.case === "predict") attachment.setPredicting(frame.value.isOn);
   else if (frame.case === "open")
     throw new NetclodeError("invalid", "Only the first frame of an attach may be `open`.");
 }
@@ -152,6 +163,15 @@ class FrameSink implements ViewerSink {
 
   resized(size: Size): void {
     this.send({ case: "resized", value: size });
+  }
+
+  shadow(data: Uint8Array, size: Size): void {
+    this.send({ case: "shadow", value: { data, size } });
+  }
+
+  echoReport({ settledOffset, isCanonical, canonicalOffset }: EchoReport): void {
+    const value = { settledOffset: BigInt(settledOffset), isCanonical, canonicalOffset: BigInt(canonicalOffset) };
+    this.send({ case: "echoReport", value });
   }
 
   activity(activity: Activity | undefined, isReported: boolean): void {

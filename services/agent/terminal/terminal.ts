@@ -9,6 +9,7 @@ import { type ForegroundProgram, foregroundProgram } from "../processes/foregrou
 import { OutputFilter } from "./output/output-filter.js";
 import { OutputLog } from "./output/output-log.js";
 import { SizeLog } from "./output/size-log.js";
+import type { ModeReader } from "./pty/mode-reader.js";
 import { Pty, type PtyOptions } from "./pty/pty.js";
 import { FocusAndSizeReports, type ReportSource } from "./queries/focus-and-size-reports.js";
 import { QueryResponder } from "./queries/query-responder.js";
@@ -63,6 +64,7 @@ export interface Attachment {
   resize(size: WindowSize): void;
   setFocus(hasFocus: boolean): void;
   credit(bytes: number): void;
+  setPredicting(isOn: boolean): void;
   /** A client that has "lost" its connection is remembered, since it may come back. */
   leave(how: "detached" | "lost"): void;
 }
@@ -185,6 +187,10 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     return Buffer.concat([before, Buffer.from(screens), after]);
   }
 
+  openModeReader(): ModeReader {
+    return this.pty.device.openModeReader();
+  }
+
   /**
    * Pauses or resumes reading from the PTY. The program runs as fast as the fastest viewer that has not stalled, or
    * freely if there is none. It is also paused while the emulator is too far behind.
@@ -214,7 +220,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
       inputReceived: client.inputReceived,
       size: viewer.size,
       start: whileAttached(() => {
-        viewer.sink.inputWritten(client.inputWritten);
+        viewer.noteInputWritten();
         viewer.start();
         this.activity.noteStart(client, isReconnect);
         this.updateFlowControl();
@@ -236,6 +242,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
         this.activity.noteFocus(client);
       }),
       credit: whileAttached((bytes) => viewer.credit(bytes)),
+      setPredicting: whileAttached((isOn) => viewer.setPredicting(isOn && !client.isReadOnly && !viewer.hasStopped)),
       leave: whileAttached((how) => {
         if (how === "detached") this.activity.noteDetach(client);
         this.release(client, how);
@@ -277,7 +284,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     }
     this.pty.write(input, () => {
       client.inputWritten = end;
-      client.viewer?.sink.inputWritten(end);
+      client.viewer?.noteInputWritten();
     });
     // This comes last, so that the program is already at work on the keys.
     if (hasKeys) this.activity.noteInput(input, client);

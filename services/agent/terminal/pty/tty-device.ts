@@ -7,6 +7,7 @@ import { text } from "node:stream/consumers";
 import { hasCode } from "#lib/base/errors.js";
 import { SHELL } from "../../processes/launcher.js";
 import type { WindowSize } from "../size.js";
+import { ModeReader } from "./mode-reader.js";
 
 const TIOCSWINSZ = process.platform === "linux" ? 0x5414 : 0x80087467;
 const SET_SIZE = `my $size = pack "S4", @ARGV; ioctl STDIN, ${TIOCSWINSZ}, $size or exit 1`;
@@ -53,6 +54,11 @@ export class TtyDevice {
       hasUnread: output.startsWith("unread"),
       isReadingLine: isCanonical && output.includes("eof = ^D") && this.hasWaitingReader(),
     };
+  }
+
+  /** For a caller that asks too often to run a program each time. It must close the reader. */
+  openModeReader(): ModeReader {
+    return new ModeReader(this.fd);
   }
 
   /** Linux lets one process read at a time. So a read of no bytes is turned away exactly when another is waiting. */

@@ -1,5 +1,6 @@
 // Recognises the queries that programs send to a terminal, and the replies and reports that a terminal sends back.
 // All strings here hold one character for each byte.
+import { REPLY } from "#lib/terminal/replies.js";
 
 /** Each query, with the kind of its reply: a CSI's final character, or the character that opens a string. */
 const QUERIES: readonly (readonly [RegExp, string])[] = [
@@ -15,10 +16,6 @@ const QUERIES: readonly (readonly [RegExp, string])[] = [
   [/^\x1b\](4;\d+|1\d|52;\w*|7501);\?/, "]"],
   [/^\x1b_G([^;]*,)?a=q/, "_"],
 ];
-
-/** Any reply to a query, a focus report or a size report. */
-const REPLY =
-  /\x1b(?:\[(?:\??\d+;\d+(?:;\d+)?R|\??[\d;]+n|[?>][\d;]*c|\??[\d;]+\$y|\?\d+u|>[\d;]+m|\?[\d;]+S|[\d;:]+t|[IO])|[P\]_][^\x07\x1b]+(?:\x07|\x1b\\))/g;
 
 /** The kind of reply that `sequence` asks for, or undefined if it is not a query. */
 export function replyKindOf(sequence: string): string | undefined {

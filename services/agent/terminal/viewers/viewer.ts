@@ -4,15 +4,19 @@ import type { NetclodeError } from "#lib/base/errors.js";
 import { KIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
 import type { SizeChange, SizeLog } from "../output/size-log.js";
+import type { ModeReader } from "../pty/mode-reader.js";
 import type { PendingQueries } from "../queries/pending-queries.js";
 import type { Size } from "../size.js";
 import { CreditWindow } from "./credit-window.js";
+import { type EchoReport, EchoWatch } from "./echo-watch.js";
 
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
 const LARGE_FRAME_BYTES = 2 * KIB;
 const BATCH_MS = 2;
 /** A viewer that owes credit for this long no longer holds the program back. */
 const STALL_MS = 5_000;
+/** Credit does not bound a shadow. Only a huge screen in many colours is larger than this. */
+const MAX_SHADOW_BYTES = 256 * KIB;
 
 export interface SnapshotPart {
   data: Uint8Array;
@@ -27,6 +31,8 @@ export interface ViewerSink {
   output(data: Uint8Array, endOffset: number): void;
   snapshot(part: SnapshotPart): void;
   resized(size: Size): void;
+  shadow(data: Uint8Array, size: Size): void;
+  echoReport(report: EchoReport): void;
   /** `isReported` says that the output holds status reports of a program that still runs. */
   activity(activity: Activity | undefined, isReported: boolean): void;
   inputWritten(offset: number): void;
@@ -43,6 +49,7 @@ export interface ViewerSource {
   exitCode: number | undefined;
   /** Redraws the terminal as of the log's end at the time of the call. */
   snapshot(scrollback: number): Promise<Uint8Array>;
+  openModeReader(): ModeReader;
   /** Called when the viewer may want more or less output than before. */
   updateFlowControl(): void;
 }
@@ -52,11 +59,13 @@ export interface ViewerClient {
   readonly queries: PendingQueries;
   /** The serial of the last size that the client was sent. */
   lastSizeSent: number;
+  /** How many bytes of its input have reached the PTY. */
+  readonly inputWritten: number;
 }
 
 type Phase =
   | { kind: "live" }
-  | { kind: "awaiting-snapshot" }
+  | { kind: "awaiting-snapshot" | "awaiting-shadow" }
   | { kind: "snapshot"; data: Uint8Array; sent: number; missedOutput: boolean }
   | { kind: "stopped" };
 
@@ -74,6 +83,10 @@ export class Viewer {
   private readonly window = new CreditWindow();
   private batchTimer: NodeJS.Timeout | undefined;
   private stallTimer: NodeJS.Timeout | undefined;
+  /** Set while the client predicts echoes. */
+  private echoWatch: EchoWatch | undefined;
+  /** Whether a client that predicts lacks a copy of the screen. */
+  private needsShadow = false;
 
   /**
    * The viewer replays from `offset`. Without one, or if the logs no longer reach back to it, it starts with a
@@ -123,6 +136,23 @@ export class Viewer {
     this.source.updateFlowControl();
   }
 
+  /** Starts or stops what the client needs to predict echoes. */
+  setPredicting(isOn: boolean): void {
+    this.needsShadow = true;
+    if (isOn) {
+      this.echoWatch ??= new EchoWatch(this.source.openModeReader(), this.client.inputWritten, () => this.pump());
+      this.pump();
+    } else {
+      this.echoWatch?.stop();
+      this.echoWatch = undefined;
+    }
+  }
+
+  noteInputWritten(): void {
+    this.sink.inputWritten(this.client.inputWritten);
+    this.echoWatch?.noteInput(this.client.inputWritten);
+  }
+
   /** Sends what it can. Call it whenever there is something new. */
   pump(): void {
     while (this.window.room > 0) {
@@ -138,6 +168,7 @@ export class Viewer {
 
   stop(): void {
     this.phase = { kind: "stopped" };
+    this.setPredicting(false);
     clearTimeout(this.batchTimer);
     clearTimeout(this.stallTimer);
   }
@@ -173,9 +204,12 @@ export class Viewer {
       return true;
     }
     if (this.offset === log.end) {
-      if (exitCode === undefined) return false;
-      this.stop();
-      this.sink.exit(exitCode);
+      if (exitCode === undefined) {
+        this.sendForPrediction();
+      } else {
+        this.stop();
+        this.sink.exit(exitCode);
+      }
       return false;
     }
     const maxBytes = this.window.frameRoom;
@@ -187,7 +221,26 @@ export class Viewer {
     return true;
   }
 
+  /** These frames describe the end of the log, so they wait until the viewer has got there. */
+  private sendForPrediction(): void {
+    if (!this.echoWatch) return;
+    const report = this.echoWatch.takeReport();
+    if (report) this.sink.echoReport(report);
+    const { log } = this.source;
+    if (!this.needsShadow || log.longSequenceAfter(log.end)) return;
+    this.needsShadow = false;
+    this.phase = { kind: "awaiting-shadow" };
+    void this.source.snapshot(0).then((data) => {
+      if (this.phase.kind === "stopped") return;
+      this.phase = { kind: "live" };
+      if (data.length <= MAX_SHADOW_BYTES) this.sink.shadow(data, this.size);
+      this.pump();
+      this.source.updateFlowControl();
+    });
+  }
+
   private sendSize(change: SizeChange): void {
+    this.needsShadow = true;
     this.sizeChange = change;
     this.client.lastSizeSent = change.serial;
     this.sink.resized(change.size);
@@ -196,6 +249,7 @@ export class Viewer {
   private sendOutput(data: Uint8Array): void {
     this.window.sent(data.length);
     this.sink.output(data, this.offset);
+    this.echoWatch?.noteOutput();
     if (data.length >= LARGE_FRAME_BYTES) {
       this.batchTimer ??= setTimeout(() => {
         this.batchTimer = undefined;
@@ -221,6 +275,7 @@ export class Viewer {
     this.skipped = long && long.from < log.end ? long : undefined;
     this.offset = log.end;
     this.phase = { kind: "awaiting-snapshot" };
+    this.needsShadow = true;
     this.client.queries.answerUnsent();
     if (this.sizeChange !== sizes.latest) this.sendSize(sizes.latest);
     void this.source.snapshot(this.scrollback).then((data) => {
