@@ -27,7 +27,7 @@ export function writeFloods(...folders: string[]) {
 
 export const floodParts = {
   async flood(testbed: Testbed) {
-    const files = writeFloods(testbed.home, testbed.workspace);
+    const files = writeFloods(...testbed.shellFolders);
     for (const distance of ["near", "far"]) {
       await withShells(testbed, distance, async (compare) => {
         for (const file of distance === "near" ? files : ["plain"]) {

@@ -47,6 +47,8 @@ const testbed = new Testbed();
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => testbed.close().then(() => process.exit(1)));
 try {
   await testbed.open();
+  // The lab has no route out, so the release could not be built there.
+  if (!chosen.every((name) => name.startsWith("cluster"))) await testbed.addRelease();
   for (const name of chosen) await PARTS[name](testbed);
 } finally {
   await testbed.close();

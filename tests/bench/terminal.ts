@@ -1,9 +1,8 @@
 // Launch and echo.
 import { setTimeout as sleep } from "node:timers/promises";
-import { NETCLODE } from "../support/user.js";
 import { Driver, PROMPT } from "./driver.js";
 import { inTurns, report } from "./report.js";
-import type { Distance, Testbed } from "./testbed.js";
+import { type Distance, RELEASE, type Testbed } from "./testbed.js";
 
 export const WHERE = { near: "on loopback", far: "at a 50 ms round trip" };
 
@@ -54,21 +53,23 @@ export async function withShells(testbed: Testbed, distance: Distance, use: (com
 
 export const terminalParts = {
   async launch(testbed: Testbed) {
-    const { netclode, ...others } = testbed.shells("near");
-    await launch(netclode, "\x1d");
+    const { netclode, [RELEASE]: release, ...others } = testbed.shells("near");
+    // Detaching leaves the shell running, so only the first launch has to start one.
+    const attaches = mapValues({ netclode, [RELEASE]: release }, (start) => () => launch(start, "\x1d"));
+    await inTurns(1, attaches);
     const rivals = mapValues(others, (start) => () => launch(start));
-    report(
-      "Launch to prompt, on a running session",
-      "ms",
-      await inTurns(15, { netclode: () => launch(netclode, "\x1d"), ...rivals }),
-    );
-    const fresh = () => launch(() => new Driver([...NETCLODE, "shell", "--rm"], testbed.users.near.env));
+    report("Launch to prompt, on a running session", "ms", await inTurns(15, { ...attaches, ...rivals }));
+
+    const builds = { netclode: testbed, [RELEASE]: testbed.release };
+    const creates = mapValues(builds, ({ users: { near } }) => {
+      return () => launch(() => new Driver([...near.cli, "shell", "--rm"], near.env));
+    });
     report(
       "Launch to prompt, on a new local session",
       "ms",
-      await inTurns(11, { netclode: fresh, "ssh -J": rivals["ssh -J"] }),
+      await inTurns(11, { ...creates, "ssh -J": rivals["ssh -J"] }),
     );
-    await testbed.host.ok("terminals", "close", testbed.session);
+    for (const { users, session } of Object.values(builds)) await users.near.ok("terminals", "close", session);
   },
 
   async echo(testbed: Testbed) {

@@ -1,15 +1,27 @@
-// Sets up what is compared: netclode as shipped, over TCP, and OpenSSH through a jump host, both on loopback.
+// Sets up what is compared: netclode as shipped, an earlier release, and OpenSSH through a jump host, all on loopback.
 import { type ChildProcess, execFileSync, fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
+import { packagePath } from "#lib/host/package-path.js";
+import { using } from "../compat/support/builds.js";
 import { LocalHost } from "../support/local-host.js";
 import { until } from "../support/until.js";
-import { NETCLODE, type User } from "../support/user.js";
+import type { User } from "../support/user.js";
 import { Driver, PROMPT } from "./driver.js";
 
 export type Distance = "near" | "far";
+
+/** The release that is a contestant. The ratios to ssh differ between processors, so progress is measured against this. */
+export const RELEASE = "daeb559";
+
+/** A control plane with one session, and the users who reach it over TCP. */
+interface Installation {
+  host: LocalHost;
+  users: Record<Distance, User>;
+  session: string;
+}
 
 export async function freePort() {
   const server = createServer();
@@ -35,13 +47,15 @@ export class Testbed {
   /** "far" is a 50 ms round trip to the first hop. */
   users: Record<Distance, User>;
   session: string;
+  /** The release's own CLI, control plane and agent, once `addRelease` has started them. */
+  release: Installation | undefined;
+  private readonly hosts = [this.host];
   private readonly children: ChildProcess[] = [];
 
   async open() {
-    await this.host.server.start();
-    const farPort = await this.script("delay-proxy.ts", new URL(this.host.url).port);
-    this.users = { near: this.host.remote(), far: this.host.remote(undefined, `http://127.0.0.1:${farPort}`) };
-    this.session = await this.host.ok("sessions", "create");
+    const { users, session } = await this.install(this.host, packagePath());
+    this.users = users;
+    this.session = session;
     mkdirSync(this.home);
     for (const name of [".profile", ".bashrc"]) copyFileSync(join(this.workspace, "..", name), join(this.home, name));
     // Run by root, the prompt would end in "#".
@@ -49,8 +63,23 @@ export class Testbed {
     await this.startSsh();
   }
 
+  /** Makes the release one of the `shells`. The first time, it is built from this repository's history. */
+  async addRelease() {
+    execFileSync(packagePath("tests/compat/run"), ["--build-release", RELEASE], { stdio: ["ignore", 2, 2] });
+    const host = new LocalHost();
+    this.hosts.push(host);
+    this.release = await this.install(host, packagePath(".releases", RELEASE));
+  }
+
   get workspace() {
     return this.host.workspace(this.session);
+  }
+
+  /** The folders that the `shells` work in. A file that all of them are to read must be in each. */
+  get shellFolders() {
+    const folders = [this.home, this.workspace];
+    if (this.release) folders.push(this.release.host.workspace(this.release.session));
+    return folders;
   }
 
   /** Starts a helper script, and returns its first message. */
@@ -71,8 +100,11 @@ export class Testbed {
       (command: string[], env = this.users[distance].env) =>
       () =>
         new Driver(command, env);
+    const attach = ({ users, session }: Installation) =>
+      driver([...users[distance].cli, "shell", session], users[distance].env);
     const shells = {
-      netclode: driver([...NETCLODE, "shell", this.session]),
+      netclode: attach(this),
+      ...(this.release && { [RELEASE]: attach(this.release) }),
       "ssh -J": driver(ssh),
       "ssh -J with tmux": driver([...ssh, "tmux", "-f", "/dev/null", "-S", join(this.home, "tmux"), "new", "-A"]),
     };
@@ -83,7 +115,16 @@ export class Testbed {
 
   async close() {
     for (const child of this.children) child.kill();
-    await this.host.dispose();
+    for (const host of this.hosts) await host.dispose();
+  }
+
+  /** Starts the control plane of the build in `folder`, and makes a session on it. */
+  private async install(host: LocalHost, folder: string): Promise<Installation> {
+    await using({ folder }, host).ok("server", "start");
+    const farPort = await this.script("delay-proxy.ts", new URL(host.url).port);
+    const near = using({ folder }, host.remote());
+    const far = near.with({ NETCLODE_URL: `http://127.0.0.1:${farPort}` });
+    return { host, users: { near, far }, session: await near.ok("sessions", "create") };
   }
 
   /** One sshd, with OpenSSH's defaults, is both the jump host and the target. */
