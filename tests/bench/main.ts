@@ -2,6 +2,7 @@
 import { cpus, totalmem } from "node:os";
 import { activityParts } from "./activity.js";
 import { floodParts } from "./floods.js";
+import { fullTerminalParts } from "./full-terminals.js";
 import { gatewayParts } from "./gateway.js";
 import { measureTenfoldProject, projectParts } from "./projects.js";
 import { resourceParts } from "./resources.js";
@@ -19,6 +20,7 @@ const LOCAL_PARTS = {
   ...snapshotParts,
   ...activityParts,
   ...resourceParts,
+  ...fullTerminalParts,
 };
 const PARTS = {
   ...LOCAL_PARTS,
