@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { PROMPT, type PtyProgram } from "../support/pty-program.js";
 import { type AgentRun, useCodingAgent } from "./agent-run.js";
-import { CODING_AGENTS } from "./coding-agents.js";
+import { REPORTING_AGENTS } from "./coding-agents.js";
 
 const CTRL_C = "\x03";
 const CTRL_Z = "\x1a";
@@ -69,7 +69,7 @@ class Window {
   }
 }
 
-describe.each(CODING_AGENTS)("$name", (agent) => {
+describe.each(REPORTING_AGENTS)("$name", (agent) => {
   const prepare = useCodingAgent(agent);
 
   test("the window's title and the reports follow a turn with a permission prompt", async () => {

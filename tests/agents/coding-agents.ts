@@ -9,12 +9,15 @@ import { OPENAI } from "./mock/openai.js";
 
 const MADE_UP_KEY = "made-up-key";
 
+/** What it takes to install a coding agent, and to run it as far as its prompt. */
 export interface CodingAgent {
   name: string;
   npmPackage: string;
   version: string;
   /** The package's own script that finishes its install, if it needs one. */
   installScript?: string;
+  /** The folder of `node_modules` that has the program, if it is not `.bin`. */
+  programFolder?: string;
   program: string;
   args: string[];
   dialect: Dialect;
@@ -22,6 +25,10 @@ export interface CodingAgent {
   settings(apiUrl: string, folder: string): { env: Record<string, string>; files: Record<string, string> };
   /** What its screen shows once it takes a prompt. */
   readyScreen: RegExp;
+}
+
+/** A coding agent that reports its status. */
+export interface ReportingAgent extends CodingAgent {
   /** The `app` of its activity. */
   app: string;
   /** Whether npm's command is a script that runs the real program as its child. */
@@ -40,7 +47,7 @@ export interface CodingAgent {
   suspendHint?: string;
 }
 
-const CLAUDE_CODE: CodingAgent = {
+const CLAUDE_CODE: ReportingAgent = {
   name: "Claude Code",
   npmPackage: "@anthropic-ai/claude-code",
   version: "2.1.358",
@@ -74,7 +81,7 @@ const CLAUDE_CODE: CodingAgent = {
   stateAfterCancel: "idle",
 };
 
-const CODEX: CodingAgent = {
+const CODEX: ReportingAgent = {
   name: "Codex",
   npmPackage: "@openai/codex",
   version: "0.177.3",
@@ -105,7 +112,7 @@ const CODEX: CodingAgent = {
   stateAfterCancel: "idle",
 };
 
-const GEMINI_CLI: CodingAgent = {
+const GEMINI_CLI: ReportingAgent = {
   name: "Gemini CLI",
   npmPackage: "@google/gemini-cli",
   version: "0.72.0",
@@ -134,4 +141,34 @@ const GEMINI_CLI: CodingAgent = {
   suspendHint: "Press Ctrl+Z again",
 };
 
-export const CODING_AGENTS = [CLAUDE_CODE, CODEX, GEMINI_CLI];
+const OPENCODE: CodingAgent = {
+  name: "opencode",
+  npmPackage: "opencode-ai",
+  version: "1.19.5",
+  // Its install script would run the program outside a sandbox.
+  programFolder: `opencode-linux-${process.arch}/bin`,
+  program: "opencode",
+  args: [],
+  dialect: ANTHROPIC,
+  settings: (apiUrl) => ({
+    env: {
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+    },
+    files: {
+      ".config/opencode/opencode.json": JSON.stringify({
+        autoupdate: false,
+        share: "disabled",
+        model: "anthropic/mock",
+        enabled_providers: ["anthropic"],
+        provider: { anthropic: { options: { baseURL: `${apiUrl}/v1`, apiKey: MADE_UP_KEY }, models: { mock: {} } } },
+      }),
+    },
+  }),
+  readyScreen: /Ask anything/,
+};
+
+/** opencode is not among these, because it reports no status. */
+export const REPORTING_AGENTS = [CLAUDE_CODE, CODEX, GEMINI_CLI];
+export const CODING_AGENTS: CodingAgent[] = [...REPORTING_AGENTS, OPENCODE];

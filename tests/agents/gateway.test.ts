@@ -1,13 +1,11 @@
 // Real coding agents in a fenced session, which has only a placeholder and may reach nothing but the mock API.
-import { cpSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { gatewaySettings } from "../support/gateway-host.js";
 import { TestHost, useTestCa } from "../support/https-hosts.js";
 import { useLocalHost } from "../support/local-host.js";
 import { SessionFiles } from "../support/session-files.js";
+import { copyInstall } from "./agent-home.js";
 import { CODING_AGENTS } from "./coding-agents.js";
-import { installFolderOf } from "./install.js";
 import { MockApi } from "./mock/mock-api.js";
 
 const ca = useTestCa();
@@ -29,8 +27,7 @@ async function completeTurn(program: string, secret: string, value: string, scri
   const client = host.client();
   await client.secrets.set(secret, value, { hosts: [front.target] });
   const session = new SessionFiles(client, await host.session({ secrets: [secret], allow: [] }));
-  const copy = join(host.workspace(session.id), "installed");
-  cpSync(installFolderOf(agent), copy, { recursive: true, verbatimSymlinks: true });
+  copyInstall(agent, host.workspace(session.id));
 
   const [output] = await Promise.all([
     session.sh(`PATH=$PWD/installed/node_modules/.bin:$PATH; ${script(front.url)}`),

@@ -1,7 +1,7 @@
 // The status of real coding agents in a terminal that nobody is attached to.
 import { describe, expect, test } from "vitest";
 import { type AgentRun, useCodingAgent } from "./agent-run.js";
-import { CODING_AGENTS } from "./coding-agents.js";
+import { REPORTING_AGENTS } from "./coding-agents.js";
 
 const ESCAPE = "\x1b";
 
@@ -11,7 +11,7 @@ async function listed({ host }: AgentRun) {
   return session.activity;
 }
 
-describe.each(CODING_AGENTS)("$name", (agent) => {
+describe.each(REPORTING_AGENTS)("$name", (agent) => {
   const prepare = useCodingAgent(agent);
   const { app, permission } = agent;
 

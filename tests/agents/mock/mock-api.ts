@@ -27,13 +27,21 @@ export class MockApi {
 
   /** It closes when the test ends. */
   static async start(dialect: Dialect) {
+    const api = await MockApi.listen(dialect);
+    onTestFinished(() => api.close());
+    return api;
+  }
+
+  /** For use outside a test. The caller closes it. */
+  static async listen(dialect: Dialect) {
     const api = new MockApi(dialect);
     await once(api.server.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => {
-      api.server.close();
-      api.server.closeAllConnections();
-    });
     return api;
+  }
+
+  close() {
+    this.server.close();
+    this.server.closeAllConnections();
   }
 
   get url() {
