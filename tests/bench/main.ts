@@ -10,9 +10,11 @@ import { measureTenfoldHome, snapshotParts } from "./snapshots.js";
 import { terminalParts } from "./terminal.js";
 import { Testbed } from "./testbed.js";
 import { transferParts } from "./transfer.js";
+import { measureTyping, measureTypingInAgents } from "./typing.js";
 
 const LOCAL_PARTS = {
   ...terminalParts,
+  typing: measureTyping,
   ...floodParts,
   ...transferParts,
   ...gatewayParts,
@@ -24,6 +26,7 @@ const LOCAL_PARTS = {
 };
 const PARTS = {
   ...LOCAL_PARTS,
+  "typing-agents": measureTypingInAgents,
   "projects-tenfold": measureTenfoldProject,
   "snapshots-tenfold": measureTenfoldHome,
   baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),

@@ -30,10 +30,9 @@ export function report(title: string, unit: string, samples: Samples) {
   const own = quantile(rows[0][1], 0.5);
   for (const [index, [name, values]] of rows.entries()) {
     const [low, median, high] = [0.25, 0.5, 0.75].map((share) => quantile(values, share));
-    const ratio = index === 0 ? "" : `${(own / median).toFixed(2)} ×`;
-    console.log(
-      `  ${name.padEnd(22)}${`${figure(median)} ${unit}`.padStart(14)}  ${`${figure(low)} to ${figure(high)}`.padEnd(18)}${ratio}`,
-    );
+    const spread = values.length > 1 ? `${figure(low)} to ${figure(high)}` : "";
+    const ratio = index === 0 || median === 0 ? "" : `${(own / median).toFixed(2)} ×`;
+    console.log(`  ${name.padEnd(22)}${`${figure(median)} ${unit}`.padStart(14)}  ${spread.padEnd(18)}${ratio}`);
   }
 }
 
