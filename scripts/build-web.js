@@ -23,6 +23,18 @@ const xtermWithoutInlineStyles = {
   },
 };
 
+/** The SDK predicts echoes on a headless xterm.js. The page's own does the same while it is not opened. */
+const oneXterm = {
+  name: "one-xterm",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^@xterm\/headless$/ }, ({ path }) => ({ path, namespace: "one-xterm" }));
+    bundler.onLoad({ filter: /./, namespace: "one-xterm" }, () => ({
+      contents: 'export * as default from "@xterm/xterm";',
+      resolveDir: ".",
+    }));
+  },
+};
+
 export async function buildWeb(outdir) {
   await cp("clients/web/public", outdir, { recursive: true });
   return build({
@@ -33,7 +45,7 @@ export async function buildWeb(outdir) {
     minify: true,
     metafile: true,
     target: ["chrome120", "firefox125", "safari17"],
-    plugins: [xtermWithoutInlineStyles],
+    plugins: [xtermWithoutInlineStyles, oneXterm],
     logLevel: "warning",
   });
 }

@@ -50,6 +50,7 @@ const bundleForBrowsers = (entry, outdir) =>
     entryPoints: [entry],
     outdir,
     bundle: true,
+    splitting: true,
     format: "esm",
     target: "es2022",
     metafile: true,

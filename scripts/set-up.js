@@ -16,6 +16,8 @@ const FOR_TESTS = {
   "git-lfs": {},
   tmux: {},
   vim: {},
+  zsh: {},
+  fish: {},
   less: {},
   lsof: {},
   rsync: {},

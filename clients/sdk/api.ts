@@ -2,7 +2,7 @@
 export { type ErrorReason, NetclodeError } from "#lib/base/errors.js";
 export type { Activity, ActivityState } from "./activity.js";
 export type { WaitForOptions } from "./activity-wait.js";
-export type { AttachEnd, AttachOptions, Silence, TerminalSize } from "./attach/attach-options.js";
+export type { AttachEnd, AttachOptions, PredictMode, Silence, TerminalSize } from "./attach/attach-options.js";
 export type { Attachment } from "./attach/attachment.js";
 export type { Client } from "./client.js";
 export type { Content } from "./content.js";

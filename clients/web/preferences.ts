@@ -1,5 +1,6 @@
 // The user's choices on this device.
 import { signal } from "@preact/signals";
+import type { PredictMode } from "#clients/sdk/index.js";
 import { readStored, writeStored } from "./storage.js";
 
 const MIN_FONT_PX = 6;
@@ -8,6 +9,7 @@ const MAX_FONT_PX = 32;
 export class Preferences {
   readonly fontSize = signal(clampFontSize(Number(readStored("font-size")) || defaultFontSize()));
   readonly usesScreenReader = signal(readStored("screen-reader") === true);
+  readonly predict = signal(toPredictMode(readStored("predict")));
 
   setFontSize(pixels: number): void {
     const fontSize = clampFontSize(pixels);
@@ -20,6 +22,15 @@ export class Preferences {
     this.usesScreenReader.value = !this.usesScreenReader.value;
     writeStored("screen-reader", this.usesScreenReader.value);
   }
+
+  setPredict(mode: string): void {
+    this.predict.value = toPredictMode(mode);
+    writeStored("predict", this.predict.value);
+  }
+}
+
+function toPredictMode(value: unknown): PredictMode {
+  return value === "always" || value === "never" ? value : "auto";
 }
 
 function defaultFontSize(): number {

@@ -2,8 +2,11 @@
 // All strings here hold one character for each byte.
 import { popKittyKeys, pushKittyKeys, replayKittyKeys, setKittyKeys, undoKittyKeys } from "./kitty-keys.js";
 
+export const VISIBLE_CURSOR = 25;
+export const SIDE_MARGINS = 69;
 export const FOCUS_REPORTS = 1004;
 export const BRACKETED_PASTE = 2004;
+export const SYNCHRONIZED_UPDATE = 2026;
 export const SIZE_REPORTS = 2048;
 
 /** Removes every status that programs have reported. */
@@ -13,18 +16,17 @@ const CSI = "\x1b[";
 const ALTERNATE_SCREENS = [47, 1047, 1049];
 const MOUSE_TRACKING = [9, 1000, 1002, 1003];
 /** Automatic wrapping, and the visible cursor. */
-const ON_BY_DEFAULT = [7, 25];
+const ON_BY_DEFAULT = [7, VISIBLE_CURSOR];
 const ORIGIN = 6;
-const SYNCHRONIZED_UPDATE = 2026;
 /** Modes with a lasting effect. Others, such as 3 and 1048, are actions, which must not be repeated. */
 const PRIVATE_MODES = new Set([
-  ...[1, 5, ORIGIN, 12, 45, 66, 67, 69, FOCUS_REPORTS, 1005, 1006, 1007, 1015, 1016, 1034, 1036, 1039],
+  ...[1, 5, ORIGIN, 12, 45, 66, 67, SIDE_MARGINS, FOCUS_REPORTS, 1005, 1006, 1007, 1015, 1016, 1034, 1036, 1039],
   ...[BRACKETED_PASTE, SYNCHRONIZED_UPDATE, 2027, 2031, SIZE_REPORTS, 9001, ...MOUSE_TRACKING, ...ON_BY_DEFAULT],
 ]);
 /** Insert, and automatic newline. */
 const ANSI_MODES = [4, 20];
 /** Application cursor keys, origin, automatic wrapping, the visible cursor and the application keypad. */
-const CLEARED_BY_SOFT_RESET = [1, ORIGIN, 7, 25, 66];
+const CLEARED_BY_SOFT_RESET = [1, ORIGIN, 7, VISIBLE_CURSOR, 66];
 const MAX_SAVED_TITLES = 10;
 const MAX_COLOURS = 300;
 

@@ -10,13 +10,14 @@ const COLOUR_BITS = 0x3ffffff;
 const PALETTE_16 = 1;
 const PALETTE_256 = 2;
 const RGB = 3;
-/** A bit of `Pen.fg`. */
-const UNDERLINE = 0x10000000;
+/** Two bits of `Pen.fg`. */
+export const UNDERLINE = 0x10000000;
+export const INVERSE = 0x4000000;
 /** A bit of `Pen.bg`, which says that `Pen.extended` applies. */
 const HAS_EXTENDED = 0x10000000;
 /** SGR parameters by their bit in `Pen.fg`: inverse, bold, blink, invisible and struck through. */
 const FG_FLAGS = [
-  [0x4000000, 7],
+  [INVERSE, 7],
   [0x8000000, 1],
   [0x20000000, 5],
   [0x40000000, 8],
@@ -113,6 +114,17 @@ export class Painter {
     const { cell } = this;
     return line.getCell(x, cell) !== undefined && !cell.getChars() && (cell.bg & COLOUR_BITS) === background;
   }
+}
+
+/** xterm reuses the objects that it hands out, so a pen that is to be kept must be copied. */
+export function copyPen({ fg, bg, extended }: Pen): Pen {
+  const { _ext, urlId } = bg & HAS_EXTENDED ? extended : DEFAULT_PEN.extended;
+  return { fg, bg, extended: { _ext, urlId } };
+}
+
+/** Both must come from `copyPen`. */
+export function isSamePen(a: Pen, b: Pen): boolean {
+  return a.fg === b.fg && a.bg === b.bg && a.extended._ext === b.extended._ext && a.extended.urlId === b.extended.urlId;
 }
 
 /** xterm keeps a character set's table but not its name, so the line-drawing and British sets are told by an entry. */

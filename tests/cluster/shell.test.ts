@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { predictionSuite } from "../suites/prediction.js";
 import { shellSuite } from "../suites/shell.js";
 import { useInstallation } from "./support/installation.js";
 import { CONTEXT, kubectl, SANDBOXES } from "./support/kubectl.js";
@@ -9,6 +10,8 @@ import { CONTEXT, kubectl, SANDBOXES } from "./support/kubectl.js";
 const netclode = useInstallation();
 
 shellSuite(() => netclode.operator);
+// The session's user needs no password, but another has to give one.
+predictionSuite(() => netclode.operator, { sudo: ["sudo -u nobody sudo true", "password for nobody: "] });
 
 describe("login --context", () => {
   const savedLogin = () => JSON.parse(readFileSync(join(netclode.operator.env.NETCLODE_HOME, "config.json"), "utf8"));

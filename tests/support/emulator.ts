@@ -29,6 +29,13 @@ export class TestEmulator {
     return rows;
   }
 
+  /** The cursor's row, with a bar at the cursor. */
+  cursorRow() {
+    const { active } = this.terminal.buffer;
+    const line = active.getLine(active.baseY + active.cursorY);
+    return `${line.translateToString(false, 0, active.cursorX)}|${line.translateToString(false, active.cursorX).trimEnd()}`;
+  }
+
   /** What can be seen, read through xterm's public interface. */
   appearance() {
     const { buffer, cols } = this.terminal;

@@ -14,6 +14,8 @@ export class NetworkProxy {
   idleTimeoutMs = 0;
   accepted = 0;
   private isStalled = false;
+  /** Set during `hold`. Each function passes on what one direction has kept. */
+  private held: Set<() => void> | undefined;
   private readonly sockets = new Set<Socket>();
   private readonly stalled = new WeakSet<Socket>();
   private readonly server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => this.accept(socket));
@@ -40,6 +42,17 @@ export class NetworkProxy {
   stall() {
     this.isStalled = true;
     for (const socket of this.sockets) this.stalled.add(socket);
+  }
+
+  /** Keeps all data back, in both directions, until `release`. */
+  hold() {
+    this.held ??= new Set();
+  }
+
+  release() {
+    const { held = [] } = this;
+    this.held = undefined;
+    for (const flush of held) flush();
   }
 
   /** Cuts every connection and refuses new ones, until `mend`. */
@@ -82,6 +95,10 @@ export class NetworkProxy {
       else from.resume();
     };
     const flush = () => {
+      if (this.held) {
+        this.held.add(flush);
+        return;
+      }
       while (queue.length > 0 && queue[0].due <= performance.now()) {
         const { bytes, act } = queue.shift();
         queuedBytes -= bytes;

@@ -1,8 +1,8 @@
 // netclode shell: makes or finds a session, and attaches the user's terminal to it.
 
 import { constants } from "node:os";
-import { type Command, Option } from "commander";
-import type { NodeClient, Session } from "#clients/sdk/node/index.js";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { abortable } from "#lib/base/waiting.js";
@@ -21,6 +21,7 @@ import { withClient } from "./shared/with-client.js";
 
 /** Signals that end a shell without the user asking, as at a shutdown or when memory runs out. So SIGINT is not one. */
 const FATAL_SIGNALS = ["SIGHUP", "SIGTERM", "SIGKILL", "SIGSEGV", "SIGABRT"] as const;
+const PREDICT_MODES = ["auto", "always", "never"] as const;
 
 interface Flags extends NewSessionFlags, ProjectFlags {
   terminal: string;
@@ -28,6 +29,7 @@ interface Flags extends NewSessionFlags, ProjectFlags {
   readOnly?: boolean;
   scrollback: number;
   detachKey: DetachKey;
+  predict: PredictMode;
   rm?: boolean;
   next?: boolean;
   onResume?: string;
@@ -65,6 +67,13 @@ export function addShell(program: Command): void {
       new Option("--detach-key <key>", "such as ctrl-a, or none")
         .argParser(optionParser(parseDetachKey))
         .default(parseDetachKey("ctrl-]"), "ctrl-]"),
+    )
+    .addOption(
+      new Option("--predict <when>", "show keys before their echo comes; auto does on a slow link")
+        .choices(PREDICT_MODES)
+        .argParser(parsePredictMode)
+        .env("NETCLODE_PREDICT")
+        .default("auto"),
     )
     .addHelpText(
       "after",
@@ -106,6 +115,14 @@ export function addShell(program: Command): void {
   });
 }
 
+/** An empty variable counts as unset. */
+function parsePredictMode(text: string): PredictMode {
+  const typed = text.trim().toLowerCase() || "auto";
+  const mode = PREDICT_MODES.find((known) => known === typed);
+  if (!mode) throw new InvalidArgumentError("Give auto, always or never.");
+  return mode;
+}
+
 /** commander drops the `--`, so by itself it would take the first word of `shell -- make` for a session. */
 function readOperands(command: Command): Operands {
   const dashes = process.argv.indexOf("--", 2);
@@ -123,7 +140,7 @@ async function shell(
   command: Command,
   signal: AbortSignal,
 ): Promise<void> {
-  const { terminal, cwd, readOnly, scrollback, detachKey, onResume } = flags;
+  const { terminal, cwd, readOnly, scrollback, detachKey, onResume, predict } = flags;
   const isNew = ref === undefined;
   // Check the name before making a session, since a session that has started is kept even if its shell cannot open.
   if (isNew) checkTerminalName(terminal);
@@ -141,8 +158,8 @@ async function shell(
     note(`Delete it with: ${commandLine(["sessions", "delete", session.id], command)}`);
   };
 
-  const options = { terminal, cwd, command: argv, onResume, readOnly, scrollback, detachKey, warnings, window, signal };
-  const end = await attachTerminal(client, session, options)
+  const options = { terminal, cwd, command: argv, onResume, readOnly, scrollback, predict };
+  const end = await attachTerminal(client, session, { ...options, detachKey, warnings, window, signal })
     .catch((error: unknown) => {
       if (isNew && !hasReason(error, "session-not-found")) sayKept();
       throw error;

@@ -24,7 +24,7 @@ const MAX_TYPED_AHEAD_BYTES = MIB;
 const RESTORE_TIMEOUT_MS = 2_000;
 
 export interface AttachTerminalOptions
-  extends Pick<AttachOptions, "terminal" | "cwd" | "command" | "onResume" | "readOnly" | "scrollback"> {
+  extends Pick<AttachOptions, "terminal" | "cwd" | "command" | "onResume" | "readOnly" | "scrollback" | "predict"> {
   detachKey: DetachKey;
   /** These are printed at every attach. */
   warnings: string[];
@@ -91,7 +91,7 @@ class AttachedTerminal {
   }
 
   private async open(client: Client): Promise<Attachment> {
-    const { terminal, cwd, command, onResume, readOnly, scrollback, window } = this.options;
+    const { terminal, cwd, command, onResume, readOnly, scrollback, predict, window } = this.options;
     const { size } = window;
     const attachment = await client.terminals.attach(this.session, {
       ...this.presenter.handlers(),
@@ -103,6 +103,7 @@ class AttachedTerminal {
       scrollback,
       size,
       answersQueries: process.stdout.isTTY,
+      predict: process.stdout.isTTY ? predict : "never",
       signal: this.opening.signal,
     });
     this.attachment = attachment;

@@ -18,6 +18,9 @@ export interface TerminalSize {
  */
 export type Silence = "agent" | "link";
 
+/** When a key is drawn before its echo has come. "auto" does so while the round trip is over 60 ms. */
+export type PredictMode = "auto" | "always" | "never";
+
 export interface AttachOptions extends WaitOptions {
   /** The terminal's name. Default: "main". */
   terminal?: string | undefined;
@@ -49,6 +52,12 @@ export interface AttachOptions extends WaitOptions {
    * Set this if the output goes to a real terminal, whose replies to queries come back through `write`. Default: false.
    */
   answersQueries?: boolean | undefined;
+  /**
+   * Whether to draw keys before their echo has come. `onOutput` then also gets sequences that draw guesses and take
+   * them away, so set it only if the output goes to a terminal. It stays off with an agent that is too old for it.
+   * Default: "never".
+   */
+  predict?: PredictMode | undefined;
 
   /**
    * Called with the terminal's output, in order. Return a promise that resolves once `data` has been drawn, and the

@@ -16,8 +16,9 @@ import { toActivity } from "../activity.js";
 import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
-import type { AttachEnd, AttachOptions, TerminalSize } from "./attach-options.js";
+import type { AttachEnd, AttachOptions, PredictMode, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
+import { Prediction } from "./prediction/prediction.js";
 import { agentSilenceAdvice, SilenceWatch } from "./silence-watch.js";
 import { UrlOffers } from "./url-offers.js";
 
@@ -31,8 +32,15 @@ const DETACH_MS = 1_000;
 const FIRST_ATTEMPTS = 4;
 /** A silent agent gets fewer tries, because each one lasts until the connection counts as dead. */
 const FIRST_ATTEMPTS_IF_AGENT_SILENT = 2;
+const TOO_OLD_TO_PREDICT = "The agent is too old to predict. Pause and resume to update it.";
 
 type AttachStream = ClientStream<typeof TerminalService.method.attach>;
+
+/** The size that a stream's first frame gave, and when that was sent. */
+interface SentOpen {
+  size: TerminalSize;
+  at: number;
+}
 
 /** A viewer of one terminal, as `terminals.attach` returns it. It reconnects by itself. */
 export class Attachment {
@@ -46,6 +54,7 @@ export class Attachment {
   private readonly stopped = new AbortController();
   private readonly clientId = randomId();
   private readonly input = new InputQueue();
+  private readonly prediction: Prediction;
   /** Set while `write` has asked its caller to wait. `drained` waits for it. */
   private inputDrained: Deferred | undefined;
   /** Set between the agent's first frame and the end of that stream. */
@@ -74,6 +83,8 @@ export class Attachment {
   ) {
     this.size = wholeSize(options.size ?? { cols: 80, rows: 24 });
     this.hasFocus = options.hasFocus;
+    const predict = options.readOnly ? "never" : (options.predict ?? "never");
+    this.prediction = new Prediction(predict, this.size, (data) => this.drawGuess(data));
     this.done = this.run();
     this.done.then(() => this.opened.resolve(), this.opened.reject);
   }
@@ -101,6 +112,7 @@ export class Attachment {
     }
     this.input.push(bytes);
     this.sendInput();
+    this.prediction.noteInput(bytes, this.input.endOffset);
     if (this.input.unsentBytes < MAX_UNSENT_BYTES) return true;
     this.inputDrained ??= new Deferred();
     return false;
@@ -114,6 +126,7 @@ export class Attachment {
   /** Sets this viewer's size, and asks the terminal to take it. A read-only viewer does not resize the terminal. */
   resize(size: TerminalSize): void {
     this.size = wholeSize(size);
+    this.prediction.noteSize(this.size);
     if (!this.options.readOnly) this.stream?.send({ frame: { case: "resize", value: this.size } });
   }
 
@@ -121,6 +134,11 @@ export class Attachment {
   setFocus(hasFocus: boolean): void {
     this.hasFocus = hasFocus;
     this.stream?.send({ frame: { case: "focus", value: { hasFocus } } });
+  }
+
+  /** Changes what the option `predict` has set. */
+  setPredict(mode: PredictMode): void {
+    if (!this.options.readOnly) this.prediction.setMode(mode);
   }
 
   /**
@@ -138,6 +156,7 @@ export class Attachment {
 
   /** Drops the connection and does no work until `resume`, which carries on where it left off. */
   suspend(): void {
+    this.prediction.withdraw();
     this.loop.suspend();
   }
 
@@ -152,7 +171,7 @@ export class Attachment {
    */
   redraw(): void {
     if (this.isDetaching) return;
-    this.loop.suspend();
+    this.suspend();
     this.redrawnFrom ??= this.outputOffset;
     this.outputOffset = undefined;
     this.loop.resume();
@@ -182,6 +201,7 @@ export class Attachment {
       throw error;
     } finally {
       stopListening();
+      this.prediction.stop();
       this.stopped.abort();
       this.inputDrained?.resolve();
     }
@@ -194,10 +214,10 @@ export class Attachment {
       this.options.onSilence?.(silence);
     });
     const stream = await this.rpc.open(TerminalService.method.attach, attempt);
-    const sentSize = this.size;
+    const sent = { size: this.size, at: performance.now() };
     this.sendOpen(stream);
     attempt.sendHeartbeat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
-    return this.receive(stream, attempt, silenceWatch, sentSize);
+    return this.receive(stream, attempt, silenceWatch, sent);
   }
 
   /** Sends a stream's first frame. On a reconnect, it names the shell and says where to continue its output. */
@@ -226,12 +246,12 @@ export class Attachment {
     });
   }
 
-  /** Handles the agent's frames until the stream ends. `sentSize` is the size that the first frame gave. */
+  /** Handles the agent's frames until the stream ends. */
   private receive(
     stream: AttachStream,
     attempt: Attempt,
     silenceWatch: SilenceWatch,
-    sentSize: TerminalSize,
+    sent: SentOpen,
   ): Promise<AttachEnd> {
     const ended = new Deferred<AttachEnd>();
     const urlOffers = new UrlOffers(this.options.readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
@@ -242,7 +262,7 @@ export class Attachment {
         try {
           silenceWatch.heard();
           const { frame, inputWritten } = response;
-          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), sentSize);
+          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), sent);
           else if (frame.case === "exit") this.onExit(stream, ended, frame.value.code);
           else if (frame.case === "linkOffer")
             urlOffers.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
@@ -263,41 +283,51 @@ export class Attachment {
     });
     return ended.promise.finally(() => {
       this.stream = undefined;
+      this.prediction.noteDisconnect();
       urlOffers.withdraw();
     });
   }
 
-  private onOpened(stream: AttachStream, opened: Opened, inputWritten: number, sentSize: TerminalSize): void {
+  private onOpened(stream: AttachStream, opened: Opened, inputWritten: number, sent: SentOpen): void {
     const isReconnect = this.instance !== undefined;
     this.instance = opened.instance;
     this.stream = stream;
     this.credit = 0;
     if (opened.created) this.outputOffset = 0n;
+    const typedOffset = this.input.endOffset;
     const dropped = this.input.restart(Number(opened.inputReceived), inputWritten);
+    if (this.input.endOffset !== typedOffset) this.prediction.forgetKeys();
     const size = { cols: opened.size?.cols ?? 0, rows: opened.size?.rows ?? 0 };
     this.options.onConnect?.({ isReconnect, isNewShell: opened.created, size });
     if (opened.notice) this.options.onNotice?.(printable(opened.notice));
     if (dropped > 0)
       this.options.onNotice?.(`Dropped ${dropped} bytes typed while the link was down, so that they do not run late.`);
-    if (this.size !== sentSize) this.resize(this.size);
+    if (this.size !== sent.size) this.resize(this.size);
     // The focus may have changed since the first frame was sent.
     if (this.hasFocus !== undefined) this.setFocus(this.hasFocus);
     this.sendInput();
+    if (opened.supportsPrediction) this.prediction.noteConnect(stream, performance.now() - sent.at);
+    else if (!isReconnect && this.options.predict === "always") this.options.onNotice?.(TOO_OLD_TO_PREDICT);
     this.opened.resolve();
   }
 
   private onFrame(stream: AttachStream, { frame, inputWritten }: AttachResponse): void {
+    const writtenOffset = Number(inputWritten);
     if (frame.case === "output") {
       this.outputOffset = frame.value.endOffset;
-      this.draw(stream, frame.value.data);
+      this.draw(stream, frame.value.data, this.prediction.aroundOutput(frame.value.data, writtenOffset));
     } else if (frame.case === "snapshot") {
+      this.prediction.dropShadow();
       this.onSnapshot(stream, frame.value);
     } else if (frame.case === "resized") {
+      this.prediction.dropShadow();
       this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
     } else if (frame.case === "activity") {
       this.options.onActivity?.(toActivity(frame.value.activity), { isReported: frame.value.isReported });
+    } else {
+      this.prediction.noteFrame(frame, writtenOffset);
     }
-    this.input.confirm(Number(inputWritten));
+    this.input.confirm(writtenOffset);
     this.sendInput();
   }
 
@@ -318,7 +348,8 @@ export class Attachment {
     ended.resolve({ kind: "exited", code });
   }
 
-  private draw(stream: AttachStream, data: Uint8Array): void {
+  /** `withGuesses` is what to draw in place of `data`. The agent is owed credit only for what it has sent. */
+  private draw(stream: AttachStream, data: Uint8Array, withGuesses = data): void {
     const { length } = data;
     const drawn = (): void => {
       const wasOverLimit = this.undrawnBytes > MAX_UNDRAWN_BYTES;
@@ -331,10 +362,15 @@ export class Attachment {
       this.credit = 0;
     };
     this.undrawnBytes += length;
-    const drawing = this.options.onOutput(data);
+    const drawing = this.options.onOutput(withGuesses);
     if (drawing instanceof Promise) drawing.then(drawn, (error: unknown) => this.stopped.abort(error));
     else drawn();
     if (this.undrawnBytes > MAX_UNDRAWN_BYTES) stream.channel.pause();
+  }
+
+  /** Timers draw guesses too, so an error of the caller's handler cannot be left to whoever called this. */
+  private drawGuess(data: Uint8Array): void {
+    new Promise((resolve) => resolve(this.options.onOutput(data))).catch((error) => this.stopped.abort(error));
   }
 
   private sendInput(): void {

@@ -14,10 +14,14 @@ export class InputQueue {
   private chunks: Chunk[] = [];
   /** How many chunks have been sent on the current stream. */
   private sentChunks = 0;
-  /** The offset after the last byte. */
   private end = 0;
   /** The offset up to which input has reached the terminal. */
   private written = 0;
+
+  /** The offset after the last byte. */
+  get endOffset(): number {
+    return this.end;
+  }
 
   get unsentBytes(): number {
     return this.end - (this.chunks[this.sentChunks]?.offset ?? this.end);

@@ -60,6 +60,18 @@ export function TerminalMenu({ view, onSetResumeCommand, onCloseTerminal, sessio
           +
         </button>
       </div>
+      <label class="stepper">
+        <span>Predict typing</span>
+        <select
+          class="button"
+          value={preferences.predict.value}
+          onChange={({ currentTarget }) => preferences.setPredict(currentTarget.value)}
+        >
+          <option value="auto">On a slow link</option>
+          <option value="always">Always</option>
+          <option value="never">Never</option>
+        </select>
+      </label>
     </Menu>
   );
 }

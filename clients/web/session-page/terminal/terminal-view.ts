@@ -2,7 +2,7 @@
 import { batch, effect, type Signal, signal } from "@preact/signals";
 import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
-import type { Attachment, AttachOptions, Session, TerminalSize } from "#clients/sdk/index.js";
+import type { Attachment, AttachOptions, PredictMode, Session, TerminalSize } from "#clients/sdk/index.js";
 import { MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import type { SignedInContext } from "../../context.js";
 import { readClipboard } from "../../ui/clipboard.js";
@@ -77,6 +77,10 @@ export class TerminalView {
       effect(() => this.sizing.setFontSize(preferences.fontSize.value)),
       effect(() => {
         terminal.options.screenReaderMode = preferences.usesScreenReader.value;
+      }),
+      effect(() => {
+        const mode = this.predictMode();
+        this.attachment?.setPredict(mode);
       }),
       effect(() => this.reportPresence()),
     ];
@@ -194,6 +198,12 @@ export class TerminalView {
     return this.attachment !== undefined && this.state.peek().kind === "live";
   }
 
+  /** A screen reader would speak each key twice: as a guess, and as its echo. */
+  private predictMode(): PredictMode {
+    const { predict, usesScreenReader } = this.app.preferences;
+    return predict.value === "auto" && usesScreenReader.value ? "never" : predict.value;
+  }
+
   /** Whether the user is looking at this terminal. If so, the agent takes results as seen, and notifies nobody. */
   private hasFocus(): boolean {
     const { isVisible, hasFocus } = this.app;
@@ -225,6 +235,7 @@ export class TerminalView {
         size: own,
         scrollback: MAX_SCROLLBACK_LINES,
         answersQueries: true,
+        predict: this.predictMode(),
         hasFocus: this.hasFocus(),
         // Only the Resume button resumes, so that opening a terminal cannot undo someone's pause.
         keepPaused: true,
