@@ -1,4 +1,5 @@
 // Wraps the rows of the main screen and its scrollback at another width.
+import type { Steps } from "./steps.js";
 import type { BufferState, Pen, Row } from "./xterm-internals.js";
 
 const SPACE = 0x20;
@@ -9,8 +10,21 @@ export interface Position {
   x: number;
 }
 
+/** Rows to read. One that has been read may be overwritten by reading another that is more than three away. */
+export interface RowList {
+  readonly length: number;
+  get(y: number): Row | undefined;
+}
+
+/** Collects the rows of a new layout. */
+export interface NewRows extends RowList {
+  /** A row of the new width. It must be added before the next one is asked for. */
+  blankRow(): Row;
+  /** Adds a finished row. */
+  push(row: Row): void;
+}
+
 export interface Layout {
-  rows: Row[];
   /** For each old row, the new row that holds its first cell. */
   newRowOf: number[];
   cursor: Position;
@@ -24,26 +38,24 @@ export function wrapsInto(above: Row | undefined, row: Row | undefined): boolean
 }
 
 /**
- * Lays `oldRows` out at a width of `cols`. The cursor stays with its character, unless `isEditing`.
+ * Lays the rows of `buffer` out in `newRows`, at a width of `cols`.
+ * The cursor stays with its character, unless `isEditing`.
  *
  * `isEditing` means that a line editor, such as the shell's, is reading a line. After a resize it redraws that line,
  * first going up as many rows as it had drawn. So the cursor then stays that many rows below the start of its line.
  * On any other row, the redraw would leave a copy of the prompt behind, or erase earlier output.
  */
-export function rewrap(
-  buffer: BufferState,
-  oldRows: Row[],
-  cursor: Position,
-  cols: number,
-  isEditing: boolean,
-): Layout {
-  const writer = new RowWriter(buffer, cols);
+export function* rewrap(buffer: BufferState, newRows: NewRows, cols: number, isEditing: boolean): Steps<Layout> {
+  const oldRows: RowList = buffer.lines;
+  const cursor = cursorOf(buffer);
+  const writer = new RowWriter(newRows, cols, buffer.getNullCell());
   const newRowOf: number[] = [];
   const edited = isEditing ? rowsOfLine(oldRows, cursor.row) : undefined;
   let newCursor = cursor;
-  for (const [y, row] of oldRows.entries()) {
-    const isContinuation = wrapsInto(oldRows[y - 1], row);
-    const isContinued = wrapsInto(row, oldRows[y + 1]);
+  for (let y = 0; y < oldRows.length; y++) {
+    const row = oldRows.get(y) as Row;
+    const isContinuation = y > 0 && wrapsInto(oldRows.get(y - 1), row);
+    const isContinued = y + 1 < oldRows.length && wrapsInto(row, oldRows.get(y + 1));
     const length = Math.min(row.getTrimmedLength(), row.length);
     if (!isContinuation && !isContinued && length <= cols) {
       newRowOf[y] = writer.keep(row, length);
@@ -52,26 +64,32 @@ export function rewrap(
       if (!isContinuation) writer.startRow(false);
       for (let x = 0; x < length; x++) {
         writer.copy(row, x);
-        if (x === 0) newRowOf[y] = writer.rows.length - 1;
+        if (x === 0) newRowOf[y] = writer.lastY;
         if (y === cursor.row && x === cursor.x) newCursor = writer.positionAfter(-1);
       }
       if (y === cursor.row && cursor.x >= length) newCursor = writer.positionAfter(cursor.x - length);
     }
     if (y === edited?.last) {
       const start = newRowOf[edited.first] ?? 0;
-      while (writer.rows.length <= start + edited.last - edited.first) writer.startRow(true);
+      while (writer.lastY < start + edited.last - edited.first) writer.startRow(true);
       newCursor = { row: start + cursor.row - edited.first, x: Math.min(cursor.x, cols - 1) };
     }
+    yield;
   }
-  return { rows: writer.rows, newRowOf, cursor: newCursor };
+  writer.finishRow();
+  return { newRowOf, cursor: newCursor };
+}
+
+export function cursorOf({ ybase, y, x }: BufferState): Position {
+  return { row: ybase + y, x };
 }
 
 /** The first and last rows of the line that holds row `y`, with any blank ones that an earlier resize added. */
-function rowsOfLine(rows: Row[], y: number): { first: number; last: number } {
+function rowsOfLine(rows: RowList, y: number): { first: number; last: number } {
   let first = y;
-  while (first > 0 && rows[first]?.isWrapped) first--;
+  while (first > 0 && rows.get(first)?.isWrapped) first--;
   let last = y;
-  while (rows[last + 1]?.isWrapped) last++;
+  while (last + 1 < rows.length && rows.get(last + 1)?.isWrapped) last++;
   return { first, last };
 }
 
@@ -81,32 +99,44 @@ function isFilled(row: Row, x: number): boolean {
 }
 
 class RowWriter {
-  readonly rows: Row[] = [];
+  /** The index of the last row. */
+  lastY = -1;
+  /** The last row. It is added to `rows` only when nothing more can change it. */
+  private unfinished: Row | undefined;
   /** How many cells of the last row are used. */
   private used = 0;
-  private readonly blank: Pen;
   private readonly cell: Pen;
 
   constructor(
-    private readonly buffer: BufferState,
+    private readonly rows: NewRows,
     private readonly cols: number,
+    private readonly blank: Pen,
   ) {
-    this.blank = buffer.getNullCell();
-    this.cell = Object.create(this.blank);
+    this.cell = Object.create(blank);
   }
 
   /** Adds a row that is a whole line and fits, as it is. Returns its index. */
   keep(row: Row, length: number): number {
+    this.finishRow();
     row.resize(this.cols, this.blank);
     if (length > 0) row.isWrapped = false;
     this.used = length;
-    this.rows.push(row);
-    return this.rows.length - 1;
+    this.unfinished = row;
+    this.lastY++;
+    return this.lastY;
   }
 
   startRow(isWrapped: boolean): void {
-    this.rows.push(this.buffer.getBlankLine(undefined, isWrapped));
+    this.finishRow();
+    this.unfinished = this.rows.blankRow();
+    this.unfinished.isWrapped = isWrapped;
+    this.lastY++;
     this.used = 0;
+  }
+
+  finishRow(): void {
+    if (this.unfinished) this.rows.push(this.unfinished);
+    this.unfinished = undefined;
   }
 
   /** Appends one cell to the last line. */
@@ -124,11 +154,11 @@ class RowWriter {
   /** The position `distance` cells after the end of what has been added, or the nearest one in the same row. */
   positionAfter(distance: number): Position {
     const x = distance === 0 ? this.used : Math.min(this.used + distance, this.cols - 1);
-    return { row: this.rows.length - 1, x };
+    return { row: this.lastY, x };
   }
 
   private get lastRow(): Row {
-    return this.rows[this.rows.length - 1] as Row;
+    return this.unfinished as Row;
   }
 
   /** A tab leaves empty cells. At either side of a wrap they become spaces, or the line would count as two. */

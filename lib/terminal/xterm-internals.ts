@@ -12,6 +12,12 @@ export interface Row {
   readonly length: number;
   /** Set when printing ran over from the row above. Erasing or moving that row does not always clear it. */
   isWrapped: boolean;
+  /** Three numbers for each cell: its character with its width, `Pen.fg` and `Pen.bg`. */
+  _data: Uint32Array;
+  /** By column, the text of each cell that has more than one code point. */
+  _combined: Record<number, string>;
+  /** By column, `Pen.extended` of each cell that has any. */
+  _extendedAttrs: Record<number, Pen["extended"]>;
   /** Not zero if something was printed in the cell. */
   hasContent(x: number): number;
   /** Two for a wide character, and zero for the cell that holds its right half. */
@@ -22,7 +28,21 @@ export interface Row {
   setCell(x: number, cell: Pen): void;
   setCellFromCodepoint(x: number, codePoint: number, width: number, pen: Pen): void;
   resize(cols: number, filler: Pen): void;
+  copyFrom(row: Row): void;
   clone(): Row;
+}
+
+/** A ring of rows. Adding to a full one drops its first row. */
+export interface RowRing {
+  /** Raising it adds empty places. */
+  length: number;
+  maxLength: number;
+  get(index: number): Row | undefined;
+  set(index: number, row: Row | undefined): void;
+  push(row: Row): void;
+  splice(index: number, deleteCount: number, row: Row): void;
+  /** `listener` is told how many rows have been dropped from the start. */
+  onTrim(listener: (count: number) => void): void;
 }
 
 /** The main screen with its scrollback, or the alternate screen. */
@@ -34,7 +54,7 @@ export interface BufferState {
   ybase: number;
   /** The same for the first row in view, which is smaller while the user has scrolled back. */
   ydisp: number;
-  lines: { length: number; maxLength: number; get(index: number): Row | undefined; push(row: Row): void };
+  lines: RowRing;
   /** A marker follows a row as it moves. A hyperlink or a search result lasts as long as its marker. */
   markers: { line: number; dispose(): void }[];
   scrollTop: number;
@@ -54,6 +74,8 @@ export interface Buffers {
   normal: BufferState;
   alt: BufferState;
   resize(cols: number, rows: number): void;
+  /** Replaces both screens with new ones. */
+  reset(): void;
   activateAltBuffer(filler?: Pen): void;
   activateNormalBuffer(): void;
 }
@@ -95,7 +117,7 @@ export interface XtermCore {
   buffers: Buffers;
   coreService: { decPrivateModes: { bracketedPasteMode: boolean } };
   /** `scroll` moves the scroll region up by a row, into the scrollback if the region starts at the top. */
-  _bufferService: { scroll(filler: Pen): void };
+  _bufferService: { scroll(filler: Pen, isWrapped?: boolean): void };
   _inputHandler: InputHandler;
   /** Only in a browser, once the terminal has been opened. */
   _renderService?: { dimensions: { device: { cell: { width: number; height: number } } } };

@@ -2,31 +2,39 @@
 //
 // Left to itself it cuts the cursor's line short, drops rows below the cursor, mixes up combining marks, and with a
 // full scrollback can overwrite the last rows. It also leaves the alternate screen's rows too long.
-import { type Layout, type Position, rewrap } from "./rewrap.js";
-import type { BufferState, Row, XtermCore } from "./xterm-internals.js";
+import { cursorOf, type Layout, type NewRows, rewrap } from "./rewrap.js";
+import { finish, type Steps } from "./steps.js";
+import type { BufferState, Buffers, Row, XtermCore } from "./xterm-internals.js";
+
+/** Holds the main screen's rows during a resize. */
+export interface MainRows extends NewRows {
+  /** Fills the empty buffer with the rows from `from` up to `to`, and with blank ones where they end sooner. */
+  putBack(from: number, to: number): void;
+}
 
 export function correctResizing(core: XtermCore): void {
-  const { buffers } = core;
-  const resizeEmpty = buffers.resize.bind(buffers);
-  buffers.resize = (cols, rows) => {
-    const { normal, alt, active } = buffers;
-    const mainRows = rowsOf(normal);
-    const alternateRows = rowsOf(alt);
-    // xterm.js resizes the buffers while they are empty, so that it cannot damage the rows. They are put back below.
-    normal.lines.length = 0;
-    alt.lines.length = 0;
-    resizeEmpty(cols, rows);
-    normal.lines.maxLength = core.options.scrollback + rows;
-    alt.lines.maxLength = rows;
+  core.buffers.resize = () => finish(resizeBuffers(core, plainRows(core.buffers.normal)));
+}
 
-    // Line editors have bracketed paste on while they read a line, and turn it off to run a command.
-    const isEditing = active === normal && core.coreService.decPrivateModes.bracketedPasteMode;
-    const cursor = { row: normal.ybase + normal.y, x: normal.x };
-    const isSameWidth = mainRows[0]?.length === cols;
-    const layout = isSameWidth ? unchanged(mainRows, cursor) : rewrap(normal, mainRows, cursor, cols, isEditing);
-    layOutMain(normal, layout, rows);
-    if (active === alt) layOutAlternate(alt, alternateRows, cols, rows);
-  };
+/** Brings both screens to the size that `core` has been given. Nothing else may use the terminal until it is done. */
+export function* resizeBuffers(core: XtermCore, mainRows: MainRows): Steps {
+  const { buffers, cols, rows } = core;
+  const { normal, alt, active } = buffers;
+  // Line editors have bracketed paste on while they read a line, and turn it off to run a command.
+  const isEditing = active === normal && core.coreService.decPrivateModes.bracketedPasteMode;
+  const isSameWidth = normal.lines.get(0)?.length === cols;
+  const layout = yield* isSameWidth ? keepLayout(normal, mainRows) : rewrap(normal, mainRows, cols, isEditing);
+  const alternateRows = rowsOf(alt);
+
+  // xterm.js's own method resizes the buffers while they are empty, so that it cannot damage the rows.
+  normal.lines.length = 0;
+  alt.lines.length = 0;
+  (Object.getPrototypeOf(buffers) as Buffers).resize.call(buffers, cols, rows);
+  normal.lines.maxLength = core.options.scrollback + rows;
+  alt.lines.maxLength = rows;
+
+  layOutMain(normal, mainRows, layout, rows);
+  if (active === alt) layOutAlternate(alt, alternateRows, cols, rows);
 }
 
 /**
@@ -58,14 +66,34 @@ function rowsOf({ lines }: BufferState): Row[] {
   return Array.from({ length: lines.length }, (_, index) => lines.get(index) as Row);
 }
 
-function unchanged(rows: Row[], cursor: Position): Layout {
-  return { rows, newRowOf: rows.map((_, index) => index), cursor };
+/** Keeps the rows in the form that xterm.js has them in. */
+function plainRows(buffer: BufferState): MainRows {
+  const rows: Row[] = [];
+  return {
+    get length() {
+      return rows.length;
+    },
+    get: (y) => rows[y],
+    blankRow: () => buffer.getBlankLine(undefined, false),
+    push: (row) => rows.push(row),
+    putBack: (from, to) => putRows(buffer, rows.slice(from, to), to - from),
+  };
+}
+
+function* keepLayout(buffer: BufferState, newRows: NewRows): Steps<Layout> {
+  const newRowOf: number[] = [];
+  for (let y = 0; y < buffer.lines.length; y++) {
+    newRows.push(buffer.lines.get(y) as Row);
+    newRowOf.push(y);
+    yield;
+  }
+  return { newRowOf, cursor: cursorOf(buffer) };
 }
 
 /** Text that no longer fits on the screen moves up into the scrollback, even if the cursor cannot follow it. */
-function layOutMain(buffer: BufferState, { rows, newRowOf, cursor }: Layout, height: number): void {
+function layOutMain(buffer: BufferState, rows: MainRows, { newRowOf, cursor }: Layout, height: number): void {
   let used = rows.length;
-  while (used > cursor.row + 1 && rows[used - 1]?.getTrimmedLength() === 0) used--;
+  while (used > cursor.row + 1 && rows.get(used - 1)?.getTrimmedLength() === 0) used--;
   // A screen that was full stays full. Any other keeps its first row, so that what was cleared does not return.
   const firstRow = used === rows.length ? 0 : (newRowOf[buffer.ybase] ?? 0);
   const top = Math.max(firstRow, used - height);
@@ -74,7 +102,8 @@ function layOutMain(buffer: BufferState, { rows, newRowOf, cursor }: Layout, hei
   // The cursor that was saved on the way to the alternate screen must come back to the same text.
   const isCursorSaved = buffer.savedX === buffer.x && buffer.savedY === buffer.y;
 
-  putRows(buffer, rows.slice(dropped, top + height), top + height - dropped);
+  rows.putBack(dropped, top + height);
+  buffer.scrollTop = 0;
   moveMarkers(buffer, (row) => (newRowOf[row] ?? -1) - dropped);
   buffer.ybase = top - dropped;
   buffer.ydisp = Math.max(0, firstInView - dropped);

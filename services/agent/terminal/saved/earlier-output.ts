@@ -1,5 +1,6 @@
 // A terminal's last screen, as output that can be printed above its next shell.
 import { Painter } from "#lib/terminal/painter.js";
+import type { Steps } from "#lib/terminal/steps.js";
 import { DEFAULT_SCROLLBACK_LINES, KIB } from "#proto/limits.js";
 import { OutputLog } from "../output/output-log.js";
 import { type Emulator, Screen } from "../screen/screen.js";
@@ -15,10 +16,10 @@ const MAX_LENGTH = 256 * KIB;
  * Prints the scrollback, the screen, and then any full-screen program's, as plain rows with their colours. It sets no
  * mode, since the programs that wanted them have gone. A last line says that all this is from before the pause.
  */
-export function drawEarlierOutput(emulator: Emulator, pausedAt: Date): string {
+export function* drawEarlierOutput(emulator: Emulator, pausedAt: Date): Steps<string> {
   const { normal, active } = emulator.buffer;
-  const rows = drawRows(emulator, normal, Math.max(0, normal.baseY - DEFAULT_SCROLLBACK_LINES));
-  if (active.type === "alternate") rows.push(...drawRows(emulator, active, 0));
+  const rows = yield* drawRows(emulator, normal, Math.max(0, normal.baseY - DEFAULT_SCROLLBACK_LINES));
+  if (active.type === "alternate") rows.push(...(yield* drawRows(emulator, active, 0)));
   let length = 0;
   const firstKept = rows.findLastIndex((row) => {
     length += row.length;
@@ -38,7 +39,7 @@ export function peekEarlierOutput(output: string, size: Size, scrollback: number
 }
 
 /** The rows from `from` on, without the blank ones at either end. */
-function drawRows(emulator: Emulator, lines: Lines, from: number): string[] {
+function* drawRows(emulator: Emulator, lines: Lines, from: number): Steps<string[]> {
   const isBlank = (y: number): boolean => !lines.getLine(y)?.translateToString().trim();
   let start = from;
   let end = lines.length;
@@ -51,6 +52,7 @@ function drawRows(emulator: Emulator, lines: Lines, from: number): string[] {
     // A wrapped line is printed as one, so that it wraps afresh in a window of another width.
     const isContinued = y + 1 < end && lines.getLine(y + 1)?.isWrapped;
     if (line) rows.push(painter.cells(line) + painter.pen() + (isContinued ? "" : "\r\n"));
+    yield;
   }
   return rows;
 }

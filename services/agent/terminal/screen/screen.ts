@@ -3,12 +3,14 @@
 // Live output goes to the viewers without passing through it: it reads the log later, in short turns of the event
 // loop. But if it falls too far behind (see `isBehind`), the terminal pauses the program until it has caught up enough.
 import xterm, { type Terminal as Emulator } from "@xterm/headless";
+import type { Steps } from "#lib/terminal/steps.js";
 import { coreOf } from "#lib/terminal/xterm-internals.js";
 import { setUpXterm } from "#lib/terminal/xterm-setup.js";
 import { KIB, MAX_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
 import type { Size } from "../size.js";
 import { findShortcut } from "./flood-shortcut.js";
+import { PackedScrollback } from "./scrollback/packed-scrollback.js";
 
 export type { Emulator };
 
@@ -26,14 +28,19 @@ const SLICE_BYTES = 8 * KIB;
 const SETTLE_MS = 100;
 const FLOOD_BYTES = 128 * KIB;
 
-/** Something to do with the emulator when it has had the log up to `offset`. */
+/** Something to do with the emulator when it has had the log up to `offset`. It gets no more until that is done. */
 interface Task {
   offset: number;
-  run(emulator: Emulator): void;
+  steps: Steps;
+}
+
+interface Emulation {
+  emulator: Emulator;
+  scrollback: PackedScrollback;
 }
 
 export class Screen {
-  private emulator: Emulator | undefined;
+  private emulation: Emulation | undefined;
   /** xterm is given text, since with bytes it drops some characters that are split between writes. */
   private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   /** The log before this has been given to the emulator. */
@@ -73,28 +80,37 @@ export class Screen {
     if (log.end - this.offset > CATCH_UP_AT_BYTES) this.emulateUpTo(log.end - CATCH_UP_TO_BYTES);
   }
 
-  /** Calls `read` when the emulator has had exactly the output so far. */
-  inspect<Result>(read: (emulator: Emulator) => Result): Promise<Result> {
+  /**
+   * Runs `read` when the emulator has had exactly the output so far. Other terminals are served between its steps,
+   * while this one's emulator stays as it is.
+   */
+  inspect<Result>(read: (emulator: Emulator) => Steps<Result>): Promise<Result> {
+    const start = (): Steps<Result> => read(this.started().emulator);
     return new Promise((resolve, reject) => {
-      const run = (emulator: Emulator): void => {
+      function* run(): Steps {
         try {
-          resolve(read(emulator));
+          resolve(yield* start());
         } catch (error) {
           reject(error);
         }
-      };
-      this.tasks.push({ offset: this.log.end, run });
+      }
+      this.tasks.push({ offset: this.log.end, steps: run() });
       this.emulateUpTo(this.log.end);
     });
   }
 
   resize({ cols, rows }: Size): void {
-    void this.inspect((emulator) => emulator.resize(cols, rows));
+    void this.inspect(() => this.started().scrollback.resize(cols, rows));
+  }
+
+  /** Makes the scrollback smaller and slower to read. It resolves when the emulator has had the output so far. */
+  compress(): Promise<void> {
+    return this.inspect(() => this.started().scrollback.compress());
   }
 
   /** What xterm replies to `query` after the output so far, or "". */
   ask(query: string): Promise<string> {
-    return this.inspect((emulator) => {
+    return this.inspect(function* (emulator) {
       let reply = "";
       const subscription = emulator.onData((data) => {
         reply += data;
@@ -103,6 +119,12 @@ export class Screen {
       subscription.dispose();
       return reply;
     });
+  }
+
+  /** The emulator is made only when it is first needed, so that it does not delay the first prompt. */
+  private started(): Emulation {
+    this.emulation ??= createEmulation(this.firstSize);
+    return this.emulation;
   }
 
   private emulateWhenSettled(): NodeJS.Timeout {
@@ -126,17 +148,16 @@ export class Screen {
   }
 
   private work(): void {
-    this.emulator ??= createEmulator(this.firstSize);
+    const { emulator } = this.started();
     const hasWork = (): boolean => this.offset < this.targetOffset || this.tasks.length > 0;
     try {
       const deadline = performance.now() + TURN_MS;
       while (hasWork() && performance.now() < deadline) {
         const [task] = this.tasks;
         if (task && task.offset <= this.offset) {
-          this.tasks.shift();
-          task.run(this.emulator);
+          if (task.steps.next().done) this.tasks.shift();
         } else {
-          write(this.emulator, this.nextText(this.emulator, task?.offset ?? this.log.end));
+          write(emulator, this.nextText(emulator, task?.offset ?? this.log.end));
         }
       }
     } finally {
@@ -183,7 +204,7 @@ export class Screen {
   }
 }
 
-function createEmulator({ cols, rows }: Size): Emulator {
+function createEmulation({ cols, rows }: Size): Emulation {
   const emulator = new xterm.Terminal({
     cols,
     rows,
@@ -192,7 +213,7 @@ function createEmulator({ cols, rows }: Size): Emulator {
     logLevel: "off",
   });
   setUpXterm(emulator);
-  return emulator;
+  return { emulator, scrollback: new PackedScrollback(coreOf(emulator)) };
 }
 
 function write(emulator: Emulator, text: string): void {

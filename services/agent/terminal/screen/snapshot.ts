@@ -2,8 +2,10 @@
 
 import { Painter } from "#lib/terminal/painter.js";
 import { wrapsInto } from "#lib/terminal/rewrap.js";
+import type { Steps } from "#lib/terminal/steps.js";
 import { type BufferState, coreOf, type Pen } from "#lib/terminal/xterm-internals.js";
 import { MIB } from "#proto/limits.js";
+import { BackwardText } from "./backward-text.js";
 import type { Emulator } from "./screen.js";
 
 type Lines = Emulator["buffer"]["active"];
@@ -18,12 +20,14 @@ const CSI = "\x1b[";
  * Draws the scrollback, both screens, the cursors, the scroll region and the pen (the current colours and styles).
  * `TerminalModes` restores the rest.
  */
-export function drawScreens(emulator: Emulator, scrollback: number): string {
+export function* drawScreens(emulator: Emulator, scrollback: number): Steps<Buffer> {
   const { buffers } = coreOf(emulator);
   const { normal, active } = emulator.buffer;
   const painter = new Painter(emulator);
   const lastRow = emulator.rows - 1;
-  let out = drawTabStops(buffers.active, emulator.cols) + drawLines(emulator, normal, scrollback);
+  const tabStops = drawTabStops(buffers.active, emulator.cols);
+  const mainScreen = yield* drawLines(emulator, normal, scrollback);
+  let out = "";
 
   // Moves are relative, so that they also suit a viewer with more rows than the terminal has.
   let row = lastRow;
@@ -35,7 +39,7 @@ export function drawScreens(emulator: Emulator, scrollback: number): string {
   if (active.type === "alternate") {
     const { x, y, savedCurAttrData } = buffers.normal;
     out += `${moveTo(y)}${CSI}${x + 1}G${painter.pen(savedCurAttrData)}${CSI}?1049h${painter.pen()}${CSI}H${CSI}2J`;
-    out += drawLines(emulator, active, 0);
+    out += Buffer.concat(yield* drawLines(emulator, active, 0)).toString();
     row = lastRow;
   }
 
@@ -56,30 +60,28 @@ export function drawScreens(emulator: Emulator, scrollback: number): string {
   } else {
     out += painter.column(active.getLine(ybase + y), x);
   }
-  return out + painter.currentPen();
+  return Buffer.concat([Buffer.from(tabStops), ...mainScreen, Buffer.from(out + painter.currentPen())]);
 }
 
 /** Draws from the top of the screen, and leaves the cursor on the last row, with the default pen. */
-function drawLines(emulator: Emulator, lines: Lines, scrollback: number): string {
+function* drawLines(emulator: Emulator, lines: Lines, scrollback: number): Steps<Buffer[]> {
   const painter = new Painter(emulator);
   const last = lines.baseY + emulator.rows - 1;
   const rows = coreOf(emulator).buffers[lines.type === "normal" ? "normal" : "alt"].lines;
   // A row that continues the one above is left to the terminal's own wrapping, so that the two still reflow and copy as
   // one line.
   const isContinuation = (y: number): boolean => y > 0 && wrapsInto(rows.get(y - 1), rows.get(y));
-  const newestFirst: string[] = [];
-  let length = 0;
+  const text = new BackwardText();
   for (let y = last; y >= Math.max(0, lines.baseY - scrollback); y--) {
-    if (y < lines.baseY && length > MAX_SCROLLBACK_LENGTH) break;
+    if (y < lines.baseY && text.length > MAX_SCROLLBACK_LENGTH) break;
     const line = lines.getLine(y);
     // Each row ends in the default pen, so that rows can be drawn in any order and scrolling colours no new row.
     const cells = line ? painter.cells(line) + painter.pen() : "";
     const start = isContinuation(y) ? wrapWithoutBackground(emulator, lines, y) : "";
-    const text = start + cells + (y === last || isContinuation(y + 1) ? "" : "\r\n");
-    newestFirst.push(text);
-    length += text.length;
+    text.prepend(start + cells + (y === last || isContinuation(y + 1) ? "" : "\r\n"));
+    yield;
   }
-  return newestFirst.reverse().join("");
+  return text.parts();
 }
 
 /**
