@@ -7,9 +7,9 @@ import { setup as installCodingAgents } from "../agents/install.js";
 import { MockApi } from "../agents/mock/mock-api.js";
 import { LocalHost } from "../support/local-host.js";
 import { NETCLODE } from "../support/user.js";
+import { KeyTimer } from "./key-timer.js";
 import { inTurns, report } from "./report.js";
-import type { Testbed } from "./testbed.js";
-import { Typist } from "./typist.js";
+import { RELEASE, type Testbed } from "./testbed.js";
 
 const ROUND_TRIP_MS = 200;
 /** A key that shows this soon feels local. */
@@ -22,15 +22,17 @@ const CTRL_U = "\x15";
 
 /** Each line has a slip that is rubbed out at once, and a missed letter that is put in later. */
 const COMMANDS = [
-  "echo the build is gren←e→ and the tesr⌫ts all pa ⌫ss now",
-  "echo remembr←e→ to pusg⌫h the brnch←←←a→→→ before lunch",
+  "echo the build is gren←e→ and the tesr⌫ts pa ⌫ss now",
+  "echo remembr←e→ to pusg⌫h the brnch←←←a→→→ at lunch",
 ];
 const PROSE = [
-  "Please add a tesr⌫t for the parsr←e→ and then run it agi⌫ain",
-  "Why does the servr←e→ drop the secomd⌫⌫nd request so often",
-  "Rename this functon←←i→→ and update evert⌫y caller of it too",
+  "Please add a tesr⌫t for the parsr←e→ and run it agi⌫ain",
+  "Why does the servr←e→ drop the secomd⌫⌫nd request now",
+  "Rename this functon←←i→→ and update evert⌫y caller",
   "Explain what chnged←←←←a→→→→ in the lasy⌫t three commits",
 ];
+/** A contestant that does not predict takes a round trip for every key, and these are enough to show that. */
+const FEW_KEYS = ["echo the build is green"];
 
 interface Program {
   name: string;
@@ -83,10 +85,10 @@ function delayed(testbed: Testbed, port: string, protocol = "tcp") {
   return testbed.script("delay-proxy.ts", port, `${ROUND_TRIP_MS}`, protocol);
 }
 
-async function startNetclode(testbed: Testbed, { host, session }: Place, command: string[]) {
+async function startNetclode(testbed: Testbed, { host, session }: Place, command: string[], cli = NETCLODE) {
   const port = await delayed(testbed, new URL(host.url).port);
   const { env } = host.remote(undefined, `http://127.0.0.1:${port}`);
-  return new Typist([...NETCLODE, "shell", session, "--", ...command], env);
+  return new KeyTimer([...cli, "shell", session, "--terminal", "typing", "--", ...command], env);
 }
 
 /** The server runs in the session, which shares the host's loopback. */
@@ -94,7 +96,7 @@ async function startMosh(testbed: Testbed, { host, session }: Place, command: st
   const server = ["mosh-server", "new", "-i", "127.0.0.1", "-c", "256", "-l", "LANG=C.UTF-8", "--", ...command];
   const [, serverPort, key] = /MOSH CONNECT (\d+) (\S+)/.exec(await host.ok("exec", session, "--", ...server));
   const port = await delayed(testbed, serverPort, "udp");
-  return new Typist(["mosh-client", "127.0.0.1", `${port}`], {
+  return new KeyTimer(["mosh-client", "127.0.0.1", `${port}`], {
     PATH: process.env.PATH,
     LANG: "C.UTF-8",
     MOSH_KEY: key,
@@ -105,30 +107,42 @@ async function startMosh(testbed: Testbed, { host, session }: Place, command: st
 async function startSsh(testbed: Testbed) {
   const settings = execFileSync("ssh", [...testbed.sshOptions, "-G", "near-jump"], { encoding: "utf8" });
   const port = await delayed(testbed, /^port (\d+)/m.exec(settings)[1]);
-  return new Typist(["ssh", ...testbed.sshOptions, "-J", `near-jump:${port}`, "-t", "near"], testbed.users.near.env);
+  return new KeyTimer(["ssh", ...testbed.sshOptions, "-J", `near-jump:${port}`, "-t", "near"], testbed.users.near.env);
 }
 
-async function compare(testbed: Testbed, place: Place, program: Program) {
-  const typists: Record<string, Typist> = {};
-  const contestants: Record<string, () => Promise<number[]>> = {};
+/** Each call of the result types the next of `lines`, if one is left, and returns its keys' times. */
+function turnsOf(client: KeyTimer, lines: string[], nextLine: string) {
+  const left = [...lines];
+  return async () => {
+    if (left.length === 0) return [];
+    const times = await client.typeLine(left.shift());
+    client.press(nextLine);
+    await sleep(NEXT_LINE_MS);
+    return times;
+  };
+}
+
+async function compare(testbed: Testbed, place: Place, { name, command, readyScreen, lines, nextLine }: Program) {
+  const clients: Record<string, KeyTimer> = {};
   try {
-    typists.netclode = await startNetclode(testbed, place, program.command("netclode"));
-    typists.mosh = await startMosh(testbed, place, program.command("mosh"));
-    if (program.name === "bash") typists["ssh -J"] = await startSsh(testbed);
-    for (const [name, typist] of Object.entries(typists)) {
-      await typist.waitFor(program.readyScreen);
-      const lines = [...program.lines];
-      contestants[name] = async () => {
-        const times = await typist.typeLine(lines.shift());
-        typist.press(program.nextLine);
-        await sleep(NEXT_LINE_MS);
-        return times;
-      };
+    clients.netclode = await startNetclode(testbed, place, command("netclode"));
+    clients.mosh = await startMosh(testbed, place, command("mosh"));
+    if (name === "bash") {
+      // The release takes no command, and starts bash itself.
+      const { release } = testbed;
+      clients[RELEASE] = await startNetclode(testbed, release, [], release.users.near.cli);
+      clients["ssh -J"] = await startSsh(testbed);
+    }
+    const contestants = {};
+    for (const [contestant, client] of Object.entries(clients)) {
+      await client.waitFor(readyScreen);
+      const predicts = ["netclode", "mosh"].includes(contestant);
+      contestants[contestant] = turnsOf(client, predicts ? lines : FEW_KEYS, nextLine);
     }
     await sleep(SETTLE_MS);
-    reportTimes(program.name, await inTurns(program.lines.length, contestants));
+    reportTimes(name, await inTurns(lines.length, contestants));
   } finally {
-    for (const typist of Object.values(typists)) await typist.close();
+    for (const client of Object.values(clients)) await client.close();
   }
 }
 

@@ -20,7 +20,7 @@ function gapMs(keys: string, index: number) {
   return SHORTEST_GAP_MS + share * (LONGEST_GAP_MS - SHORTEST_GAP_MS);
 }
 
-export class Typist {
+export class KeyTimer {
   private readonly emulator = new xterm.Terminal({ ...SIZE, allowProposedApi: true, logLevel: "off" });
   private readonly pty;
   private readonly exited: Promise<unknown>;
