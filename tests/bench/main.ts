@@ -1,10 +1,15 @@
-// `npm run bench -- [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and ratios.
+// `npm run bench -- [--chart] [PART...]`: measures netclode beside ssh, taking turns, and prints medians, spread and
+// ratios. With `--chart`, it also draws docs/performance.svg from them.
+import { writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
+import { packagePath } from "#lib/host/package-path.js";
 import { activityParts } from "./activity.js";
+import { drawChart } from "./chart.js";
 import { floodParts } from "./floods.js";
 import { fullTerminalParts } from "./full-terminals.js";
 import { gatewayParts } from "./gateway.js";
 import { measureTenfoldProject, projectParts } from "./projects.js";
+import { reported } from "./report.js";
 import { resourceParts } from "./resources.js";
 import { measureTenfoldHome, snapshotParts } from "./snapshots.js";
 import { terminalParts } from "./terminal.js";
@@ -37,16 +42,17 @@ const PARTS = {
 // Node would parse these certificates at each start, which few users' netclode has to.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LOCAL_PARTS);
+const wantsChart = process.argv.includes("--chart");
+const named = process.argv.slice(2).filter((word) => word !== "--chart");
+const chosen = named.length > 0 ? named : Object.keys(LOCAL_PARTS);
 const unknown = chosen.find((name) => !(name in PARTS));
 if (unknown) {
   console.error(`There is no part "${unknown}". Choose from: ${Object.keys(PARTS).join(", ")}.`);
   process.exit(2);
 }
 
-console.log(
-  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
-);
+const machine = `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`;
+console.log(machine);
 console.log("Each figure is a median, then its quartiles, then netclode's ratio to it.");
 const testbed = new Testbed();
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => testbed.close().then(() => process.exit(1)));
@@ -57,4 +63,8 @@ try {
   for (const name of chosen) await PARTS[name](testbed);
 } finally {
   await testbed.close();
+}
+if (wantsChart) {
+  writeFileSync(packagePath("docs/performance.svg"), drawChart(reported, machine));
+  console.log("\nThe chart is in docs/performance.svg.");
 }

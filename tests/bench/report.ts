@@ -2,6 +2,16 @@
 
 export type Samples = Record<string, number[]>;
 
+export interface Comparison {
+  title: string;
+  unit: string;
+  /** By contestant. The first is netclode's. */
+  medians: Record<string, number>;
+}
+
+/** All that `report` has printed in this run, for the chart. */
+export const reported: Comparison[] = [];
+
 function quantile(values: number[], share: number) {
   const sorted = values.toSorted((a, b) => a - b);
   const at = (sorted.length - 1) * share;
@@ -21,13 +31,15 @@ export async function inTurns(rounds: number, contestants: Record<string, () => 
   return samples;
 }
 
-const figure = (value: number) => `${Number(value.toPrecision(3))}`;
+export const figure = (value: number) => `${Number(value.toPrecision(3))}`;
 
 /** The first row is netclode's. */
 export function report(title: string, unit: string, samples: Samples) {
   console.log(`\n${title}`);
   const rows = Object.entries(samples);
   const own = quantile(rows[0][1], 0.5);
+  const medians = Object.fromEntries(rows.map(([name, values]) => [name, quantile(values, 0.5)]));
+  reported.push({ title, unit, medians });
   for (const [index, [name, values]] of rows.entries()) {
     const [low, median, high] = [0.25, 0.5, 0.75].map((share) => quantile(values, share));
     const spread = values.length > 1 ? `${figure(low)} to ${figure(high)}` : "";
