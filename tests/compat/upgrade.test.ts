@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { isAlive } from "#lib/host/process-identity.js";
 import { scratchFolder } from "../suites/cp.js";
 import { ownLocalHost } from "../support/local-host.js";
+import { Typist } from "../support/typist.js";
 import { installed, RELEASES, TODAY, using } from "./support/builds.js";
 import { manage } from "./support/cli-script.js";
 import { expectWorkIsWhole, leaveWork } from "./support/stored-work.js";
@@ -73,6 +74,20 @@ describe.each(RELEASES)("after $name", (release) => {
     await sessions.pause(id);
     await terminals.start(id, { command: ["false"] });
     expect(await sessions.waitFor({ sessions: [id] })).toMatchObject({ activity: { state: "error" } });
+  });
+
+  test("with an old agent nothing is predicted, until a pause has updated it", async () => {
+    const host = ownLocalHost();
+    const id = await using(release, host).ok("sessions", "create");
+    await using(release, host).ok("server", "stop");
+    const notices = [];
+    const typist = await Typist.attach(host, id, { onNotice: (text) => notices.push(text) });
+    for (let tries = 0; tries < 5; tries++) expect(await typist.isPredicting()).toBe(false);
+    expect(notices).toEqual([expect.stringContaining("Pause and resume")]);
+
+    await typist.detach();
+    await host.ok("sessions", "pause", id);
+    await (await Typist.attach(host, id)).earnTrust();
   });
 
   test("dotfiles replace the shell files that an old agent wrote", async () => {

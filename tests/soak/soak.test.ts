@@ -1,5 +1,6 @@
 // `npm run soak`: CLIs type and print numbered lines while connections are cut and stalled and the control plane is
-// killed. SOAK_SECONDS, SOAK_SESSIONS and SOAK_SEED change the run.
+// killed. All have prediction on, and some type key by key into a line editor, where it draws guesses. SOAK_SECONDS,
+// SOAK_SESSIONS and SOAK_SEED change the run.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -21,6 +22,15 @@ const PROGRAM = `stty -echo; exec 3<> <(:)
 (until [[ -e stop ]]; do echo "out $((++count)) ${PADDING}"; read -rt 0.1 -u 3; done; echo "total $count") &
 while read -r line; [[ $line != end ]]; do echo "in $line"; done
 touch stop; wait $!; sleep 600`;
+
+/** One session in this many has a second terminal, with a line editor. */
+const SESSIONS_PER_TYPIST = 4;
+const EDITOR = "clear; while read -erp '> '; do :; done";
+/** What is typed there again and again, a key at each tick, and the row that it leaves. */
+const KEYS = [..."the quick 日本 fix", "\x7f", "\x7f", ..."ox jmps", ...Array(3).fill("\x1b[D"), "u", "\r"];
+const TYPED_ROW = "> the quick 日本 fox jumps";
+/** Memory is measured at the start, and after each of this many parts of the run. */
+const PARTS = 5;
 
 /** Compares the numbered lines that arrived with 1 to `count`. */
 function compareLines(text: string, word: string, count: number) {
@@ -54,20 +64,28 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   const host = ownLocalHost();
   await host.server.start();
   const viewers = [];
+  const typists = [];
   while (viewers.length < SESSIONS) {
     const id = await host.session();
     const { proxy, user } = await host.behindProxy();
     writeFileSync(join(host.workspace(id), "program"), PROGRAM);
-    const shell = await user.shell([id]);
+    const shell = await user.shell([id, "--predict", "always"]);
     shell.emulator.options.scrollback = (2.5 * SECONDS * 1000) / TICK_MS + 5_000;
     shell.type("bash program\r");
     await shell.waitFor("out ");
     viewers.push({ id, proxy, shell });
+    if (viewers.length % SESSIONS_PER_TYPIST !== 1) continue;
+    proxy.delayMs = 100;
+    const typist = await user.shell([id, "--terminal", "editor"]);
+    typist.type(`${EDITOR}\r`);
+    await typist.waitFor(/^>$/);
+    typists.push(typist);
   }
   const measure = () => {
     const mean = (pids, read) => Number((pids.reduce((sum, pid) => sum + read(pid), 0) / pids.length).toFixed(1));
     const programs = {
       CLI: viewers.map(({ shell }) => shell.pid),
+      "CLI that guesses": typists.map(({ pid }) => pid),
       agent: viewers.map(({ id }) => agentPid(host, id)),
       "control plane": [host.server.status().pid],
     };
@@ -83,16 +101,17 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   const rolls = fc.sample(fc.noBias(fc.tuple(fc.nat(999), fc.nat(SESSIONS - 1))), { seed: SEED, numRuns: ticks });
   const faults = { cut: 0, stall: 0, kill: 0 };
   let restarted: Promise<unknown> = Promise.resolve();
-  let halfway = atStart;
+  const samples = [atStart];
   for (const [tick, [roll, victim]] of rolls.entries()) {
     for (const { shell } of viewers) shell.type(`${tick + 1} ${PADDING}\r`);
+    for (const typist of typists) typist.type(KEYS[tick % KEYS.length]);
     const { proxy } = viewers[victim];
     const fault = chooseFault(roll, tick === ticks >> 2);
     if (fault === "kill") restarted = restarted.then(() => host.killServer()).then(() => host.server.start());
     else if (fault) proxy[fault]();
     proxy.mend();
     if (fault) faults[fault]++;
-    if (tick === ticks >> 1) halfway = await restarted.then(measure);
+    if (tick > 0 && tick % (ticks / PARTS) === 0) samples.push(await restarted.then(measure));
     await sleep(TICK_MS);
   }
   await restarted;
@@ -109,23 +128,38 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
       for (const key of Object.keys(totals)) totals[key] += result[key];
     }
   }
+  const typedRows = Math.ceil(ticks / KEYS.length);
+  for (const typist of typists) {
+    for (let tick = ticks; tick < typedRows * KEYS.length; tick++) typist.type(KEYS[tick % KEYS.length]);
+    await expect.poll(() => typist.text()).toBe(`${`${TYPED_ROW}\n`.repeat(typedRows)}>`);
+  }
+  // Only a guess is underlined.
+  const guesses = typists.reduce((sum, { raw }) => sum + raw.split("\x1b[0;4m").length - 1, 0);
   // A stalled connection never closes, so the control plane would hold its end for another minute.
   for (const { proxy } of viewers) proxy.cut();
   const client = host.client();
-  for (const { id } of viewers) await expect.poll(() => client.terminals.list(id)).toMatchObject([{ viewers: 1 }]);
+  for (const { id } of viewers) {
+    await expect.poll(async () => (await client.terminals.list(id)).every(({ viewers }) => viewers === 1)).toBe(true);
+  }
   const atEnd = measure();
 
   console.log(`\n${faults.cut} cuts, ${faults.stall} stalls and ${faults.kill} kills of the control plane`);
   console.log(
     `${totals.bytes} bytes: ${totals.lost} lost, ${totals.repeated} repeated, ${totals.reordered} lines out of order`,
   );
+  console.log(`${guesses} guesses were drawn, and left no trace in ${typedRows * typists.length} rows`);
   console.table(
     atStart.map(({ program }, row) => {
-      const series = (key) => [atStart, halfway, atEnd].map((sample) => sample[row][key]).join(" > ");
-      return { program, "mean MiB (start > halfway > end)": series("mib"), "mean descriptors": series("descriptors") };
+      const series = (key) => [...samples, atEnd].map((sample) => sample[row][key]).join(" > ");
+      return {
+        program,
+        "mean MiB (at the start, and after each fifth)": series("mib"),
+        "mean descriptors": series("descriptors"),
+      };
     }),
   );
   expect(totals).toMatchObject({ lost: 0, repeated: 0, reordered: 0 });
-  for (const row of [0, 1])
+  expect(guesses).toBeGreaterThan(0);
+  for (const row of [0, 1, 2])
     expect(atEnd[row].descriptors, atEnd[row].program).toBeLessThan(atStart[row].descriptors + 2);
 });

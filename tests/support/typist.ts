@@ -29,6 +29,7 @@ export class Typist {
   readonly own = new View();
   readonly plain = new View();
   attachment;
+  private watching;
 
   /** `watcher` is whose connection the other viewer uses. */
   static async attach(user: User, session: string, options = {}, watcher = user) {
@@ -36,8 +37,7 @@ export class Typist {
     const { terminal, own, plain } = typist;
     const { terminals } = watcher.client();
     const common = { terminal, size: SIZE };
-    await terminals.start(session, { terminal });
-    await terminals.attach(session, { ...common, onOutput: plain.onOutput });
+    typist.watching = await terminals.attach(session, { ...common, onOutput: plain.onOutput });
     typist.attachment = await user.client().terminals.attach(session, {
       ...common,
       predict: "always",
@@ -46,7 +46,9 @@ export class Typist {
       ...options,
     });
     own.emulator.terminal.onData((reply) => typist.attachment.write(reply));
-    onTestFinished(() => terminals.close(session, { terminal }));
+    onTestFinished(() =>
+      terminals.close(session, { terminal }).catch((error) => expect(error.reason).toMatch(/not-found/)),
+    );
     await typist.waitForRow(/[$#] \|$/);
     return typist;
   }
@@ -55,6 +57,10 @@ export class Typist {
   type(...keys: string[]) {
     for (const key of keys) this.attachment.write(key);
     return this.own.row;
+  }
+
+  async detach() {
+    await Promise.all([this.attachment.detach(), this.watching.detach()]);
   }
 
   /** Waits until the program has really drawn `expected`. */
