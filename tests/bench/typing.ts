@@ -16,6 +16,8 @@ const ROUND_TRIP_MS = 200;
 const AT_ONCE_MS = 10;
 /** The pause before the first key, in which both clients measure the link. */
 const SETTLE_MS = 1_500;
+/** A coding agent goes on loading for seconds after its prompt shows, which would count against the first to type. */
+const AGENT_SETTLE_MS = 8_000;
 /** The pause after a line, in which the next prompt arrives. */
 const NEXT_LINE_MS = 700;
 const CTRL_U = "\x15";
@@ -42,6 +44,8 @@ interface Program {
   lines: string[];
   /** The key that leads to an empty line. */
   nextLine: string;
+  /** The default is `SETTLE_MS`. */
+  settleMs?: number;
 }
 
 /** A running session, in which the contestants run their programs. */
@@ -122,7 +126,8 @@ function turnsOf(client: KeyTimer, lines: string[], nextLine: string) {
   };
 }
 
-async function compare(testbed: Testbed, place: Place, { name, command, readyScreen, lines, nextLine }: Program) {
+async function compare(testbed: Testbed, place: Place, program: Program) {
+  const { name, command, readyScreen, lines, nextLine, settleMs = SETTLE_MS } = program;
   const clients: Record<string, KeyTimer> = {};
   try {
     clients.netclode = await startNetclode(testbed, place, command("netclode"));
@@ -139,7 +144,7 @@ async function compare(testbed: Testbed, place: Place, { name, command, readyScr
       const predicts = ["netclode", "mosh"].includes(contestant);
       contestants[contestant] = turnsOf(client, predicts ? lines : FEW_KEYS, nextLine);
     }
-    await sleep(SETTLE_MS);
+    await sleep(settleMs);
     reportTimes(name, await inTurns(lines.length, contestants));
   } finally {
     for (const client of Object.values(clients)) await client.close();
@@ -182,6 +187,7 @@ async function compareInAgent(testbed: Testbed, place: Place, agent: CodingAgent
       readyScreen: agent.readyScreen,
       lines: PROSE,
       nextLine: CTRL_U,
+      settleMs: AGENT_SETTLE_MS,
     });
   } finally {
     api.close();
