@@ -1,5 +1,6 @@
 // The latest output of a terminal, addressed by how many bytes came before.
 import { MIB } from "#proto/limits.js";
+import { allocatePages, releasePages } from "../pages.js";
 
 /** How far back a reconnect can be replayed exactly. */
 const LOG_BYTES = 4 * MIB;
@@ -13,15 +14,15 @@ export interface Span {
 export class OutputLog {
   end = 0;
   /** A ring buffer. The system commits memory to it only as it fills. */
-  private readonly ring: Buffer;
+  private ring: Buffer<ArrayBuffer>;
   /**
    * The escape sequences that were too long for the scanner to buffer whole, such as images, in order. A reader that
    * starts inside one must skip the rest of it.
    */
   private readonly longSequences: Span[] = [];
 
-  constructor(private readonly capacity = LOG_BYTES) {
-    this.ring = Buffer.allocUnsafeSlow(capacity);
+  constructor(private capacity = LOG_BYTES) {
+    this.ring = allocatePages(capacity);
   }
 
   get start(): number {
@@ -37,6 +38,18 @@ export class OutputLog {
       this.end += part.length;
       done += part.length;
     }
+  }
+
+  /** Keeps only the last `capacity` bytes from now on, and gives the rest of its memory back. */
+  shrink(capacity: number): void {
+    if (capacity >= this.capacity) return;
+    const { ring } = this;
+    const kept = this.readAll(Math.max(0, this.end - capacity), this.end);
+    this.ring = allocatePages(capacity);
+    this.capacity = capacity;
+    this.end -= kept.length;
+    this.append(kept);
+    releasePages(ring);
   }
 
   /** Appends one piece of a long sequence. */
