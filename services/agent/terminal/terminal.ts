@@ -19,6 +19,7 @@ import { Screen } from "./screen/screen.js";
 import { readText } from "./screen/screen-text.js";
 import { drawScreens } from "./screen/snapshot.js";
 import { SendQueue } from "./send-keys/send-queue.js";
+import { Shrinker } from "./shrinker.js";
 import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
 import type { CommandSource } from "./status/command-timer.js";
 import { decodeBytes } from "./status/status.js";
@@ -33,6 +34,8 @@ export interface TerminalOptions extends Pick<PtyOptions, "argv" | "size" | "cwd
   /** Printed before anything of the shell's. */
   earlierOutput: string;
   listener: ActivityListener;
+  /** Called when the terminal has ended, and has given back much memory. */
+  onShrunk(): void;
 }
 
 export interface AttachOptions {
@@ -87,16 +90,18 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     prompt: (code) => this.activity.tracker.notePromptMark(code),
   });
   private readonly screen: Screen;
+  private readonly shrinker: Shrinker;
   private readonly pty: Pty;
   private readonly responder: QueryResponder;
   private readonly reports: FocusAndSizeReports;
   private readonly sendQueue: SendQueue;
 
-  constructor({ name, argv, size, cwd, env, earlierOutput, listener }: TerminalOptions) {
+  constructor({ name, argv, size, cwd, env, earlierOutput, listener, onShrunk }: TerminalOptions) {
     this.activity = new TerminalActivity(name, this, this.clients, listener);
     this.size = size;
     this.sizes = new SizeLog(size);
     this.screen = new Screen(this.log, size, () => this.updateFlowControl());
+    this.shrinker = new Shrinker(this.log, this.screen, this.clients, onShrunk);
     this.pty = new Pty({
       argv,
       size,
@@ -160,6 +165,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
 
     const viewer = new Viewer(this, sink, client, Math.min(options.scrollback, MAX_SCROLLBACK_LINES), outputOffset);
     this.clients.setViewer(client, viewer);
+    this.shrinker.noteAttach(client);
     this.reports.noteViewers();
     this.activity.noteAttach(client, !isReconnect || hasGainedFocus);
     return this.createAttachment(client, viewer, isReconnect);
@@ -173,6 +179,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
   }
 
   peek(scrollback: number): Promise<string> {
+    this.shrinker.notePeek();
     return this.screen.inspect((emulator) => readText(emulator, scrollback));
   }
 
@@ -184,7 +191,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     const before = Buffer.from(this.modes.replayBeforeScreens(), "latin1");
     const after = Buffer.from(this.modes.replayAfterScreens() + this.activity.tracker.reports.replay(), "latin1");
     const screens = await this.screen.inspect((emulator) => drawScreens(emulator, scrollback));
-    return Buffer.concat([before, Buffer.from(screens), after]);
+    return Buffer.concat([before, screens, after]);
   }
 
   openModeReader(): ModeReader {
@@ -203,6 +210,11 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
       if (isWanted) break;
     }
     this.pty.setReading(isWanted && !this.screen.isBehind);
+  }
+
+  /** Says that the user has closed the terminal, or that another has taken its place. */
+  noteClosed(): void {
+    this.shrinker.noteClosed();
   }
 
   dismissAll(error: NetclodeError): void {
@@ -333,6 +345,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     this.activity.tracker.notePrompt(code);
     this.activity.tracker.stop();
     for (const { viewer } of this.clients.attached) viewer.pump();
+    this.shrinker.noteEnd();
     this.ended.resolve(code);
   }
 
@@ -367,6 +380,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     if (!viewer) return;
     viewer.stop();
     this.clients.setViewer(client, undefined);
+    this.shrinker.noteLeave(client, how);
     if (how === "lost") {
       queries.answerAll(viewer.lastHeardAt);
       return;

@@ -9,6 +9,7 @@ import type { ActivityBoard } from "../activity/activity-board.js";
 import type { Environment } from "../processes/environment.js";
 import { endProcessTree, signalAll } from "../processes/process-tree.js";
 import { TERMINAL_VARIABLES } from "../processes/shell-scripts.js";
+import { HeapTrimmer } from "./heap-trimmer.js";
 import { SavedFile } from "./saved/saved-file.js";
 import { clampSize, type WindowSize } from "./size.js";
 import { Slot } from "./slot.js";
@@ -38,6 +39,7 @@ export class Terminals {
   /** A message from a program that has no terminal. Looking at any terminal counts as seeing it. */
   private readonly sessionMessage: Attention;
   private readonly viewerListeners: ViewerListener[] = [];
+  private readonly heapTrimmer = new HeapTrimmer(() => this.lastOutputAt);
   /** Once the agent is stopping, this is the error that every look-up throws. */
   private stopping: NetclodeError | undefined;
 
@@ -174,6 +176,7 @@ export class Terminals {
     }
     const terminal = this.require(name);
     terminal.activity.silence();
+    terminal.noteClosed();
     await endProcessTree(terminal.pid);
     await terminal.ended.promise;
   }
@@ -236,7 +239,7 @@ export class Terminals {
     };
     let terminal: Terminal;
     try {
-      terminal = slot.start({ size, cwd, env, listener });
+      terminal = slot.start({ size, cwd, env, listener, onShrunk: () => this.heapTrimmer.request() });
     } catch (error) {
       throw new NetclodeError(
         "failed",
@@ -265,7 +268,8 @@ export class Terminals {
     if (!this.stopping) this.board.set(`terminal ${name}`, activity);
   }
 
-  private forget({ name }: Slot): void {
+  private forget({ name, terminal }: Slot): void {
+    terminal?.noteClosed();
     this.slots.delete(name);
     this.publish(name, undefined);
   }

@@ -2,12 +2,15 @@
 //
 // Live output goes to the viewers without passing through it: it reads the log later, in short turns of the event
 // loop. But if it falls too far behind (see `isBehind`), the terminal pauses the program until it has caught up enough.
+import { promisify } from "node:util";
+import { deflateRaw, inflateRawSync } from "node:zlib";
 import xterm, { type Terminal as Emulator } from "@xterm/headless";
 import type { Steps } from "#lib/terminal/steps.js";
 import { coreOf } from "#lib/terminal/xterm-internals.js";
 import { setUpXterm } from "#lib/terminal/xterm-setup.js";
 import { KIB, MAX_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
+import { allocatePages, releasePages } from "../pages.js";
 import type { Size } from "../size.js";
 import { findShortcut } from "./flood-shortcut.js";
 import { PackedScrollback } from "./scrollback/packed-scrollback.js";
@@ -41,6 +44,8 @@ interface Emulation {
 
 export class Screen {
   private emulation: Emulation | undefined;
+  /** While it hibernates, the compressed output that draws what the emulator held. */
+  private drawing: Buffer<ArrayBuffer> | undefined;
   /** xterm is given text, since with bytes it drops some characters that are split between writes. */
   private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   /** The log before this has been given to the emulator. */
@@ -57,7 +62,8 @@ export class Screen {
 
   constructor(
     private readonly log: OutputLog,
-    private readonly firstSize: Size,
+    /** The size that an emulator is made with. */
+    private startSize: Size,
     private readonly onProgress: () => void,
   ) {}
 
@@ -85,7 +91,7 @@ export class Screen {
    * while this one's emulator stays as it is.
    */
   inspect<Result>(read: (emulator: Emulator) => Steps<Result>): Promise<Result> {
-    const start = (): Steps<Result> => read(this.started().emulator);
+    const start = (): Steps<Result> => this.wakeAndRead(read);
     return new Promise((resolve, reject) => {
       function* run(): Steps {
         try {
@@ -103,14 +109,19 @@ export class Screen {
     void this.inspect(() => this.started().scrollback.resize(cols, rows));
   }
 
-  /** Makes the scrollback smaller and slower to read. It resolves when the emulator has had the output so far. */
-  compress(): Promise<void> {
-    return this.inspect(() => this.started().scrollback.compress());
+  /**
+   * Gives up the emulator for `drawing`, a snapshot of it, from which the next `inspect` makes a new one. The log must
+   * be complete.
+   */
+  async hibernate(drawing: Buffer): Promise<void> {
+    const compressed = await promisify(deflateRaw)(drawing);
+    // Waiting for a turn keeps the emulator for a reader that is in the middle of it.
+    await this.inspectAtOnce((emulator) => this.dropEmulation(emulator, compressed));
   }
 
   /** What xterm replies to `query` after the output so far, or "". */
   ask(query: string): Promise<string> {
-    return this.inspect(function* (emulator) {
+    return this.inspectAtOnce((emulator) => {
       let reply = "";
       const subscription = emulator.onData((data) => {
         reply += data;
@@ -121,10 +132,41 @@ export class Screen {
     });
   }
 
+  /** Like `inspect`, for work that is too short to need steps. */
+  private inspectAtOnce<Result>(read: (emulator: Emulator) => Result): Promise<Result> {
+    // biome-ignore lint/correctness/useYield: It is a single step.
+    return this.inspect(function* (emulator) {
+      return read(emulator);
+    });
+  }
+
   /** The emulator is made only when it is first needed, so that it does not delay the first prompt. */
   private started(): Emulation {
-    this.emulation ??= createEmulation(this.firstSize);
+    this.emulation ??= createEmulation(this.startSize);
     return this.emulation;
+  }
+
+  private dropEmulation({ cols, rows }: Size, compressed: Buffer): void {
+    this.emulation?.scrollback.release();
+    this.emulation = undefined;
+    this.startSize = { cols, rows };
+    this.drawing = allocatePages(compressed.length);
+    this.drawing.set(compressed);
+  }
+
+  private *wakeAndRead<Result>(read: (emulator: Emulator) => Steps<Result>): Steps<Result> {
+    const { emulator } = this.started();
+    if (this.drawing) {
+      const bytes = inflateRawSync(this.drawing);
+      releasePages(this.drawing);
+      this.drawing = undefined;
+      const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+      for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
+        yield;
+        write(emulator, decoder.decode(bytes.subarray(at, at + SLICE_BYTES), { stream: true }));
+      }
+    }
+    return yield* read(emulator);
   }
 
   private emulateWhenSettled(): NodeJS.Timeout {
@@ -148,7 +190,6 @@ export class Screen {
   }
 
   private work(): void {
-    const { emulator } = this.started();
     const hasWork = (): boolean => this.offset < this.targetOffset || this.tasks.length > 0;
     try {
       const deadline = performance.now() + TURN_MS;
@@ -157,6 +198,7 @@ export class Screen {
         if (task && task.offset <= this.offset) {
           if (task.steps.next().done) this.tasks.shift();
         } else {
+          const { emulator } = this.started();
           write(emulator, this.nextText(emulator, task?.offset ?? this.log.end));
         }
       }

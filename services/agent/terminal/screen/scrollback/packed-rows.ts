@@ -1,12 +1,11 @@
 // A queue of rows of one width, in packed form.
 import type { RowList } from "#lib/terminal/rewrap.js";
-import type { Steps } from "#lib/terminal/steps.js";
 import type { Pen, Row } from "#lib/terminal/xterm-internals.js";
 import { KIB } from "#proto/limits.js";
 import { RowBlock } from "./row-block.js";
 import { maxPackedBytes } from "./row-codec.js";
 
-/** Compressing a block takes about a millisecond. A row that might not fit in one gets a larger block. */
+/** Memory is taken and given back in steps of this size. A row that might not fit in one gets a larger block. */
 const BLOCK_BYTES = 64 * KIB;
 /** Readers look at a row together with its neighbours, so this many stay unpacked. */
 const UNPACKED_ROWS = 4;
@@ -74,17 +73,9 @@ export class PackedRows implements RowList {
     for (const place of this.unpacked) place.serial = -1;
   }
 
-  *compress(): Steps {
-    for (const block of this.blocks) {
-      block.compress();
-      yield;
-    }
-  }
-
   private blockWith(serial: number): RowBlock {
     const { blockInUse } = this;
     if (blockInUse && serial >= blockInUse.firstSerial && serial < blockInUse.endSerial) return blockInUse;
-    blockInUse?.stopReading();
     this.blockInUse = this.blocks.find(({ endSerial }) => serial < endSerial) as RowBlock;
     return this.blockInUse;
   }

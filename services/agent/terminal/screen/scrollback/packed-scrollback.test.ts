@@ -24,7 +24,7 @@ function contents({ terminal }: TestEmulator) {
   };
 }
 
-/** Each step is output, a new size, or null to compress. */
+/** Each step is output or a new size. */
 function expectSameAfter(steps, size, scrollbackLines: number) {
   const [plain, packed] = [0, 1].map(() => new TestEmulator(size, scrollbackLines));
   const scrollback = new PackedScrollback(coreOf(packed.terminal));
@@ -32,11 +32,9 @@ function expectSameAfter(steps, size, scrollbackLines: number) {
     if (typeof step === "string") {
       plain.write(step);
       packed.write(step);
-    } else if (step) {
+    } else {
       plain.resize(step.cols, step.rows);
       finish(scrollback.resize(step.cols, step.rows));
-    } else {
-      finish(scrollback.compress());
     }
   }
   expect(contents(packed)).toEqual(contents(plain));
@@ -49,17 +47,17 @@ test("any output and any resizes leave the same rows", () => {
   const step = fc.oneof(
     { arbitrary: drawingOf(30, ...characters, ...pens, ...others), weight: 10 },
     { arbitrary: smallSize, weight: 5 },
-    { arbitrary: fc.constantFrom(null, "\x1b[3J", "\x1bc"), weight: 2 },
+    { arbitrary: fc.constantFrom("\x1b[3J", "\x1bc"), weight: 2 },
   );
   const steps = fc.array(step, { maxLength: 14, size: "max" });
   fc.assert(fc.property(steps, smallSize, fc.constantFrom(1, 7, 1000), expectSameAfter), { seed: 5, numRuns: 300 });
 });
 
-test("rows stay the same over many blocks, also when those are compressed or a row outgrows one", () => {
+test("rows stay the same over many blocks, also when a row outgrows one", () => {
   const lineOf = (line: number) =>
     [..."0123456789"].map((digit) => `\x1b[38;5;${line % 256};4${line % 8}m${digit}\x1b[m ${line}`);
   const lines = (count: number) => Array.from({ length: count }, (_, line) => `${lineOf(line).join("")}\r\n`).join("");
   const huge = `e${"\u0301".repeat(40_000)}\r\n`;
-  const steps = [lines(1200), huge, lines(300), null, { cols: 33, rows: 4 }, null, lines(20), { cols: 70, rows: 400 }];
-  expectSameAfter([...steps, lines(300), null], { cols: 60, rows: 5 }, 1000);
+  const steps = [lines(1200), huge, lines(300), { cols: 33, rows: 4 }, lines(20), { cols: 70, rows: 400 }];
+  expectSameAfter([...steps, lines(300)], { cols: 60, rows: 5 }, 1000);
 });

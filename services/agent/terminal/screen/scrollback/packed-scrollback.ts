@@ -43,8 +43,9 @@ export class PackedScrollback {
     yield* resizeBuffers(core, this.createMainRows());
   }
 
-  compress(): Steps {
-    return this.packed.compress();
+  /** Gives the rows' memory back, which leaves the terminal unusable until they are replaced. */
+  release(): void {
+    this.packed.dropFirst(this.packed.length);
   }
 
   private takeOverList(): void {
@@ -91,7 +92,7 @@ export class PackedScrollback {
   }
 
   private replaceRows(rows: PackedRows): void {
-    this.packed.dropFirst(this.packed.length);
+    this.release();
     this.packed = rows;
     this.spareRow = undefined;
     this.filler = undefined;

@@ -1,0 +1,32 @@
+// Has V8 give back the memory that its heap grew to while terminals were busy. In an idle program it may never do so.
+
+/** The collection holds up every terminal for up to 100 ms, so it waits until none has printed anything for this long. */
+const QUIET_MS = 3_000;
+
+export class HeapTrimmer {
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly lastOutputAt: () => number) {}
+
+  /** Collects once, at the next quiet moment. */
+  request(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      if (Date.now() - this.lastOutputAt() < QUIET_MS) this.request();
+      else if (process.features.inspector) void collectAllGarbage();
+    }, QUIET_MS).unref();
+  }
+}
+
+/**
+ * Unlike `gc()`, this also compacts the heap, and unmaps what is then free.
+ * The session is within the process, and opens no port.
+ */
+async function collectAllGarbage(): Promise<void> {
+  const { Session } = await import("node:inspector/promises");
+  const session = new Session();
+  session.connect();
+  await session.post("HeapProfiler.collectGarbage");
+  // V8 is still delivering the answer, and needs the session until it has.
+  setImmediate(() => session.disconnect());
+}

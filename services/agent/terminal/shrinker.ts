@@ -1,0 +1,77 @@
+// Gives back most of the memory of a terminal whose shell has ended. It can still be peeked at and reconnected to.
+import { DEFAULT_SCROLLBACK_LINES, KIB, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import type { OutputLog } from "./output/output-log.js";
+import type { Screen } from "./screen/screen.js";
+import { drawScreens } from "./screen/snapshot.js";
+import type { Client, ClientRegistry } from "./viewers/client-registry.js";
+
+/** Leaves a viewer whose connection has just broken the time to come back. */
+const DELAY_MS = 10_000;
+/** A viewer that has missed no more than this still gets an exact replay. Any other gets a snapshot. */
+const KEPT_LOG_BYTES = 64 * KIB;
+const MUCH_OUTPUT_BYTES = 512 * KIB;
+
+export class Shrinker {
+  private hasEnded = false;
+  private hasShrunk = false;
+  private isClosed = false;
+  /** The clients that have lost their connection. The set is weak, since the registry forgets the oldest. */
+  private readonly lost = new WeakSet<Client>();
+  private lostCount = 0;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly log: OutputLog,
+    private readonly screen: Screen,
+    private readonly clients: ClientRegistry,
+    /** Called when it has first shrunk a terminal that printed enough to have made the heap grow. */
+    private readonly onShrunk: () => void,
+  ) {}
+
+  noteEnd(): void {
+    this.hasEnded = true;
+    this.schedule();
+  }
+
+  /**
+   * The user has closed the terminal or replaced it. It then keeps only as much scrollback as a pause would, and its log
+   * is not kept for clients that may come back.
+   */
+  noteClosed(): void {
+    this.isClosed = true;
+    this.schedule();
+  }
+
+  /** A peek has woken the screen. */
+  notePeek(): void {
+    this.schedule();
+  }
+
+  noteAttach(client: Client): void {
+    if (this.lost.delete(client)) this.lostCount--;
+  }
+
+  noteLeave(client: Client, how: "detached" | "lost"): void {
+    if (how === "lost") {
+      this.lost.add(client);
+      this.lostCount++;
+    }
+    this.schedule();
+  }
+
+  private schedule(): void {
+    if (!this.hasEnded) return;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => void this.shrink(), DELAY_MS).unref();
+  }
+
+  private async shrink(): Promise<void> {
+    const keptLines = this.isClosed ? DEFAULT_SCROLLBACK_LINES : MAX_SCROLLBACK_LINES;
+    // After this, the screen needs the log no more.
+    await this.screen.hibernate(await this.screen.inspect((emulator) => drawScreens(emulator, keptLines)));
+    const isAwaited = this.clients.attached.length > 0 || (this.lostCount > 0 && !this.isClosed);
+    if (!isAwaited) this.log.shrink(KEPT_LOG_BYTES);
+    if (!this.hasShrunk && this.log.end > MUCH_OUTPUT_BYTES) this.onShrunk();
+    this.hasShrunk = true;
+  }
+}
