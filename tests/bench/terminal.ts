@@ -27,16 +27,20 @@ export async function atPrompt(testbed: Testbed, start: () => Driver) {
 }
 
 /** Types keys one at a time into `cat`, which leaves the echo to the kernel. */
-export async function echoTimes(driver: Driver, keys: number) {
+export async function echoTimesWhile(driver: Driver, wantsKey: (typed: number) => boolean) {
   await driver.until("go:2", "echo go:$((1+1)); cat >/dev/null\r");
   const times = [];
-  for (let key = 0; key < keys; key++) {
+  for (let key = 0; wantsKey(key); key++) {
     await sleep(10);
     const letter = "xyzw"[key % 4];
     times.push(await driver.until(letter, letter));
   }
   await driver.until(PROMPT, "\x03");
   return times;
+}
+
+export function echoTimes(driver: Driver, keys: number) {
+  return echoTimesWhile(driver, (typed) => typed < keys);
 }
 
 export async function withShells(testbed: Testbed, distance: Distance, use: (compare) => Promise<void>) {

@@ -7,10 +7,15 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NETCLODE } from "../support/user.js";
+import type { Driver } from "./driver.js";
 import { elapsedMs, inTurns, report } from "./report.js";
-import { freePort, type Testbed, untilListening } from "./testbed.js";
+import { atPrompt, echoTimes, echoTimesWhile } from "./terminal.js";
+import { freePort, RELEASE, type Testbed, untilListening } from "./testbed.js";
 
 const LARGE_MIB = 512;
+const BESIDE_ECHO_MIB = 1024;
+/** A copy's data is flowing by this time after its start. */
+const COPY_START_MS = 500;
 const SMALL_FILES = 10_000;
 
 export function writeLarge(path: string, mib: number) {
@@ -43,7 +48,39 @@ function compareRates(testbed: Testbed, rounds: number, amount: number, commands
   );
 }
 
+/** Types into `driver` for as long as `command` runs. */
+async function echoTimesDuring(driver: Driver, [program, ...args]: string[], env: NodeJS.ProcessEnv) {
+  let isRunning = true;
+  const child = spawn(program, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+  const ended = succeeds(child).finally(() => {
+    isRunning = false;
+  });
+  const typed = sleep(COPY_START_MS).then(() => echoTimesWhile(driver, () => isRunning));
+  return (await Promise.all([typed, ended]))[0];
+}
+
 export const transferParts = {
+  async "echo-during-copy"(testbed: Testbed) {
+    const large = join(testbed.home, "large");
+    writeLarge(large, BESIDE_ECHO_MIB);
+    const shells = testbed.shells("near");
+    for (const [name, { host, users, session }] of Object.entries({ netclode: testbed, [RELEASE]: testbed.release })) {
+      const driver = await atPrompt(testbed, shells[name]);
+      const samples = await inTurns(2, {
+        "during the copy": async () => {
+          const { cli, env } = users.near;
+          const times = await echoTimesDuring(driver, [...cli, "cp", large, `${session}:copy`], env);
+          rmSync(join(host.workspace(session), "copy"));
+          return times;
+        },
+        alone: () => echoTimes(driver, 200),
+      });
+      report(`Keystroke echo during a cp of 1 GiB into the same session: ${name}`, "ms", samples);
+      await driver.close();
+    }
+    rmSync(large);
+  },
+
   async large(testbed: Testbed) {
     const { session, sshOptions } = testbed;
     const [large, copy] = [join(testbed.home, "large"), join(testbed.home, "copy")];

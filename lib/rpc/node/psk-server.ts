@@ -11,7 +11,7 @@ import type { HttpHandler } from "./http-handler.js";
 import { HTTP2_OPTIONS, superviseConnection, TCP_KEEPALIVE_MS } from "./http2-settings.js";
 import { pskServerOptions } from "./psk.js";
 
-/** Each replica of the control plane needs one, and the leader another for events. */
+/** Each replica of the control plane needs up to two, and the leader another for events. */
 const MAX_CONNECTIONS = 256;
 /** These calls are always open, so pinging for them would keep an idle program awake. TCP's keepalive covers them. */
 const QUIET_PATHS = [AgentService.method.watchEvents, GatewayService.method.follow].map(methodPath);

@@ -1,4 +1,4 @@
-// Connections to agents: one for each running session in use, dialled on demand.
+// Connections to agents: up to two for each running session in use, dialled on demand.
 import type { DescMethod } from "@bufbuild/protobuf";
 import { onAbort } from "#lib/base/waiting.js";
 import type { Channel } from "#lib/rpc/channel.js";
@@ -20,15 +20,23 @@ export function connectToAgent(
   return new Http2Connection(`https://${host}:${address.port}`, MAX_MESSAGE_BYTES, options);
 }
 
-interface AgentConnection {
+/** Transfers have a connection of their own, so that a key never waits behind the megabytes that they have queued. */
+type Lane = "interactive" | "bulk";
+
+/** The connections that the calls to one boot of an agent share. */
+interface SharedConnections {
   boot: string;
+  lanes: Map<Lane, AgentConnection>;
+}
+
+interface AgentConnection {
   connection: Http2Connection;
   bufferUse: BufferUse;
 }
 
 export class Agents {
   /** By session id. */
-  private readonly shared = new Map<string, AgentConnection>();
+  private readonly shared = new Map<string, SharedConnections>();
   private readonly unwatch: () => void;
 
   constructor(
@@ -42,14 +50,19 @@ export class Agents {
     });
   }
 
-  /** The connection that the calls to this agent share. */
-  connectionTo(sandbox: RunningSandbox): Http2Connection {
+  /** The connection that this agent's calls of one kind share. */
+  connectionTo(sandbox: RunningSandbox, lane: Lane = "interactive"): Http2Connection {
     const { id, state } = sandbox;
-    const known = this.shared.get(id);
-    if (known?.boot === state.boot) return known.connection;
-    this.forget(id);
-    const opened = this.connect(sandbox, "pings", () => this.forget(id));
-    this.shared.set(id, opened);
+    if (this.shared.get(id)?.boot !== state.boot) this.forget(id);
+    const shared = this.shared.get(id) ?? { boot: state.boot, lanes: new Map<Lane, AgentConnection>() };
+    this.shared.set(id, shared);
+    const known = shared.lanes.get(lane);
+    if (known) return known.connection;
+    const opened = this.connect(sandbox, "pings", () => {
+      disconnect(opened);
+      shared.lanes.delete(lane);
+    });
+    shared.lanes.set(lane, opened);
     return opened.connection;
   }
 
@@ -76,12 +89,11 @@ export class Agents {
     const bufferUse = this.budget.open(drop);
     this.budget.assign(bufferUse, { user: owner, isTransfer: false, end: drop });
     bufferUse.add(connection);
-    return { boot: state.boot, connection, bufferUse };
+    return { connection, bufferUse };
   }
 
   private forget(id: string): void {
-    const known = this.shared.get(id);
-    if (known) disconnect(known);
+    for (const known of this.shared.get(id)?.lanes.values() ?? []) disconnect(known);
     this.shared.delete(id);
   }
 }

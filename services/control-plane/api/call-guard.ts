@@ -1,16 +1,13 @@
 // Every RPC passes through here. The guard authenticates the caller, and checks that their token allows the method's
 // action. It ends the call when the token is revoked or expires, or when the server stops.
-import type { DescMethod } from "@bufbuild/protobuf";
 import { NetclodeError } from "#lib/base/errors.js";
 import { abortable, finishesWithin, onAbort } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Meter } from "#lib/rpc/node/buffer-meter.js";
 import type { Guard } from "#lib/rpc/node/router.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
-import { PortService } from "#proto/netclode/v1/port_pb.js";
 import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "#proto/netclode/v1/workspace_pb.js";
-import { SANDBOX_SERVICES } from "#proto/sandbox-services.js";
 import { type Access, actionOf, requireAllowed } from "../auth/permissions.js";
 import { type Principal, principalOf } from "../auth/principal.js";
 import { ancestorsOf } from "../auth/token-family.js";
@@ -18,6 +15,7 @@ import type { TokenRecord } from "../auth/token-record.js";
 import type { Tokens } from "../auth/tokens.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
 import { FileReadQueue } from "../buffers/file-read-queue.js";
+import { isTransfer } from "./is-transfer.js";
 
 const MAX_CALLS_PER_USER = 4096;
 /** How long unary calls get to finish at shutdown. */
@@ -133,12 +131,6 @@ export class CallGuard {
   private openCalls(): OpenCall[] {
     return [...this.byUser.values()].flatMap((calls) => [...calls]);
   }
-}
-
-/** Whether a method streams data in bulk. The other streams are terminals, watches and heartbeats. */
-function isTransfer(method: DescMethod): boolean {
-  if (method.methodKind === "unary" || !SANDBOX_SERVICES.includes(method.parent)) return false;
-  return method !== TerminalService.method.attach && method !== PortService.method.hold;
 }
 
 function isRevokedBy(token: TokenRecord, revokedId: string): boolean {

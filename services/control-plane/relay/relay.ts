@@ -12,6 +12,7 @@ import { type AttachRequest, AttachRequestSchema, TerminalService } from "#proto
 import { SANDBOX_SERVICES, type SandboxRequest } from "#proto/sandbox-services.js";
 import type { Agents } from "../agents/agents.js";
 import type { Call } from "../api/call-guard.js";
+import { isTransfer } from "../api/is-transfer.js";
 import { isAllowed } from "../auth/permissions.js";
 import type { RunningSandbox, Sandbox } from "../backends/sandboxes.js";
 import type { Sessions } from "../sessions/sessions.js";
@@ -59,7 +60,7 @@ async function relayStream(method: DescMethod, client: Channel, call: Call, part
     const sandbox = await waitUntilReady(sessions, found, keepPaused, call);
     const mayOnlyWatch = isAttach && !isAllowed(principal, Action.TYPE, { session: sandbox });
     if (mayOnlyWatch) attachLog?.madeReadOnly();
-    const agent = agents.connectionTo(sandbox).openChannel(method);
+    const agent = agents.connectionTo(sandbox, isTransfer(method) ? "bulk" : "interactive").openChannel(method);
     call.meter?.add(agent);
     agent.send(mayOnlyWatch ? asReadOnly(request as AttachRequest) : first);
     await splice(client, agent, attachLog?.responded).catch(async (error: unknown) => {
