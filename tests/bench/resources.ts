@@ -1,8 +1,10 @@
 // Memory and wakeups. These read /proc, and each uses a control plane that has done nothing else.
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { agentPid, residentMib, wakeups } from "../support/proc.js";
+import { agentPid, cpuTicks, descriptors, peakResidentMib, residentMib, wakeups } from "../support/proc.js";
 import { NETCLODE } from "../support/user.js";
 import { Driver } from "./driver.js";
 import { writeFloods } from "./floods.js";
@@ -10,6 +12,12 @@ import { report, reportFacts } from "./report.js";
 import { atPrompt, echoTimes } from "./terminal.js";
 import type { Testbed } from "./testbed.js";
 import { start, succeeds, writeLarge } from "./transfer.js";
+
+/** A user may have 4,096 calls open, and a session 512 viewers, so 10,000 streams need several of each. */
+const CROWD = { users: 4, sessionsOfUser: 5, streamsOfUser: 2_500 };
+/** Long enough for several heartbeats of every stream. */
+const CROWD_HOLD_MS = 20_000;
+const IDLE_VIEWERS = new URL("idle-viewers.ts", import.meta.url);
 
 const mib = (value: number) => `${Math.round(value)} MiB`;
 
@@ -86,17 +94,41 @@ export const resourceParts = {
 
   async crowd(testbed: Testbed) {
     const { server, shell, remove } = await freshSession(testbed);
-    const sessions = [];
-    while (sessions.length < 10) sessions.push(await testbed.host.ok("sessions", "create"));
     const driver = await shell();
     const alone = await echoTimes(driver, 500);
-    await testbed.script("idle-viewers.ts", testbed.host.url, testbed.host.adminToken, ...sessions);
-    await sleep(5_000);
-    report("Keystroke echo beside 1,000 attached streams", "ms", {
+    const sessions = [];
+    const viewers = [];
+    for (let user = 0; user < CROWD.users; user++) {
+      const { host } = testbed;
+      const token = await host.ok("tokens", "create", `viewer-${user}`);
+      const own = [];
+      while (own.length < CROWD.sessionsOfUser) own.push(await host.remote(token).ok("sessions", "create"));
+      sessions.push(...own);
+      viewers.push(testbed.keep(fork(IDLE_VIEWERS, [host.url, token, `${CROWD.streamsOfUser}`, ...own])));
+      await once(viewers.at(-1), "message");
+    }
+    const streams = (CROWD.users * CROWD.streamsOfUser).toLocaleString("en");
+    const startedAt = performance.now();
+    const ticksBefore = cpuTicks(server);
+    const [halves] = await peaks([server], sleep(CROWD_HOLD_MS));
+    const busyPercent = ((cpuTicks(server) - ticksBefore) * 1000) / (performance.now() - startedAt);
+    report(`Keystroke echo beside ${streams} attached streams`, "ms", {
       "in the crowd": await echoTimes(driver, 500),
       alone,
     });
-    reportFacts("The control plane's memory", { "with 1,000 streams on 10 agents": mib(residentMib(server)) });
+    let breaks = 0;
+    for (const viewer of viewers) {
+      viewer.send("count");
+      breaks += (await once(viewer, "message"))[0];
+    }
+    reportFacts(`The control plane, with ${streams} streams on ${sessions.length} agents`, {
+      "most memory while they idle": mib(Math.max(...halves)),
+      "most memory since its start": mib(peakResidentMib(server)),
+      "processor time while they idle": `${Math.round(busyPercent)}% of a core`,
+      "file descriptors": `${descriptors(server)}`,
+      "streams that broke": `${breaks}`,
+    });
+    for (const viewer of viewers) viewer.kill();
     await driver.close();
     await testbed.host.ok("sessions", "delete", ...sessions);
     await remove();

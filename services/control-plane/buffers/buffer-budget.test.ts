@@ -65,3 +65,21 @@ test("no timer runs while calls hold nothing, and traffic starts it again", () =
   vi.advanceTimersByTime(1_000);
   expect(events).toEqual(["copy limit"]);
 });
+
+test("one call's traffic does not have the idle calls measured", () => {
+  const { open } = setUp();
+  const idle = open("terminal", 0, "ada");
+  const busy = open("copy", 0, "ada");
+  vi.advanceTimersByTime(1_000);
+  const measured: string[] = [];
+  for (const [name, place] of Object.entries({ idle, busy })) {
+    const get = () => {
+      measured.push(name);
+      return 0;
+    };
+    Object.defineProperty(place, "heldBytes", { get });
+  }
+  busy.onTraffic?.();
+  vi.advanceTimersByTime(1_000);
+  expect(measured).toEqual(["busy"]);
+});

@@ -65,6 +65,11 @@ interface Account {
 
 export class BufferBudget {
   private readonly entries = new Map<Meter, Entry>();
+  /**
+   * The entries that held something at the last check, or have had traffic since. Only these are measured, so a check
+   * takes no longer for thousands of idle terminals.
+   */
+  private readonly active = new Set<Entry>();
   /** By user, at the last check. Those who hold nothing are left out. */
   private accounts = new Map<string, Account>();
   private narrowedUsers = new Set<string>();
@@ -83,20 +88,26 @@ export class BufferBudget {
 
   /** Starts counting a request. It is anonymous until `assign` is called. `reset` must drop it at once. */
   open(reset: (error: NetclodeError) => void): BufferUse {
-    const buffers: Metered[] = [];
+    const entry: Entry = { buffers: [], reset, wasEnded: false, bytes: 0 };
+    const onTraffic = (): void => {
+      if (!this.entries.has(use)) return;
+      this.active.add(entry);
+      this.checkSoon();
+    };
     const use: BufferUse = {
       add: (buffer) => {
-        buffer.onTraffic = this.checkSoon;
-        buffers.push(buffer);
-        this.checkSoon();
+        buffer.onTraffic = onTraffic;
+        entry.buffers.push(buffer);
+        onTraffic();
       },
       close: () => {
-        this.entries.get(use)?.closed?.resolve();
+        entry.closed?.resolve();
         this.entries.delete(use);
+        this.active.delete(entry);
       },
     };
-    this.entries.set(use, { buffers, reset, wasEnded: false, bytes: 0 });
-    this.checkSoon();
+    this.entries.set(use, entry);
+    onTraffic();
     return use;
   }
 
@@ -123,9 +134,9 @@ export class BufferBudget {
   }
 
   /** No timer runs while nothing is held. */
-  private readonly checkSoon = (): void => {
+  private checkSoon(): void {
     this.timer ??= setTimeout(() => this.check(), CHECK_MS).unref();
-  };
+  }
 
   private check(): void {
     this.timer = undefined;
@@ -142,10 +153,13 @@ export class BufferBudget {
 
   private measure(): void {
     this.accounts = new Map();
-    for (const entry of this.entries.values()) {
+    for (const entry of this.active) {
       const overhead = entry.owner ? 0 : ANONYMOUS_OVERHEAD_BYTES;
       entry.bytes = entry.buffers.reduce((sum, { heldBytes }) => sum + heldBytes, overhead);
-      if (entry.bytes === 0) continue;
+      if (entry.bytes === 0) {
+        this.active.delete(entry);
+        continue;
+      }
       const user = entry.owner?.user ?? ANONYMOUS;
       const account = this.accounts.get(user) ?? { bytes: 0, entries: [] };
       account.bytes += entry.bytes;

@@ -152,16 +152,21 @@ export class Listeners {
   }
 }
 
-/** A connection with a silent call is not idle. Once it was closing, no ping could be sent, and it would seem dead. */
+/**
+ * A connection with a silent call is not idle. Once it was closing, no ping could be sent, and it would seem dead.
+ * The session's own timeout is not used, because Node would restart it for every frame of a keystroke.
+ */
 function closeWhenIdle(session: Http2Session, idleMs: number): void {
+  const closeLater = (): NodeJS.Timeout => setTimeout(() => session.close(), idleMs).unref();
   let streams = 0;
+  let timer = closeLater();
   session.on("stream", (stream) => {
     streams++;
-    stream.once("close", () => streams--);
+    clearTimeout(timer);
+    stream.once("close", () => {
+      streams--;
+      if (streams === 0 && !session.destroyed) timer = closeLater();
+    });
   });
-  session.on("timeout", () => {
-    if (streams === 0) session.close();
-    else session.setTimeout(idleMs);
-  });
-  session.setTimeout(idleMs);
+  session.once("close", () => clearTimeout(timer));
 }
