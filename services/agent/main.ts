@@ -4,6 +4,7 @@ import { messageOf } from "#lib/base/errors.js";
 import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
 import { createLogger } from "#lib/host/logger.js";
 import { AGENT_TITLE } from "#lib/host/state-folder.js";
+import { compileEarly } from "#lib/rpc/node/compile-early.js";
 import { LISTEN_FLAGS, readListenFlags } from "#lib/rpc/node/psk-server.js";
 import { type AgentOptions, startAgent } from "./server.js";
 
@@ -47,6 +48,7 @@ try {
   process.on("uncaughtException", (err) => log.error({ err }, "uncaught error"));
   const stop = await startAgent({ ...options, onStopped: () => setTimeout(() => process.exit(0), EXIT_DELAY_MS) }, log);
   tuneHeapForStreams();
+  compileEarly();
   process.on("SIGTERM", stop).on("SIGINT", stop);
 } catch (error) {
   createLogger("fatal").fatal(messageOf(error));

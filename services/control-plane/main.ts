@@ -4,6 +4,7 @@ import { hasReason, messageOf } from "#lib/base/errors.js";
 import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
 import { createLogger, type Logger } from "#lib/host/logger.js";
 import { ALREADY_RUNNING_EXIT_CODE } from "#lib/host/state-folder.js";
+import { compileEarly } from "#lib/rpc/node/compile-early.js";
 import { startControlPlane } from "./server.js";
 import { readControlPlaneSettings, type Settings } from "./settings.js";
 
@@ -28,6 +29,7 @@ try {
   process.on("unhandledRejection", (error) => log.error({ err: error }, "unhandled rejection"));
   const running = await start(settings, log);
   tuneHeapForStreams();
+  compileEarly();
   await Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
   await running.stop();
   process.exit(0);

@@ -1,0 +1,18 @@
+// Has V8 compile the code of a keystroke early.
+//
+// That code, most of which is Node's own streams and HTTP/2, runs only once for each key. V8 would leave it in the
+// interpreter for thousands of keys.
+
+/** Start-up runs much code only once, and compiling that would be a waste. */
+const DELAY_MS = 300;
+/** A function is optimised once it has run this much bytecode. The default is 17 times as much. */
+const FLAGS = ["--interrupt-budget=4000", "--no-baseline-batch-compilation"];
+
+/** It acts only on the V8 of Node 20. V8's flags change between versions, and it prints an error for an unknown one. */
+export function compileEarly(): void {
+  if (!process.versions.v8.startsWith("11.3.")) return;
+  setTimeout(async () => {
+    const { setFlagsFromString } = await import("node:v8");
+    for (const flag of FLAGS) setFlagsFromString(flag);
+  }, DELAY_MS).unref();
+}
