@@ -13,6 +13,7 @@ import { Channel } from "../channel.js";
 import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "../envelope.js";
 import { fromConnectError } from "../status.js";
 import { connectionLost, httpError } from "./http2-unary.js";
+import type { Outlet } from "./write-pacer.js";
 
 /** More than Node's default, so that the next write is ready when the last one completes. */
 const MAX_BUFFERED_BYTES = 256 * KIB;
@@ -47,6 +48,7 @@ export class Http2Channel extends Channel {
 
   private constructor(
     private readonly stream: Http2Stream,
+    private readonly outlet: Outlet,
     side: "client" | "server",
   ) {
     super(side);
@@ -62,7 +64,7 @@ export class Http2Channel extends Channel {
       }
     });
     const onGone = (error?: Error): void => this.lost(this.causeOfLoss(error));
-    stream.on("drain", () => this.hasDrained());
+    outlet.on("drain", () => this.hasDrained());
     stream.on("error", onGone);
     stream.on("close", onGone);
     // A client ignores "aborted": when its sending half is reset, it may still have a complete response to read.
@@ -75,8 +77,8 @@ export class Http2Channel extends Channel {
     });
   }
 
-  static client(stream: ClientHttp2Stream): Http2Channel {
-    const channel = new Http2Channel(stream, "client");
+  static client(stream: ClientHttp2Stream, outlet: Outlet = stream): Http2Channel {
+    const channel = new Http2Channel(stream, outlet, "client");
     stream.once("response", (headers) => {
       channel.hasResponse = true;
       const status = headers[":status"] ?? 0;
@@ -88,11 +90,11 @@ export class Http2Channel extends Channel {
 
   static server(stream: ServerHttp2Stream): Http2Channel {
     if (!stream.closed && !stream.destroyed) stream.respond({ ":status": 200, "content-type": contentTypeStreamProto });
-    return new Http2Channel(stream, "server");
+    return new Http2Channel(stream, stream, "server");
   }
 
   get unsentBytes(): number {
-    return this.stream.writableLength;
+    return this.outlet.writableLength;
   }
 
   override get heldBytes(): number {
@@ -105,13 +107,13 @@ export class Http2Channel extends Channel {
   }
 
   protected write(message: Uint8Array): boolean {
-    this.stream.write(encodeEnvelope(message, Buffer.allocUnsafe));
-    return this.stream.writableLength < MAX_BUFFERED_BYTES;
+    this.outlet.write(encodeEnvelope(message, Buffer.allocUnsafe));
+    return this.outlet.writableLength < MAX_BUFFERED_BYTES;
   }
 
   protected writeEnd(error: NetclodeError | undefined): void {
     if (this.side === "client") {
-      this.stream.end();
+      this.outlet.end();
       return;
     }
     // The stream stays open until the client half-closes: a reset could overtake what a slow client has not read.

@@ -17,6 +17,7 @@ import { Http2Channel, STREAM_HEADERS } from "./http2-channel.js";
 import { CONNECTION_WINDOW_BYTES, HTTP2_OPTIONS, superviseConnection, TCP_KEEPALIVE_MS } from "./http2-settings.js";
 import { sendUnary, UNARY_HEADERS } from "./http2-unary.js";
 import { readAhead } from "./read-ahead.js";
+import { type Outlet, PacedStream, WritePacer } from "./write-pacer.js";
 
 /** Nothing pings an idle connection, so after this long it is no longer trusted to be alive. */
 const MAX_IDLE_MS = 6 * HEARTBEAT_INTERVAL_MS;
@@ -25,6 +26,8 @@ const MAX_IDLE_MS = 6 * HEARTBEAT_INTERVAL_MS;
 interface OpenSession {
   session: ClientHttp2Session;
   socket: Socket;
+  /** Set if the session uses its socket directly, and does not read ahead. */
+  pacer: WritePacer | undefined;
   trackStream(stream: ClientHttp2Stream): void;
   streams: number;
   idleTimer?: NodeJS.Timeout;
@@ -35,6 +38,12 @@ interface OpenSession {
  * takes minutes and misses a program that is frozen, but the kernel does it alone.
  */
 export type Liveness = "pings" | "tcp-keepalive";
+
+export interface Http2ConnectionOptions extends ConnectionOptions {
+  liveness?: Liveness;
+  /** Says that the round trip is short, and that no call sends in bulk. Keys then take a quicker way. */
+  isNearAndLight?: boolean;
+}
 
 export class Http2Connection implements Metered {
   private readonly authority: string;
@@ -50,7 +59,7 @@ export class Http2Connection implements Metered {
   constructor(
     baseUrl: string,
     private readonly readMaxBytes: number,
-    private readonly options: ConnectionOptions & { liveness?: Liveness } = {},
+    private readonly options: Http2ConnectionOptions = {},
   ) {
     const url = new URL(baseUrl);
     this.authority = url.origin;
@@ -68,14 +77,15 @@ export class Http2Connection implements Metered {
     { signal, token, onHttpVersion, meter }: UnaryOptions & { meter?: Meter | undefined } = {},
   ): Promise<MessageShape<Out>> {
     const bytes = encode(method.input, request);
-    const stream = this.request(method, UNARY_HEADERS, token);
-    const { headers, body } = await sendUnary(stream, bytes, this.readMaxBytes, signal, meter);
+    const { stream, outlet } = this.request(method, UNARY_HEADERS, token);
+    const { headers, body } = await sendUnary(stream, outlet, bytes, this.readMaxBytes, signal, meter);
     onHttpVersion?.(headers[HTTP_VERSION_HEADER]?.toString());
     return decode(method.output, body);
   }
 
   openChannel(method: DescMethod, token?: string): Channel {
-    return Http2Channel.client(this.request(method, STREAM_HEADERS, token));
+    const { stream, outlet } = this.request(method, STREAM_HEADERS, token);
+    return Http2Channel.client(stream, outlet);
   }
 
   /** Makes the next call dial afresh. Calls under way keep their connection. */
@@ -91,7 +101,11 @@ export class Http2Connection implements Metered {
     for (const session of this.sessions.keys()) session.destroy();
   }
 
-  private request(method: DescMethod, headers: OutgoingHttpHeaders, token: string | undefined): ClientHttp2Stream {
+  private request(
+    method: DescMethod,
+    headers: OutgoingHttpHeaders,
+    token: string | undefined,
+  ): { stream: ClientHttp2Stream; outlet: Outlet } {
     if (!this.current || this.current.session.closed || this.current.session.destroyed) this.current = this.dial();
     const open = this.current;
     const { session, socket } = open;
@@ -115,17 +129,18 @@ export class Http2Connection implements Metered {
       const isRetired = open !== this.current;
       open.idleTimer = setTimeout(() => session.destroy(), isRetired ? 0 : MAX_IDLE_MS).unref();
     });
-    return stream;
+    return { stream, outlet: open.pacer ? new PacedStream(stream, open.pacer) : stream };
   }
 
   private dial(): OpenSession {
     const socket = this.openSocket();
-    // The peer may send a window's worth of data, and the frames around it.
-    const ahead = readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
-    socket.on("data", () => this.onTraffic?.());
-    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection: () => ahead });
-    const open: OpenSession = { session, socket, trackStream: superviseConnection(session), streams: 0 };
-    this.sessions.set(session, ahead);
+    // The pacer counts on Linux's socket buffers. Those of macOS can be as small as 8 KiB.
+    const isPaced = this.options.isNearAndLight && process.platform === "linux";
+    const duplex = isPaced ? socket : this.readAheadOf(socket);
+    const session = connect(this.authority, { ...HTTP2_OPTIONS, createConnection: () => duplex });
+    const pacer = isPaced ? new WritePacer(session) : undefined;
+    const open: OpenSession = { session, socket, pacer, trackStream: superviseConnection(session), streams: 0 };
+    this.sessions.set(session, duplex);
     // Each stream reports the error to its own caller.
     session.on("error", () => {});
     session.once("remoteSettings", () => {
@@ -136,6 +151,13 @@ export class Http2Connection implements Metered {
       this.sessions.delete(session);
     });
     return open;
+  }
+
+  private readAheadOf(socket: Socket): Duplex {
+    // The peer may send a window's worth of data, and the frames around it.
+    const ahead = readAhead(socket, 2 * CONNECTION_WINDOW_BYTES);
+    socket.on("data", () => this.onTraffic?.());
+    return ahead;
   }
 
   private openSocket(): Socket {

@@ -8,6 +8,7 @@ import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { Deferred, onAbort } from "#lib/base/waiting.js";
 import { fromConnectError } from "../status.js";
 import type { Meter, Metered } from "./buffer-meter.js";
+import type { Outlet } from "./write-pacer.js";
 
 export const UNARY_HEADERS = { "content-type": contentTypeUnaryProto, "connect-protocol-version": "1" };
 
@@ -19,6 +20,7 @@ export interface UnaryResponse {
 /** Sends `request`, and resolves to a successful response. Every failure is a NetclodeError. */
 export async function sendUnary(
   stream: ClientHttp2Stream,
+  outlet: Outlet,
   request: Uint8Array,
   maxBytes: number,
   signal: AbortSignal | undefined,
@@ -34,7 +36,7 @@ export async function sendUnary(
   let headers: IncomingHttpHeaders | undefined;
   const held: Metered = {
     get heldBytes() {
-      return stream.destroyed ? 0 : bytes + stream.writableLength;
+      return stream.destroyed ? 0 : bytes + outlet.writableLength;
     },
   };
   meter?.add(held);
@@ -53,7 +55,8 @@ export async function sendUnary(
     // Node also ends the readable side of a stream whose connection has gone, and half a message can look whole.
     if (headers && !stream.destroyed && !stream.rstCode) ended.resolve();
   });
-  stream.end(request);
+  outlet.write(request);
+  outlet.end();
   const stopListening = onAbort(signal, fail);
   await ended.promise.finally(stopListening);
 

@@ -13,8 +13,9 @@ export function connectToAgent(
   key: Buffer,
   address: AgentAddress,
   liveness: Liveness = "pings",
+  isNearAndLight = false,
 ): Http2Connection {
-  const options = { ...pskClientOptions(sessionId, key), liveness };
+  const options = { ...pskClientOptions(sessionId, key), liveness, isNearAndLight };
   if ("path" in address) return new Http2Connection("https://agent", MAX_MESSAGE_BYTES, { ...options, ...address });
   const host = address.host.includes(":") ? `[${address.host}]` : address.host;
   return new Http2Connection(`https://${host}:${address.port}`, MAX_MESSAGE_BYTES, options);
@@ -58,7 +59,7 @@ export class Agents {
     this.shared.set(id, shared);
     const known = shared.lanes.get(lane);
     if (known) return known.connection;
-    const opened = this.connect(sandbox, "pings", () => {
+    const opened = this.connect(sandbox, lane, () => {
       disconnect(opened);
       shared.lanes.delete(lane);
     });
@@ -71,7 +72,7 @@ export class Agents {
    * The caller must end the call when the session stops.
    */
   openQuietChannel(sandbox: RunningSandbox, method: DescMethod): Channel {
-    const opened = this.connect(sandbox, "tcp-keepalive", () => disconnect(opened));
+    const opened = this.connect(sandbox, "quiet", () => disconnect(opened));
     const channel = opened.connection.openChannel(method);
     opened.bufferUse.add(channel);
     onAbort(channel.signal, () => disconnect(opened));
@@ -84,8 +85,9 @@ export class Agents {
   }
 
   /** What the connection buffers counts against the session's owner. The budget calls `drop` if that is too much. */
-  private connect({ id, owner, state }: RunningSandbox, liveness: Liveness, drop: () => void): AgentConnection {
-    const connection = connectToAgent(id, this.sandboxes.agentKey(id), state.address, liveness);
+  private connect({ id, owner, state }: RunningSandbox, kind: Lane | "quiet", drop: () => void): AgentConnection {
+    const liveness = kind === "quiet" ? "tcp-keepalive" : "pings";
+    const connection = connectToAgent(id, this.sandboxes.agentKey(id), state.address, liveness, kind === "interactive");
     const bufferUse = this.budget.open(drop);
     this.budget.assign(bufferUse, { user: owner, isTransfer: false, end: drop });
     bufferUse.add(connection);

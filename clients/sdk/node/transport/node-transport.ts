@@ -7,6 +7,7 @@ import type { Channel } from "#lib/rpc/channel.js";
 import { Http2Connection } from "#lib/rpc/node/http2-connection.js";
 import { isRaisedByNetclode } from "#lib/rpc/status.js";
 import { callUnary } from "#lib/rpc/unary.js";
+import { isLoopback } from "#lib/urls/listen-address.js";
 import { DEAD_CONNECTION_MS, MIB } from "#proto/limits.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
 import { ASK_OPERATOR_TO_UPGRADE, type Transport } from "../../transport/transport.js";
@@ -118,8 +119,12 @@ export class NodeTransport implements Transport {
 function routeTo(location: Location): Route {
   const { url, socketPath } = location;
   const options = socketPath ? { path: socketPath } : {};
-  const connection = (): Http2Connection => new Http2Connection(url, MAX_RESPONSE_BYTES, options);
-  const route: Route = { location, interactive: connection(), bulk: connection() };
+  const isNearAndLight = isLoopback(new URL(url).hostname);
+  const route: Route = {
+    location,
+    interactive: new Http2Connection(url, MAX_RESPONSE_BYTES, { ...options, isNearAndLight }),
+    bulk: new Http2Connection(url, MAX_RESPONSE_BYTES, options),
+  };
   // A Unix socket has no proxy on the way.
   if (socketPath) route.hasBidiStreams = true;
   return route;
