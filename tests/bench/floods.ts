@@ -25,6 +25,16 @@ export function writeFloods(...folders: string[]) {
   return Object.keys(lines);
 }
 
+/** Reads `yes` at 1 MB/s for `slowMs`, and returns how long Ctrl+C then takes to bring the prompt. */
+async function interruptYes(driver: Driver, slowMs: number) {
+  driver.readRate = 1000;
+  await driver.until("y", "yes\r");
+  await sleep(slowMs);
+  const ms = await driver.until(PROMPT, "\x03");
+  driver.readRate = 0;
+  return ms;
+}
+
 export const floodParts = {
   async flood(testbed: Testbed) {
     const files = writeFloods(...testbed.shellFolders);
@@ -43,16 +53,16 @@ export const floodParts = {
   },
 
   async interrupt(testbed: Testbed) {
-    const interrupt = async (driver: Driver) => {
-      driver.readRate = 1000;
-      await driver.until("y", "yes\r");
-      await sleep(2_500);
-      const ms = await driver.until(PROMPT, "\x03");
-      driver.readRate = 0;
-      return ms;
+    writeFloods(...testbed.shellFolders);
+    const neverFast = (driver: Driver) => interruptYes(driver, 2_500);
+    const fastUntilNow = async (driver: Driver) => {
+      await driver.run("head -c 20000000 plain");
+      return interruptYes(driver, 1_000);
     };
-    await withShells(testbed, "near", async (compare) =>
-      report("Ctrl+C to prompt, yes into a 1 MB/s reader", "ms", await compare(3, interrupt)),
-    );
+    await withShells(testbed, "near", async (compare) => {
+      const title = "Ctrl+C to prompt, yes into a 1 MB/s reader";
+      report(title, "ms", await compare(3, neverFast));
+      report(`${title} that was fast until a second ago`, "ms", await compare(5, fastUntilNow));
+    });
   },
 };

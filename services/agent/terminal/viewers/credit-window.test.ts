@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { KIB, MIB } from "#proto/limits.js";
 import { CreditWindow } from "./credit-window.js";
 
 /** Floods a simulated connection for 20 seconds, and reports on the last 10. */
@@ -43,6 +44,24 @@ test.each([
 
 test("a path that becomes slower is filled again", () => {
   expect(flood(2000, 200, 10).use).toBeGreaterThan(0.85);
+});
+
+/** Sends a whole window at a time to a viewer that draws at once, and returns what may then be in flight. */
+function roomAfterFastFlood(roundTripMs: number) {
+  let now = 0;
+  const window = new CreditWindow(() => now);
+  for (let trip = 0; trip < 20; trip++) {
+    const { room } = window;
+    window.sent(room);
+    now += roundTripMs;
+    window.drawn(room);
+  }
+  return window.room;
+}
+
+test("however fast a viewer has been, only a long round trip gets the largest window", () => {
+  expect(roomAfterFastFlood(1)).toBeLessThan(600 * KIB);
+  expect(roomAfterFastFlood(50)).toBe(2 * MIB);
 });
 
 test("credit for bytes that were never sent opens no room", () => {

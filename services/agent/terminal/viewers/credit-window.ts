@@ -10,6 +10,12 @@ const FIRST_WINDOW_BYTES = 128 * KIB;
 const MIN_WINDOW_BYTES = 2 * ACKNOWLEDGE_BYTES;
 /** Half the log, so that what was in flight when a connection broke can be replayed. */
 const MAX_WINDOW_BYTES = 2 * MIB;
+/**
+ * A fast viewer may turn slow at any moment, and Ctrl+C then waits until it has drawn a whole window. So the window is
+ * at most this large, plus what each millisecond of the round trip needs.
+ */
+const NEARBY_WINDOW_BYTES = 512 * KIB;
+const WINDOW_BYTES_PER_MS = 32 * KIB;
 const MAX_FRAME_BYTES = 128 * KIB;
 /** How long output may queue on the way. It covers a terminal that draws in bursts, and lets the window grow. */
 const MIN_SLACK_MS = 50;
@@ -69,6 +75,7 @@ export class CreditWindow {
     // Only a slow trip shrinks the window. A quick one with little in flight shows only that the program printed
     // little.
     const size = roundTripMs > goalMs ? Math.min(this.size, idealSize) : Math.max(this.size, idealSize);
-    this.size = Math.max(MIN_WINDOW_BYTES, Math.min(MAX_WINDOW_BYTES, size));
+    const maxSize = Math.min(MAX_WINDOW_BYTES, NEARBY_WINDOW_BYTES + Math.round(this.fastestMs * WINDOW_BYTES_PER_MS));
+    this.size = Math.max(MIN_WINDOW_BYTES, Math.min(maxSize, size));
   }
 }
