@@ -19,6 +19,10 @@ const NOTABLE_FINALS = new Set(Array.from("cghlnrt", (final) => final.charCodeAt
 /** The final bytes `m` and `K`. */
 const SGR = 0x6d;
 const ERASE_LINE = 0x4b;
+/** How far JavaScript looks for the next ESC. `indexOf` is far quicker for each byte, but slow to call. */
+const NEAR_BYTES = 128;
+/** A longer sequence of colours is left to the general path, which knows what to do with one of any length. */
+const MAX_COLOUR_BYTES = 64;
 const EMPTY = new Uint8Array();
 
 /** A longer sequence, such as an image, is passed on in pieces instead of being held back whole. */
@@ -65,7 +69,7 @@ export class EscapeScanner {
     let at = 0;
     if (this.insideLong) at = this.takeLong(result, this.insideLong, 0, 0, "", false);
     while (!this.insideLong) {
-      const start = input.indexOf(ESC, at);
+      const start = this.skipColouredText(input, at);
       if (start < 0) {
         at = Math.max(at, endOfWholeCharacters(input));
         break;
@@ -83,6 +87,21 @@ export class EscapeScanner {
     const { held } = this;
     this.held = EMPTY;
     return held;
+  }
+
+  /**
+   * Returns the place of the next ESC that does more than set colours or erase within a line, or -1. Coloured output
+   * has a sequence every few bytes, so this loop decides what scanning it costs.
+   */
+  private skipColouredText(input: Uint8Array, from: number): number {
+    let start = input.indexOf(ESC, from);
+    while (start >= 0) {
+      const end = endOfColour(input, start);
+      if (end < 0) break;
+      this.wasCutShort = false;
+      start = nextEscape(input, end);
+    }
+    return start;
   }
 
   /** Returns the end of the sequence at `start`, or `start` itself when it must wait for more input. */
@@ -147,6 +166,26 @@ export class EscapeScanner {
   }
 }
 
+/** The end of the sequence at `start`, if it is short and whole, and only sets colours or erases in a line. Else -1. */
+function endOfColour(input: Uint8Array, start: number): number {
+  const limit = Math.min(input.length, start + MAX_COLOUR_BYTES);
+  if (start + 1 === limit || input[start + 1] !== CSI) return -1;
+  for (let at = start + 2; at < limit; at++) {
+    const byte = input[at] as number;
+    if (!isParameter(byte)) return byte === SGR || byte === ERASE_LINE ? at + 1 : -1;
+  }
+  return -1;
+}
+
+/** The same as `indexOf`, for an ESC that is likely to be near. */
+function nextEscape(input: Uint8Array, from: number): number {
+  const limit = Math.min(input.length, from + NEAR_BYTES);
+  for (let at = from; at < limit; at++) {
+    if (input[at] === ESC) return at;
+  }
+  return input.indexOf(ESC, limit);
+}
+
 /** `opener` is the byte after ESC. */
 function kindOf(opener: number): Kind {
   if (opener === CSI) return "csi";
@@ -162,10 +201,14 @@ function endSoFar(kind: Kind, input: Uint8Array, body: number): number {
 
 function hasOnlyParameters(input: Uint8Array, from: number, to: number): boolean {
   for (let at = from; at < to; at++) {
-    const byte = input[at] as number;
-    if (byte < 0x30 || byte > 0x3b) return false;
+    if (!isParameter(input[at] as number)) return false;
   }
   return true;
+}
+
+/** Whether it is a digit, a colon or a semicolon. */
+function isParameter(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x3b;
 }
 
 /** The length of `input` without a UTF-8 character that it ends in the middle of. */
