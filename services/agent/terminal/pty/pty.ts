@@ -14,6 +14,10 @@ const WRITE_OVERHEAD_BYTES = 32;
 const MAX_RETRY_MS = 100;
 /** This is more than the kernel buffers for a terminal, so only a background process that keeps printing is cut off. */
 const MAX_PENDING_OUTPUT_BYTES = 256 * KIB;
+/** A read of this much suggests a flood. Linux hands over at most 4 KiB at a time. */
+const LARGE_READ_BYTES = KIB;
+/** How much of a flood is read in one turn of the event loop. It takes a millisecond or two, so keys hardly wait. */
+const MAX_BURST_BYTES = 64 * KIB;
 
 export interface PtyOptions {
   /** A command to run before the shell. It may be empty. */
@@ -21,6 +25,7 @@ export interface PtyOptions {
   size: WindowSize;
   cwd: string;
   env: Record<string, string>;
+  /** The bytes are valid only during the call. */
   onOutput(data: Buffer): void;
   /** Called after the last output. Death by signal n is 128 + n. */
   onExit(code: number): void;
@@ -36,6 +41,8 @@ export class Pty {
   private readonly onOutput: (data: Buffer) => void;
   private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
   private isReading = true;
+  /** Holds a part of a flood. It is made at the first one. */
+  private burst: Buffer | undefined;
   private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
   private queuedBytes = 0;
   private retryTimer: NodeJS.Timeout | undefined;
@@ -51,7 +58,7 @@ export class Pty {
     this.onOutput = onOutput;
     this.pid = this.process.pid;
     const socket = this.process._socket;
-    socket.on("data", onOutput);
+    socket.on("data", (chunk: Buffer) => this.onData(chunk));
     // With a second listener, node-pty does not throw the socket's errors. Each of them ends the terminal anyway.
     socket.on("error", () => {});
     // node-pty destroys the socket soon after the shell exits, whether or not its last output has been read.
@@ -152,6 +159,18 @@ export class Pty {
     }
   }
 
+  /** In a flood, the rest is read directly, which costs far less than a turn of the event loop for each read. */
+  private onData(chunk: Buffer): void {
+    // What the socket has buffered must come first.
+    const hasMore = this.process._socket.readableLength === 0 && chunk.length >= LARGE_READ_BYTES;
+    if (!hasMore || !this.isOpen || !this.isReading || chunk.length >= MAX_BURST_BYTES) {
+      this.onOutput(chunk);
+      return;
+    }
+    this.burst ??= Buffer.allocUnsafeSlow(MAX_BURST_BYTES);
+    this.onOutput(this.readInto(this.burst, chunk.copy(this.burst)));
+  }
+
   private close(): void {
     this.isOpen = false;
     clearTimeout(this.retryTimer);
@@ -165,8 +184,13 @@ export class Pty {
     // First comes what the socket has buffered. Each read emits its chunk as "data", so nothing more is done with it.
     let chunk = socket.read();
     while (chunk !== null) chunk = socket.read();
-    const buffer = Buffer.allocUnsafe(MAX_PENDING_OUTPUT_BYTES);
-    let length = 0;
+    const pending = this.readInto(Buffer.allocUnsafe(MAX_PENDING_OUTPUT_BYTES), 0);
+    if (pending.length > 0) this.onOutput(pending);
+  }
+
+  /** Reads into `buffer`, after its first `from` bytes, until it is full or nothing waits. Returns the filled part. */
+  private readInto(buffer: Buffer, from: number): Buffer {
+    let length = from;
     try {
       while (length < buffer.length) {
         const read = readSync(this.process.fd, buffer, length, buffer.length - length, null);
@@ -176,6 +200,6 @@ export class Pty {
     } catch {
       // EAGAIN or EIO: the terminal is empty.
     }
-    if (length > 0) this.onOutput(buffer.subarray(0, length));
+    return buffer.subarray(0, length);
   }
 }
