@@ -11,14 +11,16 @@ import { type Api, errorOf, type Identity, type Kind, type Stored } from "./api.
 const PAGE_SIZE = "500";
 /**
  * The server is asked to end each watch after this long, so one that lasts much longer has gone silent. Shorter
- * would wake an idle replica more often. Only the kinds that hold records are worth that, because their watches bring
- * revoked tokens and denied hosts.
+ * would wake an idle replica more often. Only a watch that brings revoked tokens or denied hosts is worth that.
  */
-const WATCH_SECONDS = { records: 20, others: 60 };
+const WATCH_SECONDS = { urgent: 20, ordinary: 60, relaxed: 300 };
 const SILENCE_MS = 5_000;
 /** A watch that ends sooner than this counts as a failure, even if it ends cleanly. */
 const SHORT_WATCH_MS = 2_000;
 const MAX_RETRY_MS = 10_000;
+
+/** How soon a watch that has gone silent must be noticed. Changes arrive at once either way. */
+export type Urgency = keyof typeof WATCH_SECONDS;
 
 export class Informer<K extends Kind> {
   private readonly objects = new Map<string, Stored<K>>();
@@ -33,6 +35,7 @@ export class Informer<K extends Kind> {
     private readonly selector: Record<string, string>,
     private readonly log: Logger,
     private readonly onChange: (object: Stored<K>, isGone: boolean) => void,
+    private readonly urgency: Urgency = "ordinary",
   ) {}
 
   /** Resolves once memory is filled, and keeps it current until the API closes. */
@@ -126,7 +129,7 @@ export class Informer<K extends Kind> {
   }
 
   private async watch(): Promise<void> {
-    const seconds = WATCH_SECONDS[this.kind === "secrets" || this.kind === "configmaps" ? "records" : "others"];
+    const seconds = WATCH_SECONDS[this.urgency];
     const query = {
       ...this.selector,
       resourceVersion: this.position,

@@ -11,7 +11,7 @@ import {
   type RecordType,
 } from "#lib/records/records.js";
 import { type Api, retryConflicts, type Stored, unless } from "./api.js";
-import { Informer } from "./informer.js";
+import { Informer, type Urgency } from "./informer.js";
 import { COMMON_LABEL, isNewerFormat, labelsFor, readSecret, secretOf } from "./objects.js";
 
 type RecordKind = "secrets" | "configmaps";
@@ -46,14 +46,27 @@ export class RecordObjects<Value extends AnyRecord> implements Records<Value> {
     private readonly api: Api,
     private readonly type: RecordType<Value>,
     log: Logger,
+    urgency: Urgency,
   ) {
     this.kind = type.isForGateway ? "configmaps" : "secrets";
     const selector = { labelSelector: recordLabel(type.name) };
-    this.objects = new Informer(api, this.kind, selector, log, (object, isGone) => this.onChange(object, isGone));
+    this.objects = new Informer(
+      api,
+      this.kind,
+      selector,
+      log,
+      (object, isGone) => this.onChange(object, isGone),
+      urgency,
+    );
   }
 
-  static async open<Value extends AnyRecord>(api: Api, type: RecordType<Value>, log: Logger): Promise<Records<Value>> {
-    const records = new RecordObjects(api, type, log);
+  static async open<Value extends AnyRecord>(
+    api: Api,
+    type: RecordType<Value>,
+    log: Logger,
+    urgency: Urgency = "urgent",
+  ): Promise<Records<Value>> {
+    const records = new RecordObjects(api, type, log, urgency);
     await records.objects.start();
     return records;
   }

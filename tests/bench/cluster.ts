@@ -1,10 +1,12 @@
 // The measurements that need Kubernetes. Run them as the cluster tests run: with NETCLODE_TEST_CONTEXT and both images.
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "#clients/sdk/node/index.js";
-import { adminToken, install } from "../cluster/support/installation.js";
+import { adminToken, install, replicas } from "../cluster/support/installation.js";
 import { apply, getAll, getOne, kubectl, SANDBOXES } from "../cluster/support/kubectl.js";
+import { wakeups } from "../support/proc.js";
 import { until } from "../support/until.js";
 import { NETCLODE } from "../support/user.js";
 import { measureWait } from "./activity.js";
@@ -18,6 +20,10 @@ import type { Testbed } from "./testbed.js";
 const BARE_NAMESPACE = "netclode-bench";
 const SESSIONS = "netclode.dev/phase=session";
 const HOME_FILES = 40_000;
+/** V8 collects garbage for a while after the last work. */
+const IDLE_SECONDS = 120;
+/** Long enough to hold two rounds of the probes and of most watches. */
+const WAKEUP_SECONDS = 120;
 
 /** The kubelet looks at its containers once a second. A fixed wait after a pause would always meet the same phase. */
 const randomDelay = () => sleep(Math.random() * 1_000);
@@ -147,6 +153,40 @@ export async function measureClusterCopies(testbed: Testbed) {
     client.close();
     await deleteSessions();
   }
+}
+
+/** The id of a pod's Node process. The pod must run on this machine, as those of the lab and of kind do. */
+function nodeProcessOf(podName: string) {
+  const isInPod = (pid: string) => {
+    try {
+      const read = (name: string) => readFileSync(`/proc/${pid}/${name}`, "utf8").split("\0");
+      return read("environ").includes(`HOSTNAME=${podName}`);
+    } catch {
+      // It has ended, or is not a process.
+      return false;
+    }
+  };
+  const pid = readdirSync("/proc").find(isInPod);
+  if (!pid) throw new Error(`No process of ${podName} is in sight. Run this as root, on the cluster's only node.`);
+  return Number(pid);
+}
+
+/** How often each replica wakes while there are no sessions and no clients. */
+export async function measureClusterWakeups() {
+  await install();
+  await deleteSessions();
+  await sleep(IDLE_SECONDS * 1_000);
+  const names = (await replicas()).map(({ name }) => name);
+  const pids = names.map(nodeProcessOf);
+  const before = pids.map(wakeups);
+  await sleep(WAKEUP_SECONDS * 1_000);
+  const rates = pids.map((pid, at) => (wakeups(pid) - before[at]) / WAKEUP_SECONDS);
+  const { holderIdentity } = (await getOne(SANDBOXES, "lease", "netclode-leader")).spec;
+  const facts = names.map((name, at) => [
+    holderIdentity.startsWith(`${name}_`) ? "the leader" : "the other replica",
+    `${rates[at].toFixed(2)} a second`,
+  ]);
+  reportFacts("Wakeups of all threads of an idle replica", Object.fromEntries(facts));
 }
 
 export async function measureCluster(testbed: Testbed) {

@@ -36,6 +36,7 @@ const PARTS = {
   "snapshots-tenfold": measureTenfoldHome,
   baseline: async (testbed: Testbed) => (await import("./baseline.js")).measureBesideBaseline(testbed),
   cluster: async (testbed: Testbed) => (await import("./cluster.js")).measureCluster(testbed),
+  "cluster-wakeups": async () => (await import("./cluster.js")).measureClusterWakeups(),
   "cluster-copies": async (testbed: Testbed) => (await import("./cluster.js")).measureClusterCopies(testbed),
 };
 

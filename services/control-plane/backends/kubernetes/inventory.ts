@@ -43,7 +43,8 @@ export class Inventory {
       if (isGone) this.podWentAt.set(id, Date.now());
       this.update(id);
     });
-    this.events = new Informer(api, "events", {}, log, (event, isGone) => this.storeEvent(event, isGone));
+    // Events only explain why a session waits.
+    this.events = new Informer(api, "events", {}, log, (event, isGone) => this.storeEvent(event, isGone), "relaxed");
   }
 
   async start(): Promise<void> {

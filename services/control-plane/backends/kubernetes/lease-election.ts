@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { hasReason, messageOf } from "#lib/base/errors.js";
-import { finishesWithin, sleep } from "#lib/base/waiting.js";
+import { finishesWithin } from "#lib/base/waiting.js";
 import type { Api, Stored } from "#lib/cluster/api.js";
 import { Informer } from "#lib/cluster/informer.js";
 import { labelsFor } from "#lib/cluster/objects.js";
@@ -25,6 +25,7 @@ export class LeaseElection implements Leadership {
   /** Set while this replica leads. */
   private term: AbortController | undefined;
   private stepDown: NodeJS.Timeout | undefined;
+  private nextCampaign: NodeJS.Timeout | undefined;
   /** When the lease last changed, by this replica's own clock, as clocks differ between nodes. */
   private changedAt = performance.now();
   private lastCampaign = Promise.resolve();
@@ -41,15 +42,16 @@ export class LeaseElection implements Leadership {
       (lease, isGone) => {
         this.changedAt = performance.now();
         if (isGone || !lease.spec?.holderIdentity) this.campaign();
-        else if (lease.spec.holderIdentity !== this.identity) this.endTerm();
+        else if (lease.spec.holderIdentity !== this.identity) this.follow();
       },
+      // If this watch goes silent, the next try to take the lease is refused, and reads it afresh.
+      "relaxed",
     );
   }
 
   async start(): Promise<void> {
     await this.leases.start();
     await this.campaign();
-    this.campaignUntilStopped().catch(() => {});
   }
 
   lead(task: LeaderTask): void {
@@ -60,6 +62,7 @@ export class LeaseElection implements Leadership {
   /** Hands the lease back, so that another replica takes over at once. */
   async stop(): Promise<void> {
     this.stopping.abort();
+    clearTimeout(this.nextCampaign);
     const release = async (): Promise<void> => {
       await this.lastCampaign;
       const lease = this.leases.get(LEASE_NAME);
@@ -69,16 +72,29 @@ export class LeaseElection implements Leadership {
     await finishesWithin(release(), RELEASE_MS).catch(() => {});
   }
 
-  private async campaignUntilStopped(): Promise<void> {
-    for (;;) {
-      await sleep(RENEW_MS, this.stopping.signal);
-      await this.campaign();
-    }
+  private follow(): void {
+    this.endTerm();
+    this.scheduleCampaign();
+  }
+
+  /** How much longer another replica holds the lease, unless it renews it. Zero if none does. */
+  private heldByOtherMs(): number {
+    const holder = this.leases.get(LEASE_NAME)?.spec?.holderIdentity;
+    if (!holder || holder === this.identity) return 0;
+    return Math.max(0, this.changedAt + LEASE_MS - performance.now());
+  }
+
+  /** A replica that follows tries only when the lease runs out, so each renewal by the leader puts that off. */
+  private scheduleCampaign(): void {
+    clearTimeout(this.nextCampaign);
+    const waitMs = this.heldByOtherMs() || RENEW_MS;
+    if (!this.stopping.signal.aborted) this.nextCampaign = setTimeout(() => this.campaign(), waitMs);
   }
 
   /** Tries once to take or renew the lease, after any earlier try has finished. It never rejects. */
   private campaign(): Promise<void> {
     this.lastCampaign = this.lastCampaign.then(async () => {
+      this.scheduleCampaign();
       try {
         if (!this.stopping.signal.aborted) await this.takeOrRenew();
       } catch (error) {
@@ -90,9 +106,8 @@ export class LeaseElection implements Leadership {
   }
 
   private async takeOrRenew(): Promise<void> {
+    if (this.heldByOtherMs() > 0) return;
     const lease = this.leases.get(LEASE_NAME);
-    const holder = lease?.spec?.holderIdentity;
-    if (holder && holder !== this.identity && performance.now() - this.changedAt < LEASE_MS) return;
     // The API insists on microseconds.
     const renewTime = new Date().toISOString().replace("Z", "000Z") as unknown as Date;
     const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_MS / 1000, renewTime };
