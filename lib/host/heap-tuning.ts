@@ -12,3 +12,14 @@ const DELAY_MS = 300;
 export function tuneHeapForStreams(): void {
   setTimeout(async () => (await import("node:v8")).setFlagsFromString("--heap-growing-percent=300"), DELAY_MS).unref();
 }
+
+/**
+ * A dead buffer is freed by the next collection of the young generation, which comes when that is full. At its full
+ * size, some tens of MiB of buffers pile up first, and malloc keeps that memory for good.
+ */
+export function keepYoungGenerationSmall(): void {
+  setTimeout(
+    async () => (await import("node:v8")).setFlagsFromString("--semi-space-growth-factor=1"),
+    DELAY_MS,
+  ).unref();
+}

@@ -1,7 +1,7 @@
 // The agent program: one for each session, inside its sandbox.
 import { parseArgs } from "node:util";
 import { messageOf } from "#lib/base/errors.js";
-import { tuneHeapForStreams } from "#lib/host/heap-tuning.js";
+import { keepYoungGenerationSmall, tuneHeapForStreams } from "#lib/host/heap-tuning.js";
 import { createLogger } from "#lib/host/logger.js";
 import { AGENT_TITLE } from "#lib/host/state-folder.js";
 import { compileEarly } from "#lib/rpc/node/compile-early.js";
@@ -40,6 +40,8 @@ try {
   const options = readOptions();
   // A local agent would otherwise inherit the umask of whichever command started the control plane.
   process.umask(0o022);
+  // glibc has read this setting, which is for the agent alone.
+  delete process.env.MALLOC_ARENA_MAX;
   // With this title, a user's `pkill node` spares the agent. It also shows a local control plane that the agent has
   // read its key.
   process.title = AGENT_TITLE;
@@ -49,6 +51,7 @@ try {
   const stop = await startAgent({ ...options, onStopped: () => setTimeout(() => process.exit(0), EXIT_DELAY_MS) }, log);
   tuneHeapForStreams();
   compileEarly();
+  keepYoungGenerationSmall();
   process.on("SIGTERM", stop).on("SIGINT", stop);
 } catch (error) {
   createLogger("fatal").fatal(messageOf(error));

@@ -22,6 +22,11 @@ export const KEY_FD = 4;
 /** A pipe on which a program that wraps the agent can report. */
 export const INFO_FD = 5;
 const MAX_LOG_BYTES = 4 * MIB;
+/**
+ * glibc gives each thread an arena, and each arena keeps what it once held. With one, V8's helper threads use what the
+ * main thread has freed.
+ */
+const MALLOC_SETTINGS = { MALLOC_ARENA_MAX: "1" };
 
 export interface AgentCommand {
   /** Ends with the agent's program, so that flags can follow. */
@@ -48,7 +53,12 @@ export async function spawnAgent(start: AgentStart, how: AgentCommand): Promise<
   const child = await withListeningSocket(start.socketPath, (listenFd) => {
     const stdio: StdioOptions = ["ignore", log.fd, log.fd, listenFd, "pipe"];
     if (readSandboxPid) stdio.push("pipe");
-    return spawn(program, args, { detached: true, cwd: "/", env: { PATH: process.env.PATH }, stdio });
+    return spawn(program, args, {
+      detached: true,
+      cwd: "/",
+      env: { PATH: process.env.PATH, ...MALLOC_SETTINGS },
+      stdio,
+    });
   }).finally(() => closeSync(log.fd));
   const pipes = child.stdio as unknown as Duplex[];
   const keyPipe = (pipes[KEY_FD] as Duplex).on("error", () => {});
