@@ -38,9 +38,11 @@ function colouredText() {
 /** A new session, and the calls that both parts make on its terminals. */
 async function openSession({ host }: Testbed) {
   const id = await host.ok("sessions", "create");
-  const { terminals } = connect({ url: host.url, token: host.adminToken });
+  const newClient = () => connect({ url: host.url, token: host.adminToken });
+  const { terminals } = newClient();
   writeFileSync(join(host.workspace(id), "text"), colouredText());
 
+  /** Each viewer has a connection of its own, as each `netclode shell` does. */
   async function attach(terminal: string, options = {}) {
     let awaited = { text: "", seen: new Deferred() };
     let tail = "";
@@ -48,7 +50,7 @@ async function openSession({ host }: Testbed) {
       tail = tail.slice(-16) + Buffer.from(data.subarray(-512)).toString("latin1");
       if (tail.includes(awaited.text)) awaited.seen.resolve();
     };
-    const attachment = await terminals.attach(id, { terminal, size: SIZE, onOutput, ...options });
+    const attachment = await newClient().terminals.attach(id, { terminal, size: SIZE, onOutput, ...options });
     const until = (text: string, keys = "") => {
       awaited = { text, seen: new Deferred() };
       if (keys) {
