@@ -1,6 +1,5 @@
 // Memory and wakeups. These read /proc, and each uses a control plane that has done nothing else.
-import { fork } from "node:child_process";
-import { once } from "node:events";
+import { type ChildProcess, fork } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -50,6 +49,21 @@ async function peaks(pids: number[], work: Promise<unknown>) {
   return pids.map((_, at) => halves.map((half) => Math.max(...half.map((sample) => sample[at]))));
 }
 
+async function userWithSessions({ host }: Testbed, name: string) {
+  const token = await host.ok("tokens", "create", name);
+  const sessions = [];
+  while (sessions.length < CROWD.sessionsOfUser) sessions.push(await host.remote(token).ok("sessions", "create"));
+  return { token, sessions };
+}
+
+/** Rejects if the child ends first, as it does when an attach is refused. */
+function nextMessage(child: ChildProcess) {
+  return new Promise<number>((resolve, reject) => {
+    child.once("message", resolve);
+    child.once("exit", (code) => reject(new Error(`The viewers' process ended with ${code}.`)));
+  });
+}
+
 export const resourceParts = {
   async memory(testbed: Testbed) {
     const { id, agent, shell, remove } = await freshSession(testbed);
@@ -96,16 +110,15 @@ export const resourceParts = {
     const { server, shell, remove } = await freshSession(testbed);
     const driver = await shell();
     const alone = await echoTimes(driver, 500);
-    const sessions = [];
+    const users = [];
+    while (users.length < CROWD.users) users.push(await userWithSessions(testbed, `viewer-${users.length}`));
+    const sessions = users.flatMap((user) => user.sessions);
     const viewers = [];
-    for (let user = 0; user < CROWD.users; user++) {
-      const { host } = testbed;
-      const token = await host.ok("tokens", "create", `viewer-${user}`);
-      const own = [];
-      while (own.length < CROWD.sessionsOfUser) own.push(await host.remote(token).ok("sessions", "create"));
-      sessions.push(...own);
-      viewers.push(testbed.keep(fork(IDLE_VIEWERS, [host.url, token, `${CROWD.streamsOfUser}`, ...own])));
-      await once(viewers.at(-1), "message");
+    for (const user of users) {
+      const args = [testbed.host.url, user.token, `${CROWD.streamsOfUser}`, ...user.sessions];
+      const viewer = testbed.keep(fork(IDLE_VIEWERS, args));
+      viewers.push(viewer);
+      await nextMessage(viewer);
     }
     const streams = (CROWD.users * CROWD.streamsOfUser).toLocaleString("en");
     const startedAt = performance.now();
@@ -119,7 +132,7 @@ export const resourceParts = {
     let breaks = 0;
     for (const viewer of viewers) {
       viewer.send("count");
-      breaks += (await once(viewer, "message"))[0];
+      breaks += await nextMessage(viewer);
     }
     reportFacts(`The control plane, with ${streams} streams on ${sessions.length} agents`, {
       "most memory while they idle": mib(Math.max(...halves)),
