@@ -18,6 +18,8 @@ const MAX_PENDING_OUTPUT_BYTES = 256 * KIB;
 const LARGE_READ_BYTES = KIB;
 /** How much of a flood is read in one turn of the event loop. It takes a millisecond or two, so keys hardly wait. */
 const MAX_BURST_BYTES = 64 * KIB;
+/** Bursts start once this much has been read without a pause. For a slow viewer they would only queue before Ctrl+C. */
+const BURST_AFTER_BYTES = 128 * KIB;
 
 export interface PtyOptions {
   /** A command to run before the shell. It may be empty. */
@@ -41,6 +43,7 @@ export class Pty {
   private readonly onOutput: (data: Buffer) => void;
   private readonly process: IPty & { fd: number; ptsName: string; _socket: Socket };
   private isReading = true;
+  private bytesSincePause = 0;
   /** Holds a part of a flood. It is made at the first one. */
   private burst: Buffer | undefined;
   private readonly writes: { data: Uint8Array; onWritten: (() => void) | undefined }[] = [];
@@ -110,6 +113,7 @@ export class Pty {
   setReading(isReading: boolean): void {
     if (isReading === this.isReading || !this.isOpen) return;
     this.isReading = isReading;
+    this.bytesSincePause = 0;
     if (isReading) this.process.resume();
     else this.process.pause();
   }
@@ -161,9 +165,11 @@ export class Pty {
 
   /** In a flood, the rest is read directly, which costs far less than a turn of the event loop for each read. */
   private onData(chunk: Buffer): void {
+    this.bytesSincePause += chunk.length;
+    const isFlooding = chunk.length >= LARGE_READ_BYTES && this.bytesSincePause > BURST_AFTER_BYTES;
     // What the socket has buffered must come first.
-    const hasMore = this.process._socket.readableLength === 0 && chunk.length >= LARGE_READ_BYTES;
-    if (!hasMore || !this.isOpen || !this.isReading || chunk.length >= MAX_BURST_BYTES) {
+    const mayRead = this.isOpen && this.isReading && this.process._socket.readableLength === 0;
+    if (!isFlooding || !mayRead || chunk.length >= MAX_BURST_BYTES) {
       this.onOutput(chunk);
       return;
     }
