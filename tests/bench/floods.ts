@@ -25,10 +25,9 @@ export function writeFloods(...folders: string[]) {
   return Object.keys(lines);
 }
 
-/** Reads `yes` at 1 MB/s for `slowMs`, and returns how long Ctrl+C then takes to bring the prompt. */
-async function interruptYes(driver: Driver, slowMs: number) {
+/** Reads at 1 MB/s for `slowMs`, and returns how long Ctrl+C then takes to bring the prompt. */
+async function interruptAfter(driver: Driver, slowMs: number) {
   driver.readRate = 1000;
-  await driver.until("y", "yes\r");
   await sleep(slowMs);
   const ms = await driver.until(PROMPT, "\x03");
   driver.readRate = 0;
@@ -53,11 +52,16 @@ export const floodParts = {
   },
 
   async interrupt(testbed: Testbed) {
-    writeFloods(...testbed.shellFolders);
-    const neverFast = (driver: Driver) => interruptYes(driver, 2_500);
+    const neverFast = async (driver: Driver) => {
+      driver.readRate = 1000;
+      await driver.until("y", "yes\r");
+      return interruptAfter(driver, 2_500);
+    };
     const fastUntilNow = async (driver: Driver) => {
-      await driver.run("head -c 20000000 plain");
-      return interruptYes(driver, 1_000);
+      // A terminal passes long lines several times as fast as short ones, so these fill every buffer on the way.
+      await driver.until("y", `yes ${"y".repeat(70)}\r`);
+      await sleep(1_000);
+      return interruptAfter(driver, 1_000);
     };
     await withShells(testbed, "near", async (compare) => {
       const title = "Ctrl+C to prompt, yes into a 1 MB/s reader";
