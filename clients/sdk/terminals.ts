@@ -7,12 +7,15 @@ import { type Terminal, TerminalService } from "#proto/netclode/v1/terminal_pb.j
 import { type Activity, toActivity } from "./activity.js";
 import type { AttachOptions } from "./attach/attach-options.js";
 import { Attachment } from "./attach/attachment.js";
+import { type EarlyStream, openEarlyStream, type ViewerOptions } from "./attach/open-stream.js";
 import { refOf, type Session, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TerminalService;
 const RETURN = 0x0d;
+
+type SetUpOptions = Pick<AttachOptions, "command" | "onResume">;
 
 export interface TerminalInfo {
   name: string;
@@ -61,14 +64,28 @@ export class Terminals {
 
   /** Attaches to a terminal, and resolves once connected. By default it resumes the session and starts the shell. */
   async attach(session: SessionRef, options: AttachOptions): Promise<Attachment> {
-    const { readOnly, keepPaused } = options;
-    const needsSetUp = Boolean(options.command?.length) || options.onResume !== undefined;
-    if (readOnly && needsSetUp) throw new NetclodeError("invalid", "A read-only viewer cannot run a command.");
-    let found: Session;
-    if (!readOnly && !keepPaused) found = await this.sessions.ready(session, options);
-    else found = typeof session === "string" ? await this.sessions.get(session, options) : session;
-    if (needsSetUp) await this.setUp(found, options, { keepPaused });
-    return Attachment.open(this.rpc, found, options);
+    if (options.readOnly && needsSetUp(options))
+      throw new NetclodeError("invalid", "A read-only viewer cannot run a command.");
+    const lookup = this.find(session, options);
+    const opensLinks = options.onOpenLink !== undefined;
+    const early = typeof session === "string" ? this.openEarly(session, { ...options, opensLinks }, lookup) : undefined;
+    return this.attachTo(await lookup, options, early);
+  }
+
+  /**
+   * Begins an attach while `lookup` finds the session, for `attachTo` to finish. A terminal that must be set up first
+   * cannot be opened early.
+   *
+   * @internal
+   */
+  openEarly(session: string, options: ViewerOptions & SetUpOptions, lookup: Promise<unknown>): EarlyStream | undefined {
+    return needsSetUp(options) ? undefined : openEarlyStream(this.rpc, refOf(session), options, lookup);
+  }
+
+  /** @internal */
+  async attachTo(session: Session, options: AttachOptions, early: EarlyStream | undefined): Promise<Attachment> {
+    if (needsSetUp(options)) await this.setUp(session, options, { keepPaused: options.keepPaused });
+    return Attachment.open(this.rpc, session, options, early);
   }
 
   /**
@@ -168,6 +185,11 @@ export class Terminals {
     );
   }
 
+  private async find(session: SessionRef, options: AttachOptions): Promise<Session> {
+    if (!options.readOnly && !options.keepPaused) return this.sessions.ready(session, options);
+    return typeof session === "string" ? this.sessions.get(session, options) : session;
+  }
+
   private async setUp(
     session: SessionRef,
     { terminal, command: argv = [], onResume, signal }: StartOptions,
@@ -217,4 +239,8 @@ function firstPart(input: Uint8Array): Uint8Array {
   if (input.length <= INPUT_WINDOW_BYTES) return input;
   const end = input.subarray(0, INPUT_WINDOW_BYTES).findLastIndex((byte) => byte !== RETURN) + 1;
   return input.subarray(0, end || INPUT_WINDOW_BYTES);
+}
+
+function needsSetUp({ command, onResume }: SetUpOptions): boolean {
+  return Boolean(command?.length) || onResume !== undefined;
 }

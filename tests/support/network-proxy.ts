@@ -13,6 +13,8 @@ export class NetworkProxy {
   /** Closes new connections once they have carried nothing for this long. Zero never does. */
   idleTimeoutMs = 0;
   accepted = 0;
+  /** While set, nothing that the target sends gets through. */
+  isOneWay = false;
   private isStalled = false;
   /** Set during `hold`. Each function passes on what one direction has kept. */
   private held: Set<() => void> | undefined;
@@ -80,11 +82,11 @@ export class NetworkProxy {
     }
     near.setTimeout(this.idleTimeoutMs, () => near.destroy());
     const far = connect({ ...this.target, allowHalfOpen: true, noDelay: true });
-    this.relay(near, far);
-    this.relay(far, near);
+    this.relay(near, far, false);
+    this.relay(far, near, true);
   }
 
-  private relay(from: Socket, to: Socket) {
+  private relay(from: Socket, to: Socket, isFromTarget: boolean) {
     this.sockets.add(from);
     if (this.isStalled) this.stalled.add(from);
     // One queue and one timer, since separate timers could reorder the stream.
@@ -114,7 +116,9 @@ export class NetworkProxy {
       else applyBackpressure();
     };
     to.on("drain", applyBackpressure);
-    from.on("data", (data) => enqueue(data.length, () => to.write(data)));
+    from.on("data", (data) => {
+      if (!(this.isOneWay && isFromTarget)) enqueue(data.length, () => to.write(data));
+    });
     from.on("end", () => enqueue(0, () => to.end()));
     from.on("error", () => {});
     from.on("close", () => {

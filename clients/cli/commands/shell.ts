@@ -2,7 +2,8 @@
 
 import { constants } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
+import type { EarlyStream } from "#clients/sdk/attach/open-stream.js";
+import type { AttachOptions, NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { abortable } from "#lib/base/waiting.js";
@@ -11,6 +12,7 @@ import { DEFAULT_SCROLLBACK_LINES, DEFAULT_TERMINAL, MAX_SCROLLBACK_LINES } from
 import { note, warn } from "../console/output.js";
 import { withProgress } from "../console/progress.js";
 import { type DetachKey, parseDetachKey } from "../tty/detach-key.js";
+import type { WindowWatch } from "../tty/window-watch.js";
 import { commandLine } from "./shared/command-line.js";
 import { examples } from "./shared/help-examples.js";
 import { type NewSessionFlags, newSessionOptions } from "./shared/new-session.js";
@@ -144,11 +146,12 @@ async function shell(
   const isNew = ref === undefined;
   // Check the name before making a session, since a session that has started is kept even if its shell cannot open.
   if (isNew) checkTerminalName(terminal);
-  const [session, { attachTerminal }, window] = await Promise.all([
-    findSession(client, ref, flags, signal),
+  const viewer = { terminal, cwd, command: argv, onResume, readOnly, scrollback };
+  const lookup = findSession(client, ref, flags, signal);
+  const [session, { attachTerminal }, { window, early }] = await Promise.all([
+    lookup,
     import("../tty/attach-terminal.js"),
-    // The pixels are measured while the session is being found.
-    import("../tty/window-watch.js").then(({ WindowWatch }) => new WindowWatch()),
+    openEarly(client, ref, viewer, lookup),
   ]);
   if (isNew) note(`Created session ${session.name} (${session.id}). ${detachKey.hint}`.trim());
   const warnings = warningsAbout(session);
@@ -158,8 +161,7 @@ async function shell(
     note(`Delete it with: ${commandLine(["sessions", "delete", session.id], command)}`);
   };
 
-  const options = { terminal, cwd, command: argv, onResume, readOnly, scrollback, predict };
-  const end = await attachTerminal(client, session, { ...options, detachKey, warnings, window, signal })
+  const end = await attachTerminal(client, session, { ...viewer, predict, detachKey, warnings, window, early, signal })
     .catch((error: unknown) => {
       if (isNew && !hasReason(error, "session-not-found")) sayKept();
       throw error;
@@ -184,6 +186,23 @@ async function shell(
   } else if (isNew) {
     note(`Session ${session.name} keeps its files. Return with: ${reattach}`);
   }
+}
+
+/** Measures the window, and begins the attach to an existing session, both while the session is being looked up. */
+async function openEarly(
+  client: NodeClient,
+  ref: string | undefined,
+  viewer: Partial<AttachOptions>,
+  lookup: Promise<Session>,
+): Promise<{ window: WindowWatch; early: EarlyStream | undefined }> {
+  const { WindowWatch } = await import("../tty/window-watch.js");
+  const window = new WindowWatch();
+  if (ref === undefined) return { window, early: undefined };
+  // If the pixels came later, the program would be resized a second time.
+  await Promise.race([window.measured, lookup]);
+  const { isTTY } = process.stdout;
+  const options = { ...viewer, size: window.size, answersQueries: isTTY, opensLinks: isTTY };
+  return { window, early: client.terminals.openEarly(ref, options, lookup) };
 }
 
 /** --rm asks only if work would be lost. */

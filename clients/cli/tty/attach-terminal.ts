@@ -1,6 +1,7 @@
 // Joins the user's terminal to a session's, and leaves it as it was found on every way out.
 
 import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "#clients/sdk/api.js";
+import type { EarlyStream } from "#clients/sdk/attach/open-stream.js";
 import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
 import { abortable, Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
 import { MIB } from "#proto/limits.js";
@@ -29,6 +30,7 @@ export interface AttachTerminalOptions
   /** These are printed at every attach. */
   warnings: string[];
   window: WindowWatch;
+  early: EarlyStream | undefined;
   signal: AbortSignal;
 }
 
@@ -91,9 +93,9 @@ class AttachedTerminal {
   }
 
   private async open(client: Client): Promise<Attachment> {
-    const { terminal, cwd, command, onResume, readOnly, scrollback, predict, window } = this.options;
+    const { terminal, cwd, command, onResume, readOnly, scrollback, predict, window, early } = this.options;
     const { size } = window;
-    const attachment = await client.terminals.attach(this.session, {
+    const options: AttachOptions = {
       ...this.presenter.handlers(),
       terminal,
       cwd,
@@ -105,7 +107,8 @@ class AttachedTerminal {
       answersQueries: process.stdout.isTTY,
       predict: process.stdout.isTTY ? predict : "never",
       signal: this.opening.signal,
-    });
+    };
+    const attachment = await client.terminals.attachTo(this.session, options, early);
     this.attachment = attachment;
     if (window.size !== size) attachment.resize(window.size);
     window.onChange = (newSize) => {

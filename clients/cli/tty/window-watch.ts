@@ -5,6 +5,7 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import type { TerminalSize } from "#clients/sdk/api.js";
+import { isSameWindow } from "#clients/sdk/attach/open-stream.js";
 import { screenStream, windowSize } from "./window-size.js";
 
 const TIOCGWINSZ = process.platform === "linux" && !/^(ppc|mips)/.test(process.arch) ? 0x5413 : 0x40087468;
@@ -23,6 +24,8 @@ export class WindowWatch {
   size: TerminalSize = windowSize();
   onChange: (size: TerminalSize) => void = () => {};
   private readonly readers = process.platform !== "win32" && screenStream().isTTY ? [...READERS] : [];
+  /** Resolves when the latest measurement has ended, with or without the pixels. */
+  measured = Promise.resolve();
   private hasReaderWorked = false;
   private isMeasuring = false;
   /** Set when the window may have changed since the last measurement began. */
@@ -52,7 +55,7 @@ export class WindowWatch {
       pixelHeight: Math.round((pixelHeight * rows) / before.rows),
     });
     this.isStale = true;
-    if (!this.isMeasuring) void this.measure();
+    if (!this.isMeasuring) this.measured = this.measure();
   };
 
   private async measure(): Promise<void> {
@@ -76,10 +79,7 @@ export class WindowWatch {
   }
 
   private update(size: TerminalSize): void {
-    const isSame = (["cols", "rows", "pixelWidth", "pixelHeight"] as const).every(
-      (name) => (size[name] ?? 0) === (this.size[name] ?? 0),
-    );
-    if (isSame) return;
+    if (isSameWindow(size, this.size)) return;
     this.size = size;
     this.onChange(size);
   }

@@ -3,21 +3,22 @@ import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
 import { decodeAttachResponse, encodeInput } from "#lib/rpc/attach-frames.js";
-import type { ClientStream } from "#lib/rpc/stream.js";
-import {
-  ACKNOWLEDGE_BYTES,
-  DEFAULT_SCROLLBACK_LINES,
-  MAX_SCROLLBACK_LINES,
-  MIB,
-  PROTOCOL_REVISION,
-} from "#proto/limits.js";
-import { type AttachResponse, type Opened, type Snapshot, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { ACKNOWLEDGE_BYTES, DEFAULT_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
+import type { AttachResponse, Opened, Snapshot } from "#proto/netclode/v1/terminal_pb.js";
 import { toActivity } from "../activity.js";
 import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
 import type { AttachEnd, AttachOptions, PredictMode, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
+import {
+  type AttachStream,
+  type EarlyStream,
+  isSameWindow,
+  type OpenStream,
+  openStream,
+  wholeSize,
+} from "./open-stream.js";
 import { Prediction } from "./prediction/prediction.js";
 import { agentSilenceAdvice, SilenceWatch } from "./silence-watch.js";
 import { UrlOffers } from "./url-offers.js";
@@ -34,14 +35,6 @@ const FIRST_ATTEMPTS = 4;
 const FIRST_ATTEMPTS_IF_AGENT_SILENT = 2;
 const TOO_OLD_TO_PREDICT = "The agent is too old to predict. Pause and resume to update it.";
 
-type AttachStream = ClientStream<typeof TerminalService.method.attach>;
-
-/** The size that a stream's first frame gave, and when that was sent. */
-interface SentOpen {
-  size: TerminalSize;
-  at: number;
-}
-
 /** A viewer of one terminal, as `terminals.attach` returns it. It reconnects by itself. */
 export class Attachment {
   /**
@@ -52,7 +45,7 @@ export class Attachment {
   private readonly opened = new Deferred();
   private readonly loop = new ReconnectLoop();
   private readonly stopped = new AbortController();
-  private readonly clientId = randomId();
+  private readonly clientId: string;
   private readonly input = new InputQueue();
   private readonly prediction: Prediction;
   /** Set while `write` has asked its caller to wait. `drained` waits for it. */
@@ -80,8 +73,11 @@ export class Attachment {
     private readonly rpc: Rpc,
     readonly session: Session,
     private readonly options: AttachOptions,
+    /** Unset once the first connection has taken it. */
+    private early: EarlyStream | undefined,
   ) {
-    this.size = wholeSize(options.size ?? { cols: 80, rows: 24 });
+    this.clientId = early?.clientId ?? randomId();
+    this.size = wholeSize(options.size);
     this.hasFocus = options.hasFocus;
     const predict = options.readOnly ? "never" : (options.predict ?? "never");
     this.prediction = new Prediction(predict, this.size, (data) => this.drawGuess(data));
@@ -90,8 +86,8 @@ export class Attachment {
   }
 
   /** @internal */
-  static async open(rpc: Rpc, session: Session, options: AttachOptions): Promise<Attachment> {
-    const attachment = new Attachment(rpc, session, options);
+  static async open(rpc: Rpc, session: Session, options: AttachOptions, early?: EarlyStream): Promise<Attachment> {
+    const attachment = new Attachment(rpc, session, options, early);
     await attachment.opened.promise;
     return attachment;
   }
@@ -201,6 +197,7 @@ export class Attachment {
       throw error;
     } finally {
       stopListening();
+      this.early?.abort(this.stopped.signal.reason);
       this.prediction.stop();
       this.stopped.abort();
       this.inputDrained?.resolve();
@@ -213,46 +210,26 @@ export class Attachment {
       this.isAgentSilent = silence === "agent";
       this.options.onSilence?.(silence);
     });
-    const stream = await this.rpc.open(TerminalService.method.attach, attempt);
-    const sent = { size: this.size, at: performance.now() };
-    this.sendOpen(stream);
-    attempt.sendHeartbeat = () => stream.send({ frame: { case: "heartbeat", value: {} } });
-    return this.receive(stream, attempt, silenceWatch, sent);
+    const open = await this.openStream(attempt.signal);
+    attempt.sendHeartbeat = () => open.stream.send({ frame: { case: "heartbeat", value: {} } });
+    return this.receive(open, attempt, silenceWatch);
   }
 
-  /** Sends a stream's first frame. On a reconnect, it names the shell and says where to continue its output. */
-  private sendOpen(stream: AttachStream): void {
-    const { terminal, readOnly, cwd, answersQueries, scrollback = DEFAULT_SCROLLBACK_LINES } = this.options;
-    const { instance, clientId, outputOffset, size, hasFocus } = this;
+  private openStream(signal: AbortSignal): Promise<OpenStream> {
+    const { early, options, instance, clientId, outputOffset, size, hasFocus } = this;
+    this.early = undefined;
+    if (early) {
+      onAbort(signal, early.abort);
+      return early.opening;
+    }
     const resume = instance === undefined ? undefined : { instance, outputOffset };
-    const lines = Math.max(0, Math.min(Math.floor(scrollback), MAX_SCROLLBACK_LINES));
-    const open = {
-      revision: PROTOCOL_REVISION,
-      terminal,
-      clientId,
-      size,
-      readOnly,
-      cwd,
-      scrollback: lines,
-      answersQueries,
-      resume,
-      opensLinks: this.options.onOpenLink !== undefined,
-      focus: hasFocus === undefined ? undefined : { hasFocus },
-    };
-    stream.send({
-      session: this.session.id,
-      keepPaused: Boolean(resume || readOnly || this.options.keepPaused),
-      frame: { case: "open", value: open },
-    });
+    const opensLinks = options.onOpenLink !== undefined;
+    return openStream(this.rpc, this.session.id, { ...options, clientId, size, hasFocus, resume, opensLinks, signal });
   }
 
   /** Handles the agent's frames until the stream ends. */
-  private receive(
-    stream: AttachStream,
-    attempt: Attempt,
-    silenceWatch: SilenceWatch,
-    sent: SentOpen,
-  ): Promise<AttachEnd> {
+  private receive(open: OpenStream, attempt: Attempt, silenceWatch: SilenceWatch): Promise<AttachEnd> {
+    const { stream } = open;
     const ended = new Deferred<AttachEnd>();
     const urlOffers = new UrlOffers(this.options.readOnly ? undefined : this.options.onOpenLink?.bind(this.options));
     stream.channel.listen({
@@ -262,7 +239,7 @@ export class Attachment {
         try {
           silenceWatch.heard();
           const { frame, inputWritten } = response;
-          if (frame.case === "opened") this.onOpened(stream, frame.value, Number(inputWritten), sent);
+          if (frame.case === "opened") this.onOpened(open, frame.value, Number(inputWritten));
           else if (frame.case === "exit") this.onExit(stream, ended, frame.value.code);
           else if (frame.case === "linkOffer")
             urlOffers.receive(frame.value, (value) => stream.send({ frame: { case: "linkAnswer", value } }));
@@ -288,7 +265,7 @@ export class Attachment {
     });
   }
 
-  private onOpened(stream: AttachStream, opened: Opened, inputWritten: number, sent: SentOpen): void {
+  private onOpened({ stream, size: sentSize, sentAt }: OpenStream, opened: Opened, inputWritten: number): void {
     const isReconnect = this.instance !== undefined;
     this.instance = opened.instance;
     this.stream = stream;
@@ -302,11 +279,11 @@ export class Attachment {
     if (opened.notice) this.options.onNotice?.(printable(opened.notice));
     if (dropped > 0)
       this.options.onNotice?.(`Dropped ${dropped} bytes typed while the link was down, so that they do not run late.`);
-    if (this.size !== sent.size) this.resize(this.size);
+    if (!isSameWindow(this.size, sentSize)) this.resize(this.size);
     // The focus may have changed since the first frame was sent.
     if (this.hasFocus !== undefined) this.setFocus(this.hasFocus);
     this.sendInput();
-    if (opened.supportsPrediction) this.prediction.noteConnect(stream, performance.now() - sent.at);
+    if (opened.supportsPrediction) this.prediction.noteConnect(stream, performance.now() - sentAt);
     else if (!isReconnect && this.options.predict === "always") this.options.onNotice?.(TOO_OLD_TO_PREDICT);
     this.opened.resolve();
   }
@@ -384,10 +361,4 @@ export class Attachment {
     this.inputDrained?.resolve();
     this.inputDrained = undefined;
   }
-}
-
-/** The agent clamps a size; this only makes it fit the protocol's integers. */
-function wholeSize({ cols, rows, pixelWidth = 0, pixelHeight = 0 }: TerminalSize): TerminalSize {
-  const whole = (amount: number): number => Math.max(0, Math.min(Math.floor(amount) || 0, 65_535));
-  return { cols: whole(cols), rows: whole(rows), pixelWidth: whole(pixelWidth), pixelHeight: whole(pixelHeight) };
 }

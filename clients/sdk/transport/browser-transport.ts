@@ -15,7 +15,7 @@ export function browserTransport(url: string, token: string): Transport {
     label: "the control plane",
     upgradeAdvice: ASK_OPERATOR_TO_UPGRADE,
     call: (method, request, signal) => callUnary(transport, method, request, { signal, token }),
-    async open(method, _isBulk, signal) {
+    async open(method, { signal }) {
       if (closed.signal.aborted) throw new NetclodeError("canceled", "The client was closed.");
       const socket = new WebSocket(baseUrl.replace(/^http/, "ws") + methodPath(method));
       const channel = await abortable(WebSocketChannel.connect(socket, token), signal).catch((error: unknown) => {

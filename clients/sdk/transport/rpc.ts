@@ -8,7 +8,7 @@ import { type ClientStream, Stream } from "#lib/rpc/stream.js";
 import { FEATURES, type Feature } from "#proto/features.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
 import type { SandboxRequest } from "#proto/sandbox-services.js";
-import type { Transport } from "./transport.js";
+import type { OpenOptions, Transport } from "./transport.js";
 
 /** Long enough to get past a replica that is stopping, and short enough to report a wrong address promptly. */
 const RETRY_FOR_MS = 1_500;
@@ -85,12 +85,9 @@ export class Rpc {
   }
 
   /** The signal covers the whole stream. The caller must read it to its end, or abort its channel. */
-  async open<Method extends DescMethod>(
-    method: Method,
-    { signal, isBulk = false }: CallOptions & { isBulk?: boolean } = {},
-  ): Promise<ClientStream<Method>> {
-    const channel = await this.transport.open(method, isBulk, signal);
-    const stopListening = onAbort(signal, (error) => channel.abort(error));
+  async open<Method extends DescMethod>(method: Method, options: OpenOptions = {}): Promise<ClientStream<Method>> {
+    const channel = await this.transport.open(method, options);
+    const stopListening = onAbort(options.signal, (error) => channel.abort(error));
     onAbort(channel.signal, stopListening);
     return new Stream(channel, method.output, method.input);
   }

@@ -4,6 +4,17 @@ import type { Channel } from "#lib/rpc/channel.js";
 
 export const ASK_OPERATOR_TO_UPGRADE = "Ask its operator to upgrade netclode.";
 
+export interface OpenOptions {
+  signal?: AbortSignal | undefined;
+  /** A bulk stream stays off the connection that terminals use, so that a copy never delays a key. */
+  isBulk?: boolean | undefined;
+  /**
+   * An early stream does not wait to learn whether the proxies on the way can carry it. A call must be under way, whose
+   * answer tells. If they cannot, the stream fails with "unavailable", and a later one takes another way.
+   */
+  isEarly?: boolean | undefined;
+}
+
 /** Every failure is a NetclodeError. */
 export interface Transport {
   /** Names the control plane in messages, such as "the local control plane". */
@@ -15,7 +26,6 @@ export interface Transport {
     request: MessageInitShape<In>,
     signal: AbortSignal | undefined,
   ): Promise<MessageShape<Out>>;
-  /** A bulk stream stays off the connection that terminals use, so that a copy never delays a key. */
-  open(method: DescMethod, isBulk: boolean, signal: AbortSignal | undefined): Promise<Channel>;
+  open(method: DescMethod, options: OpenOptions): Promise<Channel>;
   close(): void;
 }

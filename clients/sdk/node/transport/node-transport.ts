@@ -10,7 +10,7 @@ import { callUnary } from "#lib/rpc/unary.js";
 import { isLoopback } from "#lib/urls/listen-address.js";
 import { DEAD_CONNECTION_MS, MIB } from "#proto/limits.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
-import { ASK_OPERATOR_TO_UPGRADE, type Transport } from "../../transport/transport.js";
+import { ASK_OPERATOR_TO_UPGRADE, type OpenOptions, type Transport } from "../../transport/transport.js";
 import type { Endpoint, Location } from "../endpoints/endpoint.js";
 
 /** Room for a list of some 100,000 sessions. */
@@ -25,6 +25,8 @@ interface Route {
   http1?: ConnectTransport;
   /** Whether every hop speaks HTTP/2. Unknown until a call has been answered. */
   hasBidiStreams?: boolean;
+  /** The streams that were opened over HTTP/2 before that was known. */
+  earlyChannels: Channel[];
 }
 
 export class NodeTransport implements Transport {
@@ -50,16 +52,21 @@ export class NodeTransport implements Transport {
     return this.withRoute(signal, (route) => callOn(route, method, request, signal));
   }
 
-  open(method: DescMethod, isBulk: boolean, signal: AbortSignal | undefined): Promise<Channel> {
+  open(method: DescMethod, { signal, isBulk, isEarly }: OpenOptions): Promise<Channel> {
     return this.withRoute(signal, async (route, drop) => {
-      if (route.hasBidiStreams === undefined) await callOn(route, TokenService.method.getCaller, {}, signal);
-      const channel = route.hasBidiStreams
-        ? route[isBulk ? "bulk" : "interactive"].openChannel(method, route.location.token)
-        : await (await import("./http1-fallback.js")).openWebSocket(route.location, method, signal);
+      if (route.hasBidiStreams === undefined && !isEarly)
+        await callOn(route, TokenService.method.getCaller, {}, signal);
+      const isTrial = route.hasBidiStreams === undefined && isEarly;
+      const channel =
+        isTrial || route.hasBidiStreams
+          ? route[isBulk ? "bulk" : "interactive"].openChannel(method, route.location.token)
+          : await (await import("./http1-fallback.js")).openWebSocket(route.location, method, signal);
+      if (isTrial) route.earlyChannels.push(channel);
       this.channels.add(channel);
       onAbort(channel.signal, (error) => {
         this.channels.delete(channel);
-        if (isBrokenRoute(error)) drop();
+        // A trial that has failed says nothing against the route, which may yet work over HTTP/1.1.
+        if (isBrokenRoute(error) && (!isTrial || route.hasBidiStreams)) drop();
       });
       return channel;
     });
@@ -124,6 +131,7 @@ function routeTo(location: Location): Route {
     location,
     interactive: new Http2Connection(url, MAX_RESPONSE_BYTES, { ...options, isNearAndLight }),
     bulk: new Http2Connection(url, MAX_RESPONSE_BYTES, options),
+    earlyChannels: [],
   };
   // A Unix socket has no proxy on the way.
   if (socketPath) route.hasBidiStreams = true;
@@ -140,6 +148,9 @@ async function callOn<In extends DescMessage, Out extends DescMessage>(
   const startedAt = Date.now();
   const onHttpVersion = (version: string | undefined): void => {
     route.hasBidiStreams = !http1 && version === "2.0";
+    const tried = route.earlyChannels.splice(0);
+    if (route.hasBidiStreams) return;
+    for (const channel of tried) channel.abort(new NetclodeError("unavailable", "A proxy cannot carry the stream."));
   };
   const options = { signal, token: location.token, onHttpVersion };
   try {
