@@ -7,8 +7,10 @@ import { applyEdit, countMoved, isSameText, type Line, matches, type Row } from 
 
 /** Past this many keys without an echo, the epoch ends. It is more than a row holds in most windows. */
 const MAX_PENDING_KEYS = 256;
-/** A guess is wrong if it has not come true this long after the agent's report. A busy program may need that long. */
-export const PATIENCE_MS = 200;
+/** A guess is wrong if nothing has been echoed for this long after the agent's report. A busy program needs that long. */
+const PATIENCE_MS = 200;
+/** An echo that comes later than this after the report proves nothing. */
+const PROOF_MS = 1_000;
 /** A prompt may print a mask, such as a star or an x, for each key. If that key were typed, it would look echoed. */
 const CAN_PROVE = /^(?![xX])[\p{L}\p{N}]$/u;
 
@@ -41,12 +43,19 @@ export class Guesses {
   private writtenOffset = 0;
   private report: EchoReport = { settledOffset: 0, isCanonical: true, canonicalOffset: 0 };
   private typedColumns = 0;
+  private lastEchoAt = 0;
 
   constructor(private readonly now: () => number = () => performance.now()) {}
 
-  /** When the oldest key that has no echo was typed, and when the agent said that the program has had it. */
-  get oldest(): { typedAt: number; settledAt?: number } | undefined {
-    return this.pending[0];
+  /** When the oldest key that has no echo was typed. It is unset unless a guess may be showing. */
+  get waitingSince(): number | undefined {
+    return this.line && this.pending[0]?.typedAt;
+  }
+
+  /** When the guesses will count as wrong, unless an echo comes. It is unset until the program has had a key. */
+  get deadline(): number | undefined {
+    const settledAt = this.line && this.pending[0]?.settledAt;
+    return settledAt === undefined ? undefined : Math.max(settledAt, this.lastEchoAt) + PATIENCE_MS;
   }
 
   noteKey(key: Key, endOffset: number): void {
@@ -82,12 +91,18 @@ export class Guesses {
 
   /** Takes the keys that have been echoed off the list, and ends the epoch if one has not been echoed in time. */
   judge(): void {
-    const lastOther = this.pending.findLastIndex((pending) => pending.key.kind === "other" && this.isWritten(pending));
-    this.endEpochAfter(lastOther);
+    const now = this.now();
+    const lastUseless = this.pending.findLastIndex(
+      (pending) =>
+        (pending.key.kind === "other" && this.isWritten(pending)) || now > (pending.settledAt ?? now) + PROOF_MS,
+    );
+    if (lastUseless >= 0) {
+      this.pending.splice(0, lastUseless + 1);
+      this.distrust();
+    }
     if (this.report.isCanonical) this.distrust();
     else if (this.row && !this.advance(this.row)) this.prove(this.row);
-    const deadline = this.now() - PATIENCE_MS;
-    this.endEpochAfter(this.pending.findLastIndex(({ settledAt }) => settledAt !== undefined && settledAt <= deadline));
+    if (now >= (this.deadline ?? Number.POSITIVE_INFINITY)) this.distrust();
   }
 
   /** The row after each pending key in turn, as far as that can be guessed. It is empty if nothing may be shown. */
@@ -99,13 +114,6 @@ export class Guesses {
 
   private isWritten({ endOffset }: PendingKey): boolean {
     return endOffset <= this.writtenOffset;
-  }
-
-  /** Forgets the keys up to and including that at `index`. It does nothing if that is -1. */
-  private endEpochAfter(index: number): void {
-    if (index < 0) return;
-    this.pending.splice(0, index + 1);
-    this.distrust();
   }
 
   /** One key of unknown effect stands for all that are forgotten, so that no earlier echo can prove a later key. */
@@ -125,25 +133,36 @@ export class Guesses {
     if (count < 0) count = lines.findLastIndex((line) => matches(line, row));
     const line = lines[count];
     if (!line) return false;
-    this.pending.splice(0, count);
-    this.line = withRow(line, row);
+    this.takeEchoes(count, line, row);
     return true;
   }
 
-  /** Looks for a key whose echo, with those of all the later keys that the program has had, gives `row`. */
+  /** Looks for a key whose echo, with those of the keys after it, gives `row`. */
   private prove(row: Row): void {
     const written = this.pending.filter((pending) => this.isWritten(pending));
     for (const [index, pending] of written.entries()) {
       const start = this.lineIfEchoed(pending, row);
       if (!start) continue;
       const keys = written.slice(index);
-      const line = linesAfter(start, keys)[keys.length - 1];
-      if (!line || !matches(line, row)) continue;
+      const lines = linesAfter(start, keys);
+      const count = lines.findLastIndex((line) => matches(line, row)) + 1;
+      const line = lines[count - 1];
+      // In vim's normal mode, r changes one character, and a later key may move past it. So if the program has had
+      // keys that the row does not show, one new character is not enough.
+      if (!line || (count < keys.length && countNew(start, row) < 2)) continue;
       const tail = line.tail + countMoved(start, start.caret, row, row.caret + line.tail);
-      this.pending.splice(0, written.length);
-      this.line = withRow({ ...line, tail }, row);
+      this.takeEchoes(index + count, { ...line, tail }, row);
       return;
     }
+  }
+
+  /** The first `count` keys are done with. They have led to `line`, whose real cells are those of `row`. */
+  private takeEchoes(count: number, line: Line, row: Row): void {
+    if (count > 0) this.lastEchoAt = this.now();
+    this.pending.splice(0, count);
+    // The next key probably gets the style of the last.
+    const last = row.caret > line.start ? row.cells[row.caret - 1] : undefined;
+    this.line = { ...line, ...row, pen: last?.pen ?? line.pen };
   }
 
   /** The line before `pending`, if only the program's own echo of that key can explain its character in `row`. */
@@ -171,8 +190,8 @@ function linesAfter(start: Line, keys: PendingKey[]): Line[] {
   return lines;
 }
 
-/** Takes the real cells in place of the guessed ones. The next key probably gets the style of the last. */
-function withRow(line: Line, row: Row): Line {
-  const last = row.caret > line.start ? row.cells[row.caret - 1] : undefined;
-  return { ...line, ...row, pen: last?.pen ?? line.pen };
+/** How many characters between the two carets `after` has that `before` lacks. */
+function countNew(before: Row, after: Row): number {
+  const passed = after.cells.slice(before.caret, after.caret);
+  return passed.filter((cell, at) => cell.width > 0 && !isSameText(cell, before.cells[before.caret + at])).length;
 }

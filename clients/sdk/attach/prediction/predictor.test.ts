@@ -148,6 +148,13 @@ describe("guesses", () => {
     expect(rig.wait(100).type("c").row).toBe("$ a|");
   });
 
+  test("keep ahead of a program whose echoes lag behind the keys", () => {
+    const rig = new Rig().type("a", "b", "c").deliver().report().wait(400);
+    expect(rig.print("a").row).toBe("$ a|");
+    expect(rig.print("b").type("d", "e").row).toBe("$ abcde|");
+    expect(rig.deliver().report().wait(150).print("c").wait(150).print("d").wait(150).row).toBe("$ abcde|");
+  });
+
   test("do not come back on the next prompt", () => {
     const rig = new Rig().echo("a").echo(BACKSPACE, "\b\x1b[K").type("l", "s", "\r");
     expect(rig.row).toBe("$ ls|");

@@ -2,7 +2,7 @@
 //
 // Real output never meets a guess: the guess is taken away first, and what remains of it is drawn again afterwards.
 import type { TerminalSize } from "../attach-options.js";
-import { type EchoReport, Guesses, PATIENCE_MS } from "./guesses.js";
+import { type EchoReport, Guesses } from "./guesses.js";
 import { readKeys } from "./keys.js";
 import type { Row } from "./line.js";
 import { canCover, isSamePicture, type Picture, pictureOf, repaint } from "./repaint.js";
@@ -33,11 +33,12 @@ export class Predictor {
 
   /** In how many milliseconds `refresh` should be called, if at all. */
   get refreshInMs(): number | undefined {
-    const { oldest } = this.guesses;
-    if (!oldest) return undefined;
-    const lateInMs = oldest.typedAt + LATE_MS - this.now();
-    if (oldest.settledAt === undefined) return lateInMs > 0 ? lateInMs : undefined;
-    return Math.max(0, oldest.settledAt + PATIENCE_MS - this.now());
+    const { waitingSince, deadline } = this.guesses;
+    if (waitingSince === undefined) return undefined;
+    const now = this.now();
+    const lateAt = waitingSince + LATE_MS;
+    const dueAt = lateAt > now ? Math.min(lateAt, deadline ?? lateAt) : deadline;
+    return dueAt === undefined ? undefined : Math.max(0, dueAt - now);
   }
 
   /** The user has typed `input`, which ends at `endOffset`. */
@@ -110,7 +111,7 @@ export class Predictor {
     const rows = this.guesses.guessedRows();
     if (!this.row || rows.length === 0) return this.show(undefined);
     const real = pictureOf(this.row, false);
-    const isLate = this.now() - (this.guesses.oldest?.typedAt ?? 0) >= LATE_MS;
+    const isLate = this.now() - (this.guesses.waitingSince ?? 0) >= LATE_MS;
     for (const row of rows.toReversed()) {
       const guess = pictureOf(row, this.underlines || isLate);
       if (canCover(real, guess)) return this.show(guess);
