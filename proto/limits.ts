@@ -20,6 +20,8 @@ export const DEFAULT_TERMINAL = "main";
 /** These three bound an emulator's memory: it takes 12 bytes for each cell of the screen and of its scrollback. */
 export const MAX_COLS = 1000;
 export const MAX_ROWS = 500;
+/** Credit does not bound the copy of a screen that prediction needs. Only a huge one in many colours is larger. */
+export const MAX_SHADOW_BYTES = 256 * KIB;
 export const MAX_SCROLLBACK_LINES = 10_000;
 /** Restoring more lines would make every attach slower, and they are seldom read. */
 export const DEFAULT_SCROLLBACK_LINES = 1_000;

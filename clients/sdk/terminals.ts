@@ -7,15 +7,13 @@ import { type Terminal, TerminalService } from "#proto/netclode/v1/terminal_pb.j
 import { type Activity, toActivity } from "./activity.js";
 import type { AttachOptions } from "./attach/attach-options.js";
 import { Attachment } from "./attach/attachment.js";
-import { type EarlyStream, openEarlyStream, type ViewerOptions } from "./attach/open-stream.js";
+import { type EarlyStream, needsSetUp, openEarlyStream, type ViewerOptions } from "./attach/open-stream.js";
 import { refOf, type Session, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TerminalService;
 const RETURN = 0x0d;
-
-type SetUpOptions = Pick<AttachOptions, "command" | "onResume">;
 
 export interface TerminalInfo {
   name: string;
@@ -68,18 +66,22 @@ export class Terminals {
       throw new NetclodeError("invalid", "A read-only viewer cannot run a command.");
     const lookup = this.find(session, options);
     const opensLinks = options.onOpenLink !== undefined;
-    const early = typeof session === "string" ? this.openEarly(session, { ...options, opensLinks }, lookup) : undefined;
+    const early = typeof session === "string" ? this.openEarly(session, options, opensLinks, lookup) : undefined;
     return this.attachTo(await lookup, options, early);
   }
 
   /**
-   * Begins an attach while `lookup` finds the session, for `attachTo` to finish. A terminal that must be set up first
-   * cannot be opened early.
+   * Begins an attach while `lookup` finds the session, for `attachTo` to finish.
    *
    * @internal
    */
-  openEarly(session: string, options: ViewerOptions & SetUpOptions, lookup: Promise<unknown>): EarlyStream | undefined {
-    return needsSetUp(options) ? undefined : openEarlyStream(this.rpc, refOf(session), options, lookup);
+  openEarly(
+    session: string,
+    options: ViewerOptions,
+    opensLinks: boolean,
+    lookup: Promise<unknown>,
+  ): EarlyStream | undefined {
+    return openEarlyStream(this.rpc, session, options, opensLinks, lookup);
   }
 
   /** @internal */
@@ -239,8 +241,4 @@ function firstPart(input: Uint8Array): Uint8Array {
   if (input.length <= INPUT_WINDOW_BYTES) return input;
   const end = input.subarray(0, INPUT_WINDOW_BYTES).findLastIndex((byte) => byte !== RETURN) + 1;
   return input.subarray(0, end || INPUT_WINDOW_BYTES);
-}
-
-function needsSetUp({ command, onResume }: SetUpOptions): boolean {
-  return Boolean(command?.length) || onResume !== undefined;
 }

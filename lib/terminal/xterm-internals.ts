@@ -93,6 +93,8 @@ export interface SequenceParameters {
 /** Carries out the sequences. The parser looks each method up when it needs it, so one can be replaced. */
 export interface InputHandler {
   _curAttrData: Pen;
+  /** `precedingJoinState` is zero unless the last thing that was parsed is a printed character. */
+  _parser: { precedingJoinState: number };
   _dirtyRowTracker: { markAllDirty(): void };
   /** The pen that erased cells get. */
   _eraseAttrData(): Pen;

@@ -21,3 +21,21 @@ test("an attach needs one round trip: the shell starts before the CLI has had an
   await shell.waitFor(PROMPT);
   expect(await terminals.list(id)).toMatchObject([{ viewers: 1 }]);
 });
+
+test("an attach that has been called off resumes nothing, and options may be getters", async () => {
+  const id = await host.session();
+  const { sessions, terminals } = host.client();
+  await sessions.pause(id);
+  const calledOff = terminals.attach(id, { signal: AbortSignal.abort(), onOutput() {} });
+  await expect(calledOff).rejects.toMatchObject({ reason: "canceled" });
+  expect(await sessions.get(id)).toMatchObject({ status: "paused" });
+
+  class Options {
+    get terminal() {
+      return "second";
+    }
+    onOutput() {}
+  }
+  await terminals.attach(id, new Options());
+  expect(await terminals.list(id)).toMatchObject([{ name: "second", viewers: 1 }]);
+});

@@ -55,6 +55,28 @@ test("no guess shows a password at ssh", async () => {
   await expectPasswordHidden(typist, `ssh ${options} nobody@here`, "password: ", proceed);
 });
 
+test.each([
+  ["tmux", "tmux -f /dev/null -S tmux.socket new 'bash --norc' \\; set status off"],
+  ["script", "script -qc 'bash --norc' /dev/null"],
+])("no guess shows a password behind %s, whose terminal the agent cannot see", async (_name, relay) => {
+  const typist = await Typist.attach(host, session.id);
+  await typist.earnTrust();
+  typist.type(`${relay}\r`);
+  await typist.waitForRow(/^bash-.*\|$/);
+  typist.type("printf 'Connecting... '; ");
+  const proceed = () => session.sh(`touch ${typist.terminal}`);
+  await expectPasswordHidden(typist, "read -sp 'Secret: '", "Secret: ", proceed);
+  typist.type("\rexit\r");
+  await typist.waitForRow(/workspace[$#] \|$/);
+});
+
+test("the process that reads the mode holds no other terminal open", async () => {
+  await Typist.attach(host, session.id, { predict: "never" });
+  await (await Typist.attach(host, session.id)).earnTrust();
+  const links = await session.sh("readlink /proc/$(pgrep -nf '^netclode-tty-mode')/fd/*");
+  expect(links.split("\n").filter((link) => link.includes("/dev/pt"))).toEqual([expect.stringMatching(/pts\/\d+$/)]);
+});
+
 test("auto predicts on a slow link, and stops when it has become fast", async () => {
   const { proxy, user } = await host.behindProxy();
   proxy.delayMs = 50;

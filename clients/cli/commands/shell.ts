@@ -2,8 +2,8 @@
 
 import { constants } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { EarlyStream } from "#clients/sdk/attach/open-stream.js";
-import type { AttachOptions, NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
+import type { EarlyStream, ViewerOptions } from "#clients/sdk/attach/open-stream.js";
+import type { NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { abortable } from "#lib/base/waiting.js";
@@ -146,7 +146,7 @@ async function shell(
   const isNew = ref === undefined;
   // Check the name before making a session, since a session that has started is kept even if its shell cannot open.
   if (isNew) checkTerminalName(terminal);
-  const viewer = { terminal, cwd, command: argv, onResume, readOnly, scrollback };
+  const viewer = { terminal, cwd, command: argv, onResume, readOnly, scrollback, signal };
   const lookup = findSession(client, ref, flags, signal);
   const [session, { attachTerminal }, { window, early }] = await Promise.all([
     lookup,
@@ -161,7 +161,7 @@ async function shell(
     note(`Delete it with: ${commandLine(["sessions", "delete", session.id], command)}`);
   };
 
-  const end = await attachTerminal(client, session, { ...viewer, predict, detachKey, warnings, window, early, signal })
+  const end = await attachTerminal(client, session, { ...viewer, predict, detachKey, warnings, window, early })
     .catch((error: unknown) => {
       if (isNew && !hasReason(error, "session-not-found")) sayKept();
       throw error;
@@ -192,7 +192,7 @@ async function shell(
 async function openEarly(
   client: NodeClient,
   ref: string | undefined,
-  viewer: Partial<AttachOptions>,
+  viewer: ViewerOptions,
   lookup: Promise<Session>,
 ): Promise<{ window: WindowWatch; early: EarlyStream | undefined }> {
   const { WindowWatch } = await import("../tty/window-watch.js");
@@ -201,8 +201,8 @@ async function openEarly(
   // If the pixels came later, the program would be resized a second time.
   await Promise.race([window.measured, lookup]);
   const { isTTY } = process.stdout;
-  const options = { ...viewer, size: window.size, answersQueries: isTTY, opensLinks: isTTY };
-  return { window, early: client.terminals.openEarly(ref, options, lookup) };
+  const options = { ...viewer, size: window.size, answersQueries: isTTY };
+  return { window, early: client.terminals.openEarly(ref, options, isTTY, lookup) };
 }
 
 /** --rm asks only if work would be lost. */

@@ -3,6 +3,7 @@ import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
 import { decodeAttachResponse, encodeInput } from "#lib/rpc/attach-frames.js";
+import { isRaisedByNetclode } from "#lib/rpc/status.js";
 import { ACKNOWLEDGE_BYTES, DEFAULT_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
 import type { AttachResponse, Opened, Snapshot } from "#proto/netclode/v1/terminal_pb.js";
 import { toActivity } from "../activity.js";
@@ -210,9 +211,14 @@ export class Attachment {
       this.isAgentSilent = silence === "agent";
       this.options.onSilence?.(silence);
     });
+    const isEarly = this.early !== undefined;
     const open = await this.openStream(attempt.signal);
     attempt.sendHeartbeat = () => open.stream.send({ frame: { case: "heartbeat", value: {} } });
-    return this.receive(open, attempt, silenceWatch);
+    return this.receive(open, attempt, silenceWatch).catch((error: NetclodeError) => {
+      // A proxy may refuse an early stream in any way that it likes. The next one takes a route that is known to work.
+      const mayBeProxy = isEarly && this.instance === undefined && !isRaisedByNetclode(error);
+      throw mayBeProxy ? new NetclodeError("unavailable", error.message, { cause: error }) : error;
+    });
   }
 
   private openStream(signal: AbortSignal): Promise<OpenStream> {
@@ -224,7 +230,7 @@ export class Attachment {
     }
     const resume = instance === undefined ? undefined : { instance, outputOffset };
     const opensLinks = options.onOpenLink !== undefined;
-    return openStream(this.rpc, this.session.id, { ...options, clientId, size, hasFocus, resume, opensLinks, signal });
+    return openStream(this.rpc, this.session.id, options, { clientId, size, hasFocus, resume, opensLinks, signal });
   }
 
   /** Handles the agent's frames until the stream ends. */

@@ -7,17 +7,13 @@ import type { AttachOptions, TerminalSize } from "./attach-options.js";
 
 export type AttachStream = ClientStream<typeof TerminalService.method.attach>;
 
-/** What the first frame says about the viewer. */
-export interface ViewerOptions
-  extends Pick<
-    AttachOptions,
-    "terminal" | "size" | "readOnly" | "keepPaused" | "cwd" | "scrollback" | "answersQueries" | "hasFocus"
-  > {
-  opensLinks: boolean;
-}
+/** The options of an attach, before there is anywhere to put its output. */
+export type ViewerOptions = Omit<AttachOptions, "onOutput">;
 
-interface StreamOptions extends ViewerOptions {
+/** What may differ between the streams of one attachment. */
+interface StreamState extends Pick<AttachOptions, "size" | "hasFocus"> {
   clientId: string;
+  opensLinks: boolean;
   /** On a reconnect, it names the shell and says where to continue its output. */
   resume?: { instance: string; outputOffset: bigint | undefined } | undefined;
   signal: AbortSignal;
@@ -39,10 +35,16 @@ export interface EarlyStream {
 }
 
 /** `session` is anything that names a session. */
-export async function openStream(rpc: Rpc, session: string, options: StreamOptions): Promise<OpenStream> {
-  const { terminal, clientId, readOnly, cwd, answersQueries, resume, opensLinks, hasFocus, signal, isEarly } = options;
+export async function openStream(
+  rpc: Rpc,
+  session: string,
+  options: ViewerOptions,
+  state: StreamState,
+): Promise<OpenStream> {
+  const { terminal, readOnly, cwd, answersQueries } = options;
+  const { clientId, resume, opensLinks, hasFocus, signal, isEarly } = state;
   const stream = await rpc.open(TerminalService.method.attach, { signal, isEarly });
-  const size = wholeSize(options.size);
+  const size = wholeSize(state.size);
   const lines = Math.floor(options.scrollback ?? DEFAULT_SCROLLBACK_LINES);
   const open = {
     revision: PROTOCOL_REVISION,
@@ -62,20 +64,31 @@ export async function openStream(rpc: Rpc, session: string, options: StreamOptio
   return { stream, size, sentAt: performance.now() };
 }
 
-/** It is aborted if `lookup` fails. Its own failure is left to the attachment that takes it over. */
+/**
+ * The stream is aborted if `lookup` fails. Its own failure is left to the attachment that takes it over. Undefined if
+ * the terminal must be set up first, or the attach has been called off already.
+ */
 export function openEarlyStream(
   rpc: Rpc,
   session: string,
   options: ViewerOptions,
+  opensLinks: boolean,
   lookup: Promise<unknown>,
-): EarlyStream {
+): EarlyStream | undefined {
+  if (needsSetUp(options) || options.signal?.aborted) return undefined;
   const controller = new AbortController();
   const abort = (reason: unknown): void => controller.abort(reason);
   const clientId = randomId();
-  const opening = openStream(rpc, session, { ...options, clientId, signal: controller.signal, isEarly: true });
+  const { size, hasFocus } = options;
+  const state = { clientId, size, hasFocus, opensLinks, signal: controller.signal, isEarly: true };
+  const opening = openStream(rpc, session, options, state);
   opening.catch(() => {});
   lookup.catch(abort);
   return { clientId, opening, abort };
+}
+
+export function needsSetUp({ command, onResume }: ViewerOptions): boolean {
+  return Boolean(command?.length) || onResume !== undefined;
 }
 
 /** The agent clamps a size; this only makes it fit the protocol's integers. */

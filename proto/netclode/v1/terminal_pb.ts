@@ -635,7 +635,7 @@ export type EchoReport = Message<"netclode.v1.EchoReport"> & {
 
   /**
    * The kernel collects lines or echoes keys itself, as at a password prompt or while a command runs. It is also set if
-   * the agent cannot find out.
+   * the agent cannot find out, as while ssh or tmux passes the keys on to another terminal.
    *
    * @generated from field: bool is_canonical = 2;
    */

@@ -1,7 +1,7 @@
 // Follows the keys that have not been echoed yet, and decides for which of them a guess may be shown.
 //
 // A key whose effect is unknown begins an *epoch*. Nothing is shown in an epoch until one of its keys is *proved*: the
-// program itself has echoed it at the caret. A password is never echoed, so it is never shown.
+// program itself has echoed it at the caret. No program does that with a password.
 import type { Key } from "./keys.js";
 import { applyEdit, countMoved, isSameText, type Line, matches, type Row } from "./line.js";
 
@@ -170,7 +170,8 @@ export class Guesses {
     const { key, before, settledAt, endOffset, typedColumns } = pending;
     if (key.kind !== "insert" || !CAN_PROVE.test(key.text) || !before || settledAt === undefined) return undefined;
     if (endOffset <= this.report.canonicalOffset) return undefined;
-    // The agent cannot see the mode of a terminal behind ssh or sudo. There, an echo with no prompt is the kernel's.
+    // A program that the agent does not know may pass keys on to another terminal. An echo with no prompt is then likely
+    // to be that terminal's.
     if (!row.isPasteModeOn && before.caret <= typedColumns) return undefined;
     const cell = row.cells[before.caret];
     // A character that was there already proves nothing: in vim's normal mode, l moves over an l.

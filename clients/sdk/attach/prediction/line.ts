@@ -55,8 +55,8 @@ export function isSameText(a: Cell | undefined, b: Cell | undefined): boolean {
   return (a?.text || " ") === (b?.text || " ");
 }
 
-function isBlank(cell: Cell | undefined): boolean {
-  return isSameText(cell, undefined);
+function isBlank({ text }: Cell): boolean {
+  return text.trim() === "";
 }
 
 /** How many cells from column `from` of `before` have moved to column `to` of `after`, without any blanks at the end. */
@@ -90,8 +90,8 @@ export function applyEdit(line: Line, edit: Edit): Line | undefined {
   const width = cells[caret - 1]?.width === 0 ? 2 : 1;
   const to = caret - width;
   const previous = cells[to];
-  // A prompt nearly always ends in a blank.
-  if (!previous || (to < line.start && isBlank(previous))) return undefined;
+  // A prompt nearly always ends in a blank, or is a single character. Deleting vim's colon leads to its normal mode.
+  if (!previous || (to < line.start && (to === 0 || isBlank(previous)))) return undefined;
   const start = Math.min(line.start, to);
   if (edit.kind === "left") return { ...line, caret: to, start, tail: tail + width };
   const moved = cells.slice(caret, Math.min(caret + tail, endOfRoom(line)));

@@ -2,7 +2,7 @@
 //
 // The predictor and its emulator are loaded only when they are needed. Until then, output costs one comparison here.
 import type { ClientStream } from "#lib/rpc/stream.js";
-import { KIB, MAX_COLS, MAX_ROWS } from "#proto/limits.js";
+import { KIB, MAX_SHADOW_BYTES, MIB } from "#proto/limits.js";
 import type { AttachResponse, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import type { PredictMode, TerminalSize } from "../attach-options.js";
 import type { Predictor } from "./predictor.js";
@@ -14,6 +14,10 @@ const FLOOD_BYTES = 128 * KIB;
 const FLOOD_PERIOD_MS = 500;
 /** A flood is over when a whole period has brought less than this. */
 const CALM_BYTES = 32 * KIB;
+/** A shadow counts as this much output, so that a stream of them is a flood too. */
+const SHADOW_COST_BYTES = 8 * KIB;
+/** An emulator keeps some of what it is given, such as hyperlinks, so it is replaced after this much output. */
+const SHADOW_LIFE_BYTES = 4 * MIB;
 
 type Stream = Pick<ClientStream<typeof TerminalService.method.attach>, "send">;
 
@@ -24,6 +28,7 @@ export class Prediction {
   /** Set while it predicts. */
   private predictor: Predictor | undefined;
   private refreshTimer: ReturnType<typeof setTimeout> | undefined;
+  private shadowBytes = 0;
   private periodStartedAt = 0;
   private periodBytes = 0;
   /** Set during a flood. */
@@ -49,11 +54,12 @@ export class Prediction {
   noteConnect(stream: Stream, answerMs: number): void {
     this.stream = stream;
     if (this.mode !== "never") this.roundTrip.noteStream(answerMs);
-    if (this.predictor) this.askAgent(true);
+    if (this.predictor && this.isWanted) this.askAgent(true);
     this.update();
   }
 
   noteDisconnect(): void {
+    this.roundTrip.noteDisconnect();
     this.stream = undefined;
     this.update();
   }
@@ -70,8 +76,9 @@ export class Prediction {
       this.update();
     } else if (frame.case === "shadow") {
       const { data, size } = frame.value;
-      // The sandbox is untrusted, and an emulator of any size that it names could use up the memory.
-      if (!size || size.cols > MAX_COLS || size.rows > MAX_ROWS) return;
+      // At another viewer's size, the output wraps differently in the user's terminal.
+      if (!size || !isSameSize(size, this.size) || data.length > MAX_SHADOW_BYTES) return;
+      if (this.isFlooding(SHADOW_COST_BYTES)) return;
       this.write(this.predictor?.noteShadow(data, size, writtenOffset));
     } else if (frame.case === "echoReport") {
       const { settledOffset, isCanonical, canonicalOffset } = frame.value;
@@ -81,15 +88,21 @@ export class Prediction {
   }
 
   noteSize(size: TerminalSize): void {
+    const hasChanged = !isSameSize(size, this.size);
     this.size = size;
-    this.write(this.predictor?.noteSize(size));
+    if (!hasChanged || !this.predictor) return;
+    this.dropShadow();
+    // If the terminal has this size already, no resize brings a new shadow.
+    this.askAgent(true);
   }
 
   /** Returns `data` as it is, or with the sequences around it that take the guesses away and draw them again. */
   aroundOutput(data: Uint8Array, writtenOffset: number): Uint8Array {
-    if (this.isFlooding(data) || !this.predictor) return data;
+    if (this.isFlooding(data.length) || !this.predictor) return data;
     const { before, after } = this.predictor.noteOutput(data, writtenOffset);
     this.scheduleRefresh();
+    this.shadowBytes += data.length;
+    if (this.shadowBytes > SHADOW_LIFE_BYTES) this.askAgent(true);
     return before || after ? join(before, data, after) : data;
   }
 
@@ -130,7 +143,7 @@ export class Prediction {
   private async startPredictor(): Promise<void> {
     const { Predictor } = await import("./predictor.js");
     if (this.predictor || !this.isWanted) return;
-    this.predictor = new Predictor(this.size);
+    this.predictor = new Predictor();
     this.askAgent(true);
     this.update();
   }
@@ -143,20 +156,22 @@ export class Prediction {
     this.askAgent(false);
   }
 
+  /** The agent answers each "on" with a new shadow. */
   private askAgent(isOn: boolean): void {
+    this.shadowBytes = 0;
     this.stream?.send({ frame: { case: "predict", value: { isOn } } });
   }
 
-  /** Counts `data`, and stops predicting for as long as a flood lasts. */
-  private isFlooding(data: Uint8Array): boolean {
-    this.periodBytes += data.length;
+  /** Counts `bytes` of output, and stops predicting for as long as a flood lasts. */
+  private isFlooding(bytes: number): boolean {
+    this.periodBytes += bytes;
     if (!this.predictor) return this.floodTimer !== undefined;
     const now = performance.now();
     if (now - this.periodStartedAt > FLOOD_PERIOD_MS) {
       this.periodStartedAt = now;
-      this.periodBytes = data.length;
+      this.periodBytes = bytes;
     }
-    if (this.periodBytes <= FLOOD_BYTES) return false;
+    if (this.periodBytes <= FLOOD_BYTES && !this.predictor.hasGivenUp) return false;
     this.floodTimer = setInterval(() => this.checkForCalm(), FLOOD_PERIOD_MS);
     this.update();
     return true;
@@ -181,6 +196,10 @@ export class Prediction {
     const ms = this.predictor?.refreshInMs;
     if (ms !== undefined) this.refreshTimer = setTimeout(() => this.write(this.predictor?.refresh()), Math.ceil(ms));
   }
+}
+
+function isSameSize(a: TerminalSize, b: TerminalSize): boolean {
+  return a.cols === b.cols && a.rows === b.rows;
 }
 
 function join(before: string, data: Uint8Array, after: string): Uint8Array {

@@ -28,7 +28,7 @@ class Rig {
   constructor(prompt = `${PASTE_MODE}$ `, size = { cols: 20, rows: 4 }) {
     this.screen = new TestEmulator(size);
     this.plain = new TestEmulator(size);
-    this.predictor = new Predictor(size, () => this.now);
+    this.predictor = new Predictor(() => this.now);
     this.predictor.noteShadow(new Uint8Array(), size, 0);
     this.print(prompt).report();
   }
@@ -155,6 +155,11 @@ describe("guesses", () => {
     expect(rig.deliver().report().wait(150).print("c").wait(150).print("d").wait(150).row).toBe("$ abcde|");
   });
 
+  test.each(["\x1b[5b", "\u0301"])("do not part a character from the %j that follows it", (rest) => {
+    const rig = new Rig().echo("a").type("e", "z").deliver(1).print("e").print(rest).deliver().report().wait(200);
+    expect(stateOf(rig.screen)).toEqual(stateOf(rig.plain));
+  });
+
   test("do not come back on the next prompt", () => {
     const rig = new Rig().echo("a").echo(BACKSPACE, "\b\x1b[K").type("l", "s", "\r");
     expect(rig.row).toBe("$ ls|");
@@ -181,7 +186,7 @@ describe("nothing is shown", () => {
     expectHidden(afterCommand().print("wait ").type("p").deliver().print("p").report(true).report());
   });
 
-  test("after the echo of a kernel that the agent cannot see, as behind ssh", () => {
+  test("after the echo of a terminal behind a program that the agent does not know", () => {
     expectHidden(afterCommand().echo("p").echo("a").echo("s"));
   });
 
@@ -197,6 +202,7 @@ describe("nothing is shown", () => {
   test("in vim's normal mode", () => {
     const normalMode = () => new Rig(`${PASTE_MODE}ll\r`).echo("i", "").echo("l", "lll\b\b").echo("\x1b", "\b");
     expectHidden(normalMode());
+    expectHidden(normalMode().echo(":", "\r\n:").echo("w").type(BACKSPACE, BACKSPACE));
     expectHidden(normalMode().echo("l", "\x1b[C"));
     expectHidden(normalMode().echo("r", "").echo("b", "b\b").echo("l", "\x1b[C"));
   });

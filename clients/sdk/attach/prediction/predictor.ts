@@ -5,7 +5,7 @@ import type { TerminalSize } from "../attach-options.js";
 import { type EchoReport, Guesses } from "./guesses.js";
 import { readKeys } from "./keys.js";
 import type { Row } from "./line.js";
-import { canCover, isSamePicture, type Picture, pictureOf, repaint } from "./repaint.js";
+import { canCover, isSamePicture, type Picture, pictureOf, repaint, reprintLast } from "./repaint.js";
 import { Shadow } from "./shadow.js";
 
 /** A guess whose echo has not come after this long is underlined, however quick the link has been. */
@@ -21,14 +21,17 @@ export class Predictor {
   private row: Row | undefined;
   /** What the row looks like while a guess is on it. */
   private shown: Picture | undefined;
+  /** Whether anything has been added since the last output. */
+  private hasDrawn = false;
   private writtenOffset = 0;
 
-  /** `size` is that of the user's terminal. */
-  constructor(
-    private size: TerminalSize,
-    private readonly now: () => number = () => performance.now(),
-  ) {
+  constructor(private readonly now: () => number = () => performance.now()) {
     this.guesses = new Guesses(now);
+  }
+
+  /** Whether the output has been too much work for the shadow. */
+  get hasGivenUp(): boolean {
+    return this.shadow?.hasGivenUp ?? false;
   }
 
   /** In how many milliseconds `refresh` should be called, if at all. */
@@ -49,7 +52,7 @@ export class Predictor {
 
   /** Returns what to write before `data`, and what after it. */
   noteOutput(data: Uint8Array, writtenOffset: number): { before: string; after: string } {
-    const before = this.show(undefined);
+    const before = this.leaveRow();
     this.shadow?.write(data);
     this.readRow(writtenOffset);
     return { before, after: this.draw() };
@@ -61,21 +64,12 @@ export class Predictor {
     return this.draw();
   }
 
-  /** Takes the agent's copy of the screen. */
+  /** Takes the agent's copy of the screen. `size` must be that of the user's terminal too. */
   noteShadow(data: Uint8Array, size: TerminalSize, writtenOffset: number): string {
-    const undo = this.show(undefined);
+    const undo = this.leaveRow();
     this.shadow?.dispose();
     this.shadow = new Shadow(size);
     return undo + this.noteOutput(data, writtenOffset).after;
-  }
-
-  /** The user's terminal has another size. */
-  noteSize(size: TerminalSize): string {
-    if (isSameSize(size, this.size)) return "";
-    const undo = this.withdraw();
-    this.size = size;
-    this.readRow(this.writtenOffset);
-    return undo;
   }
 
   refresh(): string {
@@ -91,17 +85,24 @@ export class Predictor {
 
   /** The screen is about to change in a way that the shadow does not follow. */
   dropShadow(): string {
-    const undo = this.withdraw();
+    this.guesses.distrust();
+    const undo = this.leaveRow();
     this.shadow?.dispose();
     this.shadow = undefined;
     this.readRow(this.writtenOffset);
     return undo;
   }
 
+  /** Takes the guesses away, and leaves the terminal just as the last output did. */
+  private leaveRow(): string {
+    const undo = this.show(undefined);
+    const { row, hasDrawn } = this;
+    this.hasDrawn = false;
+    return row && hasDrawn && this.shadow?.endsInCharacter ? undo + reprintLast(row) : undo;
+  }
+
   private readRow(writtenOffset: number): void {
-    const { shadow } = this;
-    // At another viewer's size, the output wraps differently in the user's terminal.
-    this.row = shadow && isSameSize(shadow.size, this.size) ? shadow.readRow() : undefined;
+    this.row = this.shadow?.readRow();
     this.writtenOffset = writtenOffset;
     this.guesses.noteRow(this.row, writtenOffset);
   }
@@ -127,10 +128,8 @@ export class Predictor {
     const from = shown ?? real;
     const to = guess ?? real;
     this.shown = guess;
-    return isSamePicture(from, to) ? "" : shadow.withPainter((painter) => repaint(from, to, painter));
+    if (isSamePicture(from, to)) return "";
+    this.hasDrawn = true;
+    return shadow.withPainter((painter) => repaint(from, to, painter));
   }
-}
-
-function isSameSize(a: TerminalSize, b: TerminalSize): boolean {
-  return a.cols === b.cols && a.rows === b.rows;
 }

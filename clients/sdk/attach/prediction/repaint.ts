@@ -50,6 +50,12 @@ export function repaint(from: Picture, to: Picture, painter: Painter): string {
   return out + move(to.caret - column);
 }
 
+/** Prints the character before the caret again, with the present pen, so that it is the last thing printed. */
+export function reprintLast({ cells, caret }: Row): string {
+  const last = cells.slice(0, caret).findLast(({ width }) => width > 0);
+  return last && isPlainCharacter(last.text) ? move(-last.width) + last.text : "";
+}
+
 function isPlain({ text }: Cell): boolean {
   return text === "" || isPlainCharacter(text);
 }

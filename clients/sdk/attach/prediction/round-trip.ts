@@ -21,9 +21,12 @@ export class RoundTrip {
 
   /** A new stream has had its first answer after `answerMs`, which is at least one round trip. */
   noteStream(answerMs: number): void {
-    this.isWaiting = false;
     this.pingedAt = this.now();
     if (this.isSlow || answerMs > SLOW_ABOVE_MS) this.measure();
+  }
+
+  noteDisconnect(): void {
+    this.isWaiting = false;
   }
 
   noteInput(): void {

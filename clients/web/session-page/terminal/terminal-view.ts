@@ -242,6 +242,7 @@ export class TerminalView {
         signal: this.disposed.signal,
       });
       this.attachment = attachment;
+      attachment.setPredict(this.predictMode());
       if (this.sizing.own !== own) this.sizing.claim();
       if (this.earlyInput) attachment.write(this.earlyInput);
       this.earlyInput = "";

@@ -4,9 +4,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 
 const RAW = "r";
+/** It first closes what node-pty has left open across exec, or it would hold every terminal. */
 const ANSWER_EACH_BYTE = `
   use POSIX qw(ICANON ECHO);
   $0 = "netclode-tty-mode";
+  POSIX::close($_) for grep { $_ > 3 } map { /([0-9]+)$/ } glob "/dev/fd/*";
   my $settings = POSIX::Termios->new;
   while (sysread STDIN, my $question, 1) {
     $settings->getattr(3) or exit;
@@ -49,7 +51,8 @@ export class ModeReader {
   }
 
   close(): void {
-    this.perl?.kill("SIGKILL");
+    // After a failed spawn there is no id, and Node would signal the agent's own process group.
+    if (this.perl?.pid) this.perl.kill("SIGKILL");
     this.perl = undefined;
     this.answer?.(true);
   }

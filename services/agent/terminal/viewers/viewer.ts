@@ -1,22 +1,19 @@
 // Sends a terminal's output to one attached client. It is a cursor into the log, and moves as fast as credit allows.
 import type { Activity } from "#lib/activity/activity.js";
 import type { NetclodeError } from "#lib/base/errors.js";
-import { KIB } from "#proto/limits.js";
+import { KIB, MAX_SHADOW_BYTES } from "#proto/limits.js";
 import type { OutputLog, Span } from "../output/output-log.js";
 import type { SizeChange, SizeLog } from "../output/size-log.js";
-import type { ModeReader } from "../pty/mode-reader.js";
 import type { PendingQueries } from "../queries/pending-queries.js";
 import type { Size } from "../size.js";
 import { CreditWindow } from "./credit-window.js";
-import { type EchoReport, EchoWatch } from "./echo-watch.js";
+import { type EchoReport, type EchoSource, EchoWatch } from "./echo-watch.js";
 
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
 const LARGE_FRAME_BYTES = 2 * KIB;
 const BATCH_MS = 2;
 /** A viewer that owes credit for this long no longer holds the program back. */
 const STALL_MS = 5_000;
-/** Credit does not bound a shadow. Only a huge screen in many colours is larger than this. */
-const MAX_SHADOW_BYTES = 256 * KIB;
 
 export interface SnapshotPart {
   data: Uint8Array;
@@ -42,14 +39,13 @@ export interface ViewerSink {
 }
 
 /** What a viewer needs of its terminal. */
-export interface ViewerSource {
+export interface ViewerSource extends EchoSource {
   log: OutputLog;
   sizes: SizeLog;
   /** Set once the log is complete. */
   exitCode: number | undefined;
   /** Redraws the terminal as of the log's end at the time of the call. */
   snapshot(scrollback: number): Promise<Uint8Array>;
-  openModeReader(): ModeReader;
   /** Called when the viewer may want more or less output than before. */
   updateFlowControl(): void;
 }
@@ -140,7 +136,7 @@ export class Viewer {
   setPredicting(isOn: boolean): void {
     this.needsShadow = true;
     if (isOn) {
-      this.echoWatch ??= new EchoWatch(this.source.openModeReader(), this.client.inputWritten, () => this.pump());
+      this.echoWatch ??= new EchoWatch(this.source, this.client.inputWritten, () => this.pump());
       this.pump();
     } else {
       this.echoWatch?.stop();
