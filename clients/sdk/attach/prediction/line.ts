@@ -1,6 +1,7 @@
 // The cursor's row of the screen, and what a line editor would make of it after a key.
 //
 // Nothing here knows which row that is. So a guess survives when a program scrolls or redraws its prompt elsewhere.
+import { isSamePen } from "#lib/terminal/painter.js";
 import type { Pen } from "#lib/terminal/xterm-internals.js";
 
 export interface Cell {
@@ -79,7 +80,12 @@ export function applyEdit(line: Line, edit: Edit): Line | undefined {
     const typed: Cell[] = [{ text, width, pen: line.pen, isGuess: true }];
     if (width === 2) typed.push({ text: "", width: 0, pen: line.pen });
     const moved = cells.slice(caret, Math.min(caret + tail, end - width));
-    return { ...line, cells: overwrite(cells, caret, [...typed, ...moved]), caret: caret + width, tail: moved.length };
+    return {
+      ...line,
+      cells: overwrite(withoutHint(line, text), caret, [...typed, ...moved]),
+      caret: caret + width,
+      tail: moved.length,
+    };
   }
   if (edit.kind === "right") {
     const width = cells[caret]?.width ?? 1;
@@ -97,6 +103,19 @@ export function applyEdit(line: Line, edit: Edit): Line | undefined {
   const moved = cells.slice(caret, Math.min(caret + tail, endOfRoom(line)));
   const blanks = Array.from({ length: width }, () => blankLike(previous));
   return { ...line, cells: overwrite(cells, to, [...moved, ...blanks]), caret: to, start };
+}
+
+/**
+ * A placeholder or a suggestion starts at the caret, in a style of its own. It goes when something else is typed. Two
+ * blanks in a row end it.
+ */
+function withoutHint(line: Line, typed: string): Cell[] {
+  const { cells, caret, tail, pen } = line;
+  const first = cells[caret];
+  if (tail > 0 || !first || isBlank(first) || first.text === typed || isSamePen(first.pen, pen)) return cells;
+  const rest = cells.slice(caret, endOfRoom(line));
+  const gap = rest.findIndex((cell, at) => cell.width > 0 && isBlank(cell) && isSameText(cell, rest[at + 1]));
+  return overwrite(cells, caret, rest.slice(0, gap < 0 ? undefined : gap).map(blankLike));
 }
 
 /** Text ends before the last column, where printing would wrap, and before the border of a box. */

@@ -109,6 +109,13 @@ describe("guesses", () => {
     expect(new Rig(`${PASTE_MODE}│     │\x1b[3G`).echo("a").type(..."bcdef").row).toBe("│ abcd|│");
   });
 
+  test("replace a placeholder, and stop at a prompt that ends in a no-break space", () => {
+    const emptied = () =>
+      new Rig(`${PASTE_MODE}❯\u00a0`).echo("a").echo(BACKSPACE, "\b\x1b[2mAsk me\x1b[m   tip\x1b[3G");
+    expect(emptied().type("h", "i").row).toBe("❯\u00a0hi|       tip");
+    expect(emptied().type(LEFT).row).toBe("❯\u00a0|Ask me   tip");
+  });
+
   test("stop at the prompt, at the end of the text and before the last column", () => {
     expect(new Rig().echo("a").type(BACKSPACE, BACKSPACE, "b").row).toBe("$ |");
     expect(new Rig().echo("a").type(RIGHT, "b").row).toBe("$ a|");
