@@ -8,7 +8,7 @@ test("garbage is collected once the terminals are quiet, and no timer is left", 
   const registry = new FinalizationRegistry(onCollected);
   registry.register({}, "garbage");
   const quietFrom = Date.now() + 10_000;
-  new HeapTrimmer(() => Math.min(Date.now(), quietFrom)).request();
+  new HeapTrimmer(() => Math.min(Date.now(), quietFrom)).trim();
   vi.advanceTimersByTime(12_000);
   expect(vi.getTimerCount()).toBe(1);
   vi.advanceTimersByTime(3_000);

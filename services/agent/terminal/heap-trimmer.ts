@@ -1,18 +1,25 @@
 // Has V8 give back the memory that its heap grew to while terminals were busy. In an idle program it may never do so.
+import { KeyedMutex } from "#lib/base/keyed-mutex.js";
+import type { SharedHeap } from "./shrinker.js";
 
 /** The collection holds up every terminal for up to 100 ms, so it waits until none has printed anything for this long. */
 const QUIET_MS = 3_000;
 
-export class HeapTrimmer {
+export class HeapTrimmer implements SharedHeap {
+  private readonly mutex = new KeyedMutex();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly lastOutputAt: () => number) {}
 
+  oneAtATime(work: () => Promise<void>): Promise<void> {
+    return this.mutex.run("", work);
+  }
+
   /** Collects once, at the next quiet moment. */
-  request(): void {
+  trim(): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      if (Date.now() - this.lastOutputAt() < QUIET_MS) this.request();
+      if (Date.now() - this.lastOutputAt() < QUIET_MS) this.trim();
       else if (process.features.inspector) void collectAllGarbage();
     }, QUIET_MS).unref();
   }

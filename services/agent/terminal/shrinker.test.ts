@@ -23,7 +23,7 @@ function start() {
     env: { PATH: process.env.PATH, HOME: "/nonexistent" },
     earlierOutput: "",
     listener: { changed() {}, looked() {}, focusChanged() {} },
-    onShrunk: shrunk.resolve,
+    heap: { oneAtATime: (work) => work(), trim: shrunk.resolve },
   });
   async function shrink() {
     await terminal.ended.promise;
@@ -76,12 +76,14 @@ test.each(["attached", "lost"])("the whole log is kept for a client that is %s",
   expect(terminal.log.start).toBe(0);
 });
 
-test("a closed terminal keeps 1,000 lines, and a client that comes back gets a snapshot and the exit code", async () => {
+test("a closed terminal keeps its scrollback, and a client that comes back gets a snapshot and the exit code", async () => {
   const { terminal, shrink } = start();
   attach(terminal, 0).attachment.leave("lost");
   terminal.noteClosed();
+  await terminal.ended.promise;
+  const before = await terminal.peek(10_000);
   await shrink();
-  expect((await terminal.peek(10_000)).match(/^é /gm)).toHaveLength(1_000 + size.rows - 1);
+  expect(await terminal.peek(10_000)).toBe(before);
 
   const { attachment, frames } = attach(terminal, 0);
   attachment.start();

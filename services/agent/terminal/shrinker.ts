@@ -1,5 +1,5 @@
 // Gives back most of the memory of a terminal whose shell has ended. It can still be peeked at and reconnected to.
-import { DEFAULT_SCROLLBACK_LINES, KIB, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import { KIB, MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import type { OutputLog } from "./output/output-log.js";
 import type { Screen } from "./screen/screen.js";
 import { drawScreens } from "./screen/snapshot.js";
@@ -10,6 +10,14 @@ const DELAY_MS = 10_000;
 /** A viewer that has missed no more than this still gets an exact replay. Any other gets a snapshot. */
 const KEPT_LOG_BYTES = 64 * KIB;
 const MUCH_OUTPUT_BYTES = 512 * KIB;
+
+/** What the shrinkers of an agent's terminals share. */
+export interface SharedHeap {
+  /** Shrinking takes a few MiB for a moment, which malloc would keep many times over if all terminals did so at once. */
+  oneAtATime(work: () => Promise<void>): Promise<void>;
+  /** Called when a terminal that printed enough to have made the heap grow has first been shrunk. */
+  trim(): void;
+}
 
 export class Shrinker {
   private hasEnded = false;
@@ -24,8 +32,7 @@ export class Shrinker {
     private readonly log: OutputLog,
     private readonly screen: Screen,
     private readonly clients: ClientRegistry,
-    /** Called when it has first shrunk a terminal that printed enough to have made the heap grow. */
-    private readonly onShrunk: () => void,
+    private readonly heap: SharedHeap,
   ) {}
 
   noteEnd(): void {
@@ -33,10 +40,7 @@ export class Shrinker {
     this.schedule();
   }
 
-  /**
-   * The user has closed the terminal or replaced it. It then keeps only as much scrollback as a pause would, and its log
-   * is not kept for clients that may come back.
-   */
+  /** The user has closed the terminal or replaced it. Its log is then not kept for clients that may come back. */
   noteClosed(): void {
     this.isClosed = true;
     this.schedule();
@@ -62,16 +66,15 @@ export class Shrinker {
   private schedule(): void {
     if (!this.hasEnded) return;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => void this.shrink(), DELAY_MS).unref();
+    this.timer = setTimeout(() => void this.heap.oneAtATime(() => this.shrink()), DELAY_MS).unref();
   }
 
   private async shrink(): Promise<void> {
-    const keptLines = this.isClosed ? DEFAULT_SCROLLBACK_LINES : MAX_SCROLLBACK_LINES;
     // After this, the screen needs the log no more.
-    await this.screen.hibernate(await this.screen.inspect((emulator) => drawScreens(emulator, keptLines)));
+    await this.screen.hibernate(await this.screen.inspect((emulator) => drawScreens(emulator, MAX_SCROLLBACK_LINES)));
     const isAwaited = this.clients.attached.length > 0 || (this.lostCount > 0 && !this.isClosed);
     if (!isAwaited) this.log.shrink(KEPT_LOG_BYTES);
-    if (!this.hasShrunk && this.log.end > MUCH_OUTPUT_BYTES) this.onShrunk();
+    if (!this.hasShrunk && this.log.end > MUCH_OUTPUT_BYTES) this.heap.trim();
     this.hasShrunk = true;
   }
 }

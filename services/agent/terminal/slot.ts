@@ -65,7 +65,7 @@ export class Slot {
     this.plan = { argv, name: "on-resume", isAwaited: false, madeAt: Date.now() };
   }
 
-  start(options: Pick<TerminalOptions, "size" | "cwd" | "env" | "listener" | "onShrunk">): Terminal {
+  start(options: Pick<TerminalOptions, "size" | "cwd" | "env" | "listener" | "heap">): Terminal {
     const { name, saved } = this;
     const plan = this.hasPlannedCommand ? this.plan : undefined;
     this.plan = undefined;

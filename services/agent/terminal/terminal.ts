@@ -19,7 +19,7 @@ import { Screen } from "./screen/screen.js";
 import { readText } from "./screen/screen-text.js";
 import { drawScreens } from "./screen/snapshot.js";
 import { SendQueue } from "./send-keys/send-queue.js";
-import { Shrinker } from "./shrinker.js";
+import { type SharedHeap, Shrinker } from "./shrinker.js";
 import { clampSize, isSameSize, isSameWindow, type Size, type WindowSize } from "./size.js";
 import type { CommandSource } from "./status/command-timer.js";
 import { decodeBytes } from "./status/status.js";
@@ -34,8 +34,7 @@ export interface TerminalOptions extends Pick<PtyOptions, "argv" | "size" | "cwd
   /** Printed before anything of the shell's. */
   earlierOutput: string;
   listener: ActivityListener;
-  /** Called when the terminal has ended, and has given back much memory. */
-  onShrunk(): void;
+  heap: SharedHeap;
 }
 
 export interface AttachOptions {
@@ -96,12 +95,12 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
   private readonly reports: FocusAndSizeReports;
   private readonly sendQueue: SendQueue;
 
-  constructor({ name, argv, size, cwd, env, earlierOutput, listener, onShrunk }: TerminalOptions) {
+  constructor({ name, argv, size, cwd, env, earlierOutput, listener, heap }: TerminalOptions) {
     this.activity = new TerminalActivity(name, this, this.clients, listener);
     this.size = size;
     this.sizes = new SizeLog(size);
     this.screen = new Screen(this.log, size, () => this.updateFlowControl());
-    this.shrinker = new Shrinker(this.log, this.screen, this.clients, onShrunk);
+    this.shrinker = new Shrinker(this.log, this.screen, this.clients, heap);
     this.pty = new Pty({
       argv,
       size,

@@ -239,7 +239,7 @@ export class Terminals {
     };
     let terminal: Terminal;
     try {
-      terminal = slot.start({ size, cwd, env, listener, onShrunk: () => this.heapTrimmer.request() });
+      terminal = slot.start({ size, cwd, env, listener, heap: this.heapTrimmer });
     } catch (error) {
       throw new NetclodeError(
         "failed",
