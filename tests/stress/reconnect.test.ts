@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { useLocalHost } from "../support/local-host.js";
 import { agentPid, descriptors } from "../support/proc.js";
+import { PROMPT } from "../support/pty-program.js";
 import { Tmux } from "../support/tmux.js";
 import { NETCLODE } from "../support/user.js";
 
@@ -87,6 +88,26 @@ test("while it is away the CLI says so, and afterwards the screen is as it was",
   await expect.poll(() => tmux.picture()).toEqual(before);
   await tmux.type("\r");
   await expect.poll(() => tmux.text("-e")).toMatch(/\x1b\[1m\x1b\[32m(\x1b\[49m)?green/);
+});
+
+test("the message leaves no trace either when the window has been resized since the row was drawn", async () => {
+  const id = await host.session();
+  const { proxy, user } = await host.behindProxy();
+  const tmux = await Tmux.start([...NETCLODE, "shell", id], user.env, 50, 10);
+  await tmux.waitFor(PROMPT);
+  // The resize ends the scroll region, so the line feed moves down and does not scroll.
+  const script = String.raw`clear; printf '\e[1;5rREADY'; read -s; printf '\e[5Hone\ntwo\e[6;4H'; read`;
+  await tmux.type(`${script}\r`);
+  await tmux.waitFor(/^READY$/);
+  await tmux.run("resize-window", "-x", "40", "-y", "12");
+  await expect.poll(() => host.client().terminals.list(id)).toMatchObject([{ cols: 40 }]);
+  await tmux.type("\r");
+  await tmux.waitFor("one\ntwo");
+  const before = await tmux.picture();
+  proxy.down();
+  await tmux.waitFor("connection lost");
+  proxy.mend();
+  await expect.poll(() => tmux.picture(), { timeout: 10_000 }).toEqual(before);
 });
 
 test("a resize during an outage takes effect after it, and the detach key works during one", async () => {

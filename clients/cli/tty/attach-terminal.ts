@@ -113,7 +113,7 @@ class AttachedTerminal {
     if (window.size !== size) attachment.resize(window.size);
     window.onChange = (newSize) => {
       this.question.postpone();
-      this.display.refreshMessage();
+      this.display.noteResize();
       attachment.resize(newSize);
     };
     for (const keys of this.typedAhead.splice(0)) attachment.write(keys);

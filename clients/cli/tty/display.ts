@@ -4,12 +4,10 @@ import type { Activity } from "#clients/sdk/api.js";
 import { Deferred } from "#lib/base/waiting.js";
 import { EscapeScanner } from "#lib/terminal/escape-scanner.js";
 import { TerminalModes } from "#lib/terminal/modes.js";
-import { KIB } from "#proto/limits.js";
+import { RecentOutput } from "./recent-output.js";
 import { windowSize } from "./window-size.js";
 import { RESTORE_TITLE, SAVE_TITLE, WindowStatus } from "./window-status.js";
 
-/** Enough to hold the last redraw of the cursor's row, and little enough to replay in a moment. */
-const RECENT_BYTES = 256 * KIB;
 /** A message waits for a pause in the output, so none shows if a lost connection comes back at once. */
 const QUIET_MS = 250;
 const NOTICE_MS = 8_000;
@@ -27,9 +25,7 @@ export class Display {
   /** What programs have set in the user's terminal. */
   modes = new TerminalModes();
   private scanner = new EscapeScanner();
-  /** The latest output, in the first `recentLength` bytes. */
-  private readonly recent = Buffer.allocUnsafeSlow(2 * RECENT_BYTES);
-  private recentLength = 0;
+  private recent = new RecentOutput(windowSize());
   private status: string | undefined;
   private notice: { text: string; expiry: NodeJS.Timeout } | undefined;
   /** The sequences that take away the message that is showing. */
@@ -59,7 +55,7 @@ export class Display {
       this.modes.observe(text);
       this.windowStatus.observe(text);
     }
-    this.remember(bytes);
+    this.recent.add(bytes);
     this.refreshMessage();
     const update = this.takeStatusUpdate();
     // With one write, a title that the program has set never shows without its state.
@@ -75,7 +71,7 @@ export class Display {
   /** Makes the screen blank and default for a snapshot. What was on it, and then `lastLine`, go to the scrollback. */
   reset(lastLine?: string): void {
     const { rows } = windowSize();
-    const below = this.recentLength > 0 ? `\x1b[${rows}B\r\n` : "\r";
+    const below = this.recent.isEmpty ? "\r" : `\x1b[${rows}B\r\n`;
     this.refreshMessage();
     process.stdout.write(
       `${this.undoModes()}${below}${lastLine ? `${lastLine}\r\n` : ""}${"\n".repeat(rows - 1)}\x1b[H\x1b[J`,
@@ -99,8 +95,13 @@ export class Display {
     this.refreshMessage();
   }
 
+  noteResize(): void {
+    this.recent.noteSize(windowSize());
+    this.refreshMessage();
+  }
+
   /** Takes the message off the screen, and has it drawn afresh once the output pauses. */
-  refreshMessage(): void {
+  private refreshMessage(): void {
     if (this.hideMessage) process.stdout.write(this.hideMessage);
     this.hideMessage = "";
     clearTimeout(this.messageTimer);
@@ -119,13 +120,8 @@ export class Display {
     this.fullScreen = fullScreen;
     this.refreshMessage();
     const { planFullScreenOverlay } = await import("./full-screen-overlay.js");
-    const { show, hide } = await planFullScreenOverlay(
-      this.recent.subarray(0, this.recentLength),
-      windowSize(),
-      this.modes,
-      lines,
-    );
     if (fullScreen !== this.fullScreen) return false;
+    const { show, hide } = planFullScreenOverlay(this.recent.stretches, windowSize(), this.modes, lines);
     fullScreen.hide = hide;
     await write(show);
     return true;
@@ -172,7 +168,7 @@ export class Display {
     this.hideMessage = "";
     this.setNotice(undefined);
     this.refreshMessage();
-    const tail = this.recent.toString("latin1", Math.max(0, this.recentLength - 64), this.recentLength);
+    const tail = this.recent.tail(64);
     // The sequence that reports the shell's exit prints nothing, so it may follow the last line break.
     const isOnFreeLine = /(^|\r\n)(\x1b\]9999;[^\x07]*\x07)?$/.test(tail);
     return `${hideMessage}${this.undoModes()}${RESTORE_TITLE}${isOnFreeLine ? "" : "\r\n"}\x1b[J`;
@@ -189,7 +185,7 @@ export class Display {
     this.windowStatus.invalidate();
     this.scanner = new EscapeScanner();
     this.modes = new TerminalModes();
-    this.recentLength = 0;
+    this.recent = new RecentOutput(windowSize());
   }
 
   /** Ends any sequence that was cut short, and resets the modes that programs have set. */
@@ -201,25 +197,11 @@ export class Display {
     const { messageTimer } = this;
     if (this.scanner.isInsideSequence) return;
     const { planMessageOverlay } = await import("./message-overlay.js");
-    const overlay = await planMessageOverlay(
-      this.recent.subarray(0, this.recentLength),
-      windowSize(),
-      `netclode: ${text}`,
-    );
-    // If the timer has been replaced, the screen or the message changed while the overlay was being planned.
+    // If the timer has been replaced, the screen or the message changed while that file was being loaded.
     if (messageTimer !== this.messageTimer) return;
+    const overlay = planMessageOverlay(this.recent.stretches, `netclode: ${text}`);
     process.stdout.write(overlay.show);
     this.hideMessage = overlay.hide;
-  }
-
-  private remember(bytes: Uint8Array): void {
-    const tail = bytes.subarray(-RECENT_BYTES);
-    if (this.recentLength + tail.length > this.recent.length) {
-      this.recent.copyWithin(0, this.recentLength - RECENT_BYTES, this.recentLength);
-      this.recentLength = RECENT_BYTES;
-    }
-    this.recent.set(tail, this.recentLength);
-    this.recentLength += tail.length;
   }
 }
 

@@ -7,7 +7,8 @@ import type { TerminalSize } from "#clients/sdk/api.js";
 import type { TerminalModes } from "#lib/terminal/modes.js";
 import { Painter } from "#lib/terminal/painter.js";
 import type { Overlay } from "./message-overlay.js";
-import { replay } from "./recent-screen.js";
+import type { Stretch } from "./recent-output.js";
+import { replay } from "./replay.js";
 
 /** Turns off synchronized output, side margins, origin mode, any hyperlink, attributes and line-drawing characters. */
 const PLAIN = "\x1b[?2026l\x1b[?69l\x1b[?6l\x1b]8;;\x1b\\\x1b[0m\x1b(B\x0f";
@@ -21,20 +22,18 @@ const PUSH_PLAIN_KEYBOARD = "\x1b[>0u";
 const POP_KEYBOARD = "\x1b[<u";
 
 /** Each of `lines` must fit its row. The cursor is left at the end of the last. */
-export async function planFullScreenOverlay(
-  recentOutput: Uint8Array,
+export function planFullScreenOverlay(
+  recentOutput: Stretch[],
   size: TerminalSize,
   modes: TerminalModes,
   lines: string[],
-): Promise<Overlay> {
+): Overlay {
   const colours = COLOURS.filter((key) => modes.colour(key) !== undefined);
   // Erasing the display instead would push a copy of it into some terminals' scrollback.
   const blank = Array.from({ length: size.rows }, (_, row) => `\x1b[${row + 1}H\x1b[2K`).join("");
   const { isOnAlternateScreen } = modes;
   const enter = isOnAlternateScreen ? SAVE_CURSOR : ENTER_ALTERNATE_SCREEN;
-  const leave = isOnAlternateScreen
-    ? blank + (await repaint(recentOutput, size)) + RESTORE_CURSOR
-    : LEAVE_ALTERNATE_SCREEN;
+  const leave = isOnAlternateScreen ? blank + repaint(recentOutput) + RESTORE_CURSOR : LEAVE_ALTERNATE_SCREEN;
   return {
     show: [
       enter + PLAIN + blank,
@@ -54,11 +53,11 @@ export async function planFullScreenOverlay(
  * If a program is already on the alternate screen, the question has to overwrite it, since a terminal has no third
  * screen. This draws the program's screen again from its latest output.
  */
-function repaint(recentOutput: Uint8Array, size: TerminalSize): Promise<string> {
-  return replay(recentOutput, size, (emulator) => {
+function repaint(recentOutput: Stretch[]): string {
+  return replay(recentOutput, (emulator) => {
     const painter = new Painter(emulator);
     const { active } = emulator.buffer;
-    const rows = Array.from({ length: size.rows }, (_, row) => {
+    const rows = Array.from({ length: emulator.rows }, (_, row) => {
       const line = active.getLine(active.baseY + row);
       return line ? `\x1b[${row + 1}H${painter.cells(line)}` : "";
     });

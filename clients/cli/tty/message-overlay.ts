@@ -2,9 +2,9 @@
 //
 // It replays the latest output in an emulator to learn what the text covers. Everything stays within the
 // cursor's row, so it does not matter where on the screen that is.
-import type { TerminalSize } from "#clients/sdk/api.js";
 import { Painter } from "#lib/terminal/painter.js";
-import { replay } from "./recent-screen.js";
+import type { Stretch } from "./recent-output.js";
+import { replay } from "./replay.js";
 
 /** The escape sequences that put something over the shell's output, and those that take it away again. */
 export interface Overlay {
@@ -12,17 +12,18 @@ export interface Overlay {
   hide: string;
 }
 
-export function planMessageOverlay(recentOutput: Uint8Array, size: TerminalSize, message: string): Promise<Overlay> {
-  return replay(recentOutput, size, (emulator) => {
+export function planMessageOverlay(recentOutput: Stretch[], message: string): Overlay {
+  return replay(recentOutput, (emulator) => {
+    const { cols } = emulator;
     const { active } = emulator.buffer;
     const line = active.getLine(active.baseY + active.cursorY);
     // The last column is left alone, since printing there can wrap. Only ASCII has the same width in all terminals.
-    const text = ` ${message.replace(/[^ -~]/g, "?")} `.slice(0, size.cols - 1);
+    const text = ` ${message.replace(/[^ -~]/g, "?")} `.slice(0, cols - 1);
     if (!line) return { show: "", hide: "" };
 
-    let usedColumns = size.cols;
+    let usedColumns = cols;
     while (usedColumns > active.cursorX && !line.getCell(usedColumns - 1)?.getChars()) usedColumns--;
-    const start = Math.min(usedColumns + 2, size.cols - 1 - text.length);
+    const start = Math.min(usedColumns + 2, cols - 1 - text.length);
     // Covering half of a wide character blanks the other half.
     const from = line.getCell(start)?.getWidth() === 0 ? start - 1 : start;
     const to = start + text.length + (line.getCell(start + text.length)?.getWidth() === 0 ? 1 : 0);
