@@ -17,7 +17,7 @@ export const DEAD_CONNECTION_MS = 15_000;
 export const SLOW_ANSWER_MS = 2_000;
 
 export const DEFAULT_TERMINAL = "main";
-/** These three bound an emulator's memory: it takes 12 bytes for each cell of the screen and of its scrollback. */
+/** With the scrollback's limit, these bound an emulator's memory. A cell takes 12 bytes, or about one once packed. */
 export const MAX_COLS = 1000;
 export const MAX_ROWS = 500;
 /** Credit does not bound the copy of a screen that prediction needs. Only a huge one in many colours is larger. */
