@@ -197,6 +197,8 @@ export async function retryConflicts<Result>(work: (attempt: number) => Promise<
 export function errorOf({ code = 0, reason, message = "", details }: V1Status): NetclodeError {
   // A quota refuses everything for a moment after it is made, until its use has been counted.
   if (code >= 500 || code === 429 || message.includes("status unknown for quota")) return unreachable(message);
+  // A pod's token stops working when the pod is deleted, which its process may outlive. Another replica can answer.
+  if (code === 401) return unreachable("it does not accept this replica's token");
   if (code === 404 && details?.kind !== "namespaces") return new NetclodeError("not-found", message);
   if (code === 409 && reason === "AlreadyExists") return new NetclodeError("already-exists", message);
   // 410 means that a watch's place in the history has expired.
