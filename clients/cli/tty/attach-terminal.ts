@@ -4,6 +4,7 @@ import type { AttachEnd, Attachment, AttachOptions, Client, Session } from "#cli
 import type { EarlyStream } from "#clients/sdk/attach/open-stream.js";
 import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
 import { abortable, Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
+import { compileEarly } from "#lib/rpc/node/compile-early.js";
 import { MIB } from "#proto/limits.js";
 import { Interrupted } from "../console/interruption.js";
 import { warn } from "../console/output.js";
@@ -110,6 +111,7 @@ class AttachedTerminal {
     };
     const attachment = await client.terminals.attachTo(this.session, options, early);
     this.attachment = attachment;
+    compileEarly();
     if (window.size !== size) attachment.resize(window.size);
     window.onChange = (newSize) => {
       this.question.postpone();
