@@ -99,7 +99,9 @@ test.each(Object.entries(PROGRAMS))(
         if (at === 8 && upset === "cut") proxy.cut();
         if (at === 4 && upset === "outage") proxy.down();
         if (at === 8 && upset === "outage") {
-          for (const tmux of [predicting, plain]) await tmux.waitFor("netclode: connection lost");
+          // By then both show their message, unless the guesses have left no room for it.
+          await plain.waitFor("netclode: connection lost");
+          await sleep(300);
         }
         if (at === 10) proxy.mend();
         await predicting.type(text);

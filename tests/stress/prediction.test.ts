@@ -127,3 +127,21 @@ test("while the link is down, guesses stay and are underlined", async () => {
   await typist.attachment.detach();
   expect(typist.own.row).toMatch(/ echo\|$/);
 });
+
+test("the CLI's message about a lost connection makes room for the guesses", async () => {
+  const { proxy, user } = await host.behindProxy();
+  const shell = await user.shell([session.id, "--terminal", "narrow", "--predict", "always"], { cols: 60 });
+  await shell.run("PS1='$ '");
+  // An epoch is proved once the agent has reported on one of these keys.
+  for (const key of "echo some") {
+    shell.type(key);
+    await sleep(100);
+  }
+  await shell.waitFor(/^\$ echo some$/m);
+  proxy.down();
+  await shell.waitFor("Ctrl+] detaches.");
+  shell.type(" more words");
+  await shell.waitFor(/^\$ echo some more words +netclode: connection lost,$/m);
+  proxy.mend();
+  await shell.waitFor(/^\$ echo some more words$/m);
+});

@@ -27,6 +27,8 @@ export class Display {
   private scanner = new EscapeScanner();
   private recent = new RecentOutput(windowSize());
   private status: string | undefined;
+  /** What is drawn while a status shows are the guesses of the keys that the user types meanwhile. */
+  private hasDrawnUnderStatus = false;
   private notice: { text: string; expiry: NodeJS.Timeout } | undefined;
   /** The sequences that take away the message that is showing. */
   private hideMessage = "";
@@ -56,6 +58,7 @@ export class Display {
       this.windowStatus.observe(text);
     }
     this.recent.add(bytes);
+    this.hasDrawnUnderStatus = this.status !== undefined;
     this.refreshMessage();
     const update = this.takeStatusUpdate();
     // With one write, a title that the program has set never shows without its state.
@@ -83,6 +86,7 @@ export class Display {
   setStatus(text: string | undefined): void {
     if (text === this.status) return;
     this.status = text;
+    if (text === undefined) this.hasDrawnUnderStatus = false;
     this.refreshMessage();
   }
 
@@ -199,7 +203,7 @@ export class Display {
     const { planMessageOverlay } = await import("./message-overlay.js");
     // If the timer has been replaced, the screen or the message changed while that file was being loaded.
     if (messageTimer !== this.messageTimer) return;
-    const overlay = planMessageOverlay(this.recent.stretches, `netclode: ${text}`);
+    const overlay = planMessageOverlay(this.recent.stretches, `netclode: ${text}`, this.hasDrawnUnderStatus);
     process.stdout.write(overlay.show);
     this.hideMessage = overlay.hide;
   }

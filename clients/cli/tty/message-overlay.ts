@@ -12,17 +12,20 @@ export interface Overlay {
   hide: string;
 }
 
-export function planMessageOverlay(recentOutput: Stretch[], message: string): Overlay {
+/** With `sparesText`, it leaves out the words for which there is no room after the row's own text. */
+export function planMessageOverlay(recentOutput: Stretch[], message: string, sparesText: boolean): Overlay {
   return replay(recentOutput, (emulator) => {
     const { cols } = emulator;
     const { active } = emulator.buffer;
     const line = active.getLine(active.baseY + active.cursorY);
-    // The last column is left alone, since printing there can wrap. Only ASCII has the same width in all terminals.
-    const text = ` ${message.replace(/[^ -~]/g, "?")} `.slice(0, cols - 1);
     if (!line) return { show: "", hide: "" };
 
     let usedColumns = cols;
     while (usedColumns > active.cursorX && !line.getCell(usedColumns - 1)?.getChars()) usedColumns--;
+    // The last column is left alone, since printing there can wrap. Only ASCII has the same width in all terminals.
+    let text = ` ${message.replace(/[^ -~]/g, "?")} `.slice(0, cols - 1);
+    if (sparesText) text = text.slice(0, text.lastIndexOf(" ", cols - usedColumns - 4) + 1);
+    if (text.trim() === "") return { show: "", hide: "" };
     const start = Math.min(usedColumns + 2, cols - 1 - text.length);
     // Covering half of a wide character blanks the other half.
     const from = line.getCell(start)?.getWidth() === 0 ? start - 1 : start;
