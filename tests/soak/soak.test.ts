@@ -25,7 +25,11 @@ touch stop; wait $!; sleep 600`;
 
 /** One session in this many has a second terminal, with a line editor. */
 const SESSIONS_PER_TYPIST = 4;
-const EDITOR = "clear; while read -erp '> '; do :; done";
+/**
+ * Keys that pile up in a stall may arrive between two `read`s. The kernel then echoes them before the prompt, and
+ * without `-icanon` it would take a Backspace for itself.
+ */
+const EDITOR = "stty -icanon; clear; while read -erp '> '; do :; done";
 /** What is typed there again and again, a key at each tick, and the row that it leaves. */
 const KEYS = [..."the quick 日本 fix", "\x7f", "\x7f", ..."ox jmps", ...Array(3).fill("\x1b[D"), "u", "\r"];
 const TYPED_ROW = "> the quick 日本 fox jumps";
@@ -51,6 +55,9 @@ function compareLines(text: string, word: string, count: number) {
   }
   return result;
 }
+
+/** No more rows than an agent keeps. */
+const lastRows = (text: string) => text.trimEnd().split("\n").slice(-10_000);
 
 /** `roll` is from 0 to 999. With `mustKill` it is ignored, so that even a short run has a kill. */
 function chooseFault(roll: number, mustKill: boolean) {
@@ -79,13 +86,13 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
     const typist = await user.shell([id, "--terminal", "editor"]);
     typist.type(`${EDITOR}\r`);
     await typist.waitFor(/^>$/);
-    typists.push(typist);
+    typists.push({ id, typist });
   }
   const measure = () => {
     const mean = (pids, read) => Number((pids.reduce((sum, pid) => sum + read(pid), 0) / pids.length).toFixed(1));
     const programs = {
       CLI: viewers.map(({ shell }) => shell.pid),
-      "CLI that guesses": typists.map(({ pid }) => pid),
+      "CLI that guesses": typists.map(({ typist }) => typist.pid),
       agent: viewers.map(({ id }) => agentPid(host, id)),
       "control plane": [host.server.status().pid],
     };
@@ -104,7 +111,7 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
   const samples = [atStart];
   for (const [tick, [roll, victim]] of rolls.entries()) {
     for (const { shell } of viewers) shell.type(`${tick + 1} ${PADDING}\r`);
-    for (const typist of typists) typist.type(KEYS[tick % KEYS.length]);
+    for (const { typist } of typists) typist.type(KEYS[tick % KEYS.length]);
     const { proxy } = viewers[victim];
     const fault = chooseFault(roll, tick === ticks >> 2);
     if (fault === "kill") restarted = restarted.then(() => host.killServer()).then(() => host.server.start());
@@ -129,15 +136,18 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
     }
   }
   const typedRows = Math.ceil(ticks / KEYS.length);
-  for (const typist of typists) {
+  const client = host.client();
+  for (const { id, typist } of typists) {
     for (let tick = ticks; tick < typedRows * KEYS.length; tick++) typist.type(KEYS[tick % KEYS.length]);
-    await expect.poll(() => typist.text()).toBe(`${`${TYPED_ROW}\n`.repeat(typedRows)}>`);
+    await expect.poll(() => typist.text().split(`${TYPED_ROW}\n`).length - 1).toBe(typedRows);
+    // The agent's own screen has seen no guess.
+    const unguessed = await client.terminals.peek(id, { terminal: "editor", scrollback: 10_000 });
+    await expect.poll(() => lastRows(typist.text())).toEqual(lastRows(unguessed));
   }
   // Only a guess is underlined.
-  const guesses = typists.reduce((sum, { raw }) => sum + raw.split("\x1b[0;4m").length - 1, 0);
+  const guesses = typists.reduce((sum, { typist }) => sum + typist.raw.split("\x1b[0;4m").length - 1, 0);
   // A stalled connection never closes, so the control plane would hold its end for another minute.
   for (const { proxy } of viewers) proxy.cut();
-  const client = host.client();
   for (const { id } of viewers) {
     await expect.poll(async () => (await client.terminals.list(id)).every(({ viewers }) => viewers === 1)).toBe(true);
   }
