@@ -22,13 +22,11 @@ const DATA_TAG = 2 * 8 + 2;
 const MAX_VARINT = 2 ** 49;
 
 export function encodeInput(offset: number, data: Uint8Array): Uint8Array {
-  return encodeChunk(INPUT_TAG, offset, data, []);
+  return encodeChunk(INPUT_TAG, offset, data);
 }
 
 export function encodeOutput(endOffset: number, data: Uint8Array, inputWritten: number): Uint8Array {
-  const trailer: number[] = [];
-  appendField(trailer, INPUT_WRITTEN_TAG, inputWritten);
-  return encodeChunk(OUTPUT_TAG, endOffset, data, trailer);
+  return encodeChunk(OUTPUT_TAG, endOffset, data, inputWritten);
 }
 
 export function decodeAttachRequest(bytes: Uint8Array): AttachRequest {
@@ -52,30 +50,38 @@ export function decodeAttachResponse(bytes: Uint8Array): AttachResponse {
   };
 }
 
-/** `trailer` holds the frame's fields that come after the chunk. */
-function encodeChunk(tag: number, offset: number, data: Uint8Array, trailer: number[]): Uint8Array {
-  const beforeData: number[] = [];
-  appendField(beforeData, OFFSET_TAG, offset);
-  appendField(beforeData, DATA_TAG, data.length);
-  const head: number[] = [];
-  appendField(head, tag, beforeData.length + data.length);
-  head.push(...beforeData);
-  const bytes = new Uint8Array(head.length + data.length + trailer.length);
-  bytes.set(head);
-  bytes.set(data, head.length);
-  bytes.set(trailer, head.length + data.length);
+/** `inputWritten` is a field of the frame itself, and comes after the chunk. */
+function encodeChunk(tag: number, offset: number, data: Uint8Array, inputWritten?: number): Uint8Array {
+  const chunkLength = fieldLength(offset) + fieldLength(data.length) + data.length;
+  const trailerLength = inputWritten === undefined ? 0 : fieldLength(inputWritten);
+  const bytes = new Uint8Array(fieldLength(chunkLength) + chunkLength + trailerLength);
+  let at = writeField(bytes, 0, tag, chunkLength);
+  at = writeField(bytes, at, OFFSET_TAG, offset);
+  at = writeField(bytes, at, DATA_TAG, data.length);
+  bytes.set(data, at);
+  if (inputWritten !== undefined) writeField(bytes, at + data.length, INPUT_WRITTEN_TAG, inputWritten);
   return bytes;
 }
 
-/** Appends a tag, and then an integer or a length as a varint: seven bits to a byte, the lowest first. */
-function appendField(bytes: number[], tag: number, value: number): void {
-  bytes.push(tag);
+/** How many bytes `writeField` takes for `value`. */
+function fieldLength(value: number): number {
+  let length = 2;
+  for (let limit = 0x80; value >= limit; limit *= 0x80) length++;
+  return length;
+}
+
+/** Writes a tag and a varint, which has seven bits to a byte, the lowest first. Returns where they end. */
+function writeField(bytes: Uint8Array, from: number, tag: number, value: number): number {
+  bytes[from] = tag;
+  let at = from + 1;
   let rest = value;
   while (rest >= 0x80) {
-    bytes.push((rest % 0x80) | 0x80);
+    bytes[at] = (rest % 0x80) | 0x80;
+    at++;
     rest = Math.floor(rest / 0x80);
   }
-  bytes.push(rest);
+  bytes[at] = rest;
+  return at + 1;
 }
 
 /** Each method returns undefined if something else comes next than it was asked to read. */

@@ -15,6 +15,8 @@ const READ_AHEAD_BYTES = 256 * KIB;
 const MESSAGE_OVERHEAD_BYTES = 128;
 /** A first message up to this size is left out of `heldBytes`, as part of the fixed cost of any call. */
 const LARGE_FIRST_BYTES = 8 * KIB;
+/** Holding no more than this is part of that fixed cost too. So a keystroke does not wake the meter. */
+const UNREPORTED_BYTES = KIB;
 
 export interface ChannelListener<Message = Uint8Array> {
   /** If this throws, the call fails with that error. */
@@ -62,7 +64,7 @@ export abstract class Channel {
   send(message: Uint8Array): boolean {
     if (this.hasEnded || this.signal.aborted) return false;
     const hasRoom = this.write(message);
-    this.onTraffic?.();
+    this.reportTraffic();
     if (!hasRoom) this.drain ??= new Deferred();
     return hasRoom;
   }
@@ -129,8 +131,13 @@ export abstract class Channel {
     if (this.side === "server") this.largeFirstBytes ??= message.length > LARGE_FIRST_BYTES ? message.length : 0;
     this.unread.push(message);
     this.unreadBytes += message.length + MESSAGE_OVERHEAD_BYTES;
-    this.onTraffic?.();
+    this.reportTraffic();
     this.flush();
+  }
+
+  /** Call it whenever `heldBytes` may have risen. */
+  protected reportTraffic(): void {
+    if (this.onTraffic && this.heldBytes > UNREPORTED_BYTES) this.onTraffic();
   }
 
   /** The peer has sent its last message. For a client that is the end of the call. */

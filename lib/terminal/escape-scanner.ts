@@ -1,4 +1,5 @@
 // Finds escape sequences in terminal output, and cuts the output only between them and between characters.
+import { hasByte, indexOfByte } from "#lib/base/find-byte.js";
 
 const BEL = 0x07;
 /** Shift out and shift in, which switch between character sets. */
@@ -19,8 +20,6 @@ const NOTABLE_FINALS = new Set(Array.from("cghlnrt", (final) => final.charCodeAt
 /** The final bytes `m` and `K`. */
 const SGR = 0x6d;
 const ERASE_LINE = 0x4b;
-/** How far JavaScript looks for the next ESC. `indexOf` is far quicker for each byte, but slow to call. */
-const NEAR_BYTES = 128;
 /** A longer sequence of colours is left to the general path, which knows what to do with one of any length. */
 const MAX_COLOUR_BYTES = 64;
 const EMPTY = new Uint8Array();
@@ -65,7 +64,7 @@ export class EscapeScanner {
 
   scan(chunk: Uint8Array): Scanned {
     const input = this.held.length === 0 ? chunk : concat(this.held, chunk);
-    const result: Scanned = { bytes: input, sequences: [], isPlain: !input.includes(SO) && !input.includes(SI) };
+    const result: Scanned = { bytes: input, sequences: [], isPlain: !hasByte(input, SO) && !hasByte(input, SI) };
     let at = 0;
     if (this.insideLong) at = this.takeLong(result, this.insideLong, 0, 0, "", false);
     while (!this.insideLong) {
@@ -94,12 +93,12 @@ export class EscapeScanner {
    * has a sequence every few bytes, so this loop decides what scanning it costs.
    */
   private skipColouredText(input: Uint8Array, from: number): number {
-    let start = input.indexOf(ESC, from);
+    let start = indexOfByte(input, ESC, from);
     while (start >= 0) {
       const end = endOfColour(input, start);
       if (end < 0) break;
       this.wasCutShort = false;
-      start = nextEscape(input, end);
+      start = indexOfByte(input, ESC, end);
     }
     return start;
   }
@@ -175,15 +174,6 @@ function endOfColour(input: Uint8Array, start: number): number {
     if (!isParameter(byte)) return byte === SGR || byte === ERASE_LINE ? at + 1 : -1;
   }
   return -1;
-}
-
-/** The same as `indexOf`, for an ESC that is likely to be near. */
-function nextEscape(input: Uint8Array, from: number): number {
-  const limit = Math.min(input.length, from + NEAR_BYTES);
-  for (let at = from; at < limit; at++) {
-    if (input[at] === ESC) return at;
-  }
-  return input.indexOf(ESC, limit);
 }
 
 /** `opener` is the byte after ESC. */

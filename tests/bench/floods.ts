@@ -45,7 +45,7 @@ export const floodParts = {
             await sleep(500);
             return FLOOD_BYTES / 1000 / (await driver.run(`cat ${file}`));
           };
-          report(`cat of 50 MB, ${file}, ${WHERE[distance]}`, "MB/s", await compare(3, rate));
+          report(`cat of 50 MB, ${file}, ${WHERE[distance]}`, "MB/s", await compare(distance === "near" ? 7 : 3, rate));
         }
       });
     }

@@ -1,4 +1,5 @@
 // Finds the detach key in what is typed, however the terminal encodes it and however the bytes are split.
+import { hasByte } from "#lib/base/find-byte.js";
 
 const ESC = 0x1b;
 const PASTE_START = "\x1b[200~";
@@ -65,7 +66,7 @@ export class DetachKeyReader {
   /** What follows the key in the same chunk is not passed on to the shell. */
   read(chunk: Uint8Array): ReadResult {
     const controlByte = this.keyCode === undefined ? -1 : this.keyCode & 0x1f;
-    if (!this.unfinished && !chunk.includes(ESC) && !chunk.includes(controlByte))
+    if (!this.unfinished && !hasByte(chunk, ESC) && !hasByte(chunk, controlByte))
       return { data: chunk, isDetach: false };
     let passed = "";
     for (const [at, byte] of chunk.entries()) {

@@ -6,7 +6,7 @@ export interface Metered {
   readonly heldBytes: number;
   /** The HTTP/2 connection whose stream windows decide how much can arrive here unread. */
   readonly connection?: Http2Session | undefined;
-  /** Set by the meter. It must be called whenever `heldBytes` may have risen from zero. */
+  /** Set by the meter. It must be called whenever `heldBytes` may have risen past a KiB. */
   onTraffic?: (() => void) | undefined;
 }
 

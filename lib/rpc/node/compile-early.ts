@@ -5,8 +5,14 @@
 
 /** Start-up runs much code only once, and compiling that would be a waste. */
 const DELAY_MS = 300;
-/** A function is optimised once it has run this much bytecode. The default is 17 times as much. */
-const FLAGS = ["--interrupt-budget=4000", "--no-baseline-batch-compilation"];
+const FLAGS = [
+  // A function is optimised once it has run this much bytecode. The default is 17 times as much.
+  "--interrupt-budget=4000",
+  "--no-baseline-batch-compilation",
+  // Between keys the processor's caches go cold, and each call then costs much. These are over twice the defaults.
+  "--max-inlined-bytecode-size=1000",
+  "--max-inlined-bytecode-size-cumulative=2500",
+];
 
 /** It acts only on the V8 of Node 20. V8's flags change between versions, and it prints an error for an unknown one. */
 export function compileEarly(): void {

@@ -56,9 +56,9 @@ export class Http2Channel extends Channel {
     this.signal.addEventListener("abort", () => decoder.release());
     stream.on("data", (chunk: Buffer) => {
       if (this.signal.aborted) return;
-      this.onTraffic?.();
       try {
         decoder.push(chunk);
+        this.reportTraffic();
       } catch (error) {
         this.refuse(NetclodeError.from(error));
       }

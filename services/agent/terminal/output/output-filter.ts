@@ -3,6 +3,7 @@
 //
 // When the shell ends, the log gets an escape sequence that holds its exit code. A program that prints that sequence
 // could pass for the shell's end, so it is taken out too.
+import { indexOfByte } from "#lib/base/find-byte.js";
 import { EscapeScanner, type Sequence } from "#lib/terminal/escape-scanner.js";
 import { TerminalModes } from "#lib/terminal/modes.js";
 import { PROMPT_MARK } from "../../processes/shell-scripts.js";
@@ -45,12 +46,12 @@ export class OutputFilter {
     const { bytes, sequences, isPlain } = this.scanner.scan(chunk);
     let done = 0;
     // BEL also ends some sequences, and rings only outside them.
-    let nextBel = bytes.indexOf(BEL);
+    let nextBel = indexOfByte(bytes, BEL);
     for (const sequence of sequences) {
       const { start, end, text, piece } = sequence;
       if (nextBel >= 0 && nextBel < end) {
         if (nextBel < start) this.listener.bell();
-        nextBel = bytes.indexOf(BEL, end);
+        nextBel = indexOfByte(bytes, BEL, end);
       }
       const isPromptMark = !piece && text.startsWith(PROMPT_MARK);
       const replyKind = piece ? undefined : replyKindOf(text);

@@ -1,5 +1,6 @@
 // Recognises the queries that programs send to a terminal, and the replies and reports that a terminal sends back.
 // All strings here hold one character for each byte.
+import { hasByte } from "#lib/base/find-byte.js";
 import { REPLY } from "#lib/terminal/replies.js";
 
 /** Each query, with the kind of its reply: a CSI's final character, or the character that opens a string. */
@@ -30,7 +31,7 @@ export function replaceReplies(
   input: Uint8Array,
   replace: (reply: string, kind: string, hasKeys: boolean) => string,
 ): { input: Uint8Array; hasKeys: boolean } {
-  if (!input.includes(0x1b)) return { input, hasKeys: input.length > 0 };
+  if (!hasByte(input, 0x1b)) return { input, hasKeys: input.length > 0 };
   const text = Buffer.from(input.buffer, input.byteOffset, input.length).toString("latin1");
   const keys = text.replace(REPLY, "");
   const hasKeys = keys !== "";

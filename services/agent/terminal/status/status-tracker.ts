@@ -2,7 +2,9 @@
 //
 // The sources, best first, are: a program's own reports; its title; a notification sequence or a bell; and a command
 // that has run for a while. `netclode notify` counts beside all of them.
+
 import { isResult } from "#lib/activity/activity.js";
+import { hasByte } from "#lib/base/find-byte.js";
 import { BRACKETED_PASTE } from "#lib/terminal/modes.js";
 import { hasGroupEnded } from "../../processes/foreground-program.js";
 import { type CommandSource, CommandTimer, type FirstCommand } from "./command-timer.js";
@@ -117,7 +119,7 @@ export class StatusTracker {
 
   noteInput(keys: Uint8Array, from: "viewer" | "send"): void {
     if (from === "viewer") this.lastViewerKeyAt = Date.now();
-    this.ignoreBellsUntil = keys.includes(CR) || keys.includes(LF) ? 0 : Date.now() + KEY_BELL_MS;
+    this.ignoreBellsUntil = hasByte(keys, CR) || hasByte(keys, LF) ? 0 : Date.now() + KEY_BELL_MS;
     this.commands.restart();
   }
 
@@ -136,6 +138,7 @@ export class StatusTracker {
   }
 
   markResultsSeen(): void {
+    if (!this.told && !this.result && !this.hasProgramStatus) return;
     this.told = undefined;
     this.result = undefined;
     this.reports.markResultsSeen();
