@@ -34,7 +34,7 @@ const EDITOR = "stty -icanon; clear; while read -erp '> '; do :; done";
 const KEYS = [..."the quick 日本 fix", "\x7f", "\x7f", ..."ox jmps", ...Array(3).fill("\x1b[D"), "u", "\r"];
 const TYPED_ROW = "> the quick 日本 fox jumps";
 /** Memory is measured at the start, and after each of this many parts of the run. */
-const PARTS = 5;
+const PARTS = 10;
 
 /** Compares the numbered lines that arrived with 1 to `count`. */
 function compareLines(text: string, word: string, count: number) {
@@ -163,7 +163,7 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
       const series = (key) => [...samples, atEnd].map((sample) => sample[row][key]).join(" > ");
       return {
         program,
-        "mean MiB (at the start, and after each fifth)": series("mib"),
+        "mean MiB (at the start, and after each tenth)": series("mib"),
         "mean descriptors": series("descriptors"),
       };
     }),
