@@ -49,7 +49,10 @@ COPY --from=build /control-plane /opt/netclode
 ENV NETCLODE_BACKEND=kubernetes
 USER 1000:1000
 # The Kubernetes client loads a deprecated module, and Node's warning would be the log's one line that is not JSON.
-ENTRYPOINT ["/usr/local/bin/node", "--no-deprecation", "/opt/netclode/dist/control-plane/main.js"]
+# A replica has two cores, so V8 gets one helper thread in place of four. With that, and a young generation that does
+# not shrink to nothing, collecting garbage seldom wakes an idle replica.
+ENTRYPOINT ["/usr/local/bin/node", "--no-deprecation", "--v8-pool-size=1", "--min-semi-space-size=4", \
+  "/opt/netclode/dist/control-plane/main.js"]
 
 FROM tools AS agent
 # These have a layer of their own, so that the large one above stays shared with the previous release's image.

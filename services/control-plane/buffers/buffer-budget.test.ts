@@ -66,6 +66,16 @@ test("no timer runs while calls hold nothing, and traffic starts it again", () =
   expect(events).toEqual(["copy limit"]);
 });
 
+test("a few requests without buffers, such as probes, start no timer, and a crowd of them is still bounded", () => {
+  const budget = new BufferBudget(64 * MIB, createLogger("silent"));
+  const reset = vi.fn();
+  for (let count = 0; count < 100; count++) budget.open(reset).close();
+  expect(vi.getTimerCount()).toBe(0);
+  for (let count = 0; count < 1025; count++) budget.open(reset);
+  vi.advanceTimersToNextTimer();
+  expect(reset).toHaveBeenCalledOnce();
+});
+
 test("one call's traffic does not have the idle calls measured", () => {
   const { open } = setUp();
   const idle = open("terminal", 0, "ada");

@@ -27,6 +27,8 @@ const HEAVY_SHARE = 1 / 16;
 const ANONYMOUS_SHARE = 1 / 8;
 /** What such a request counts for besides its bytes, since no limit on a user's calls covers it. */
 const ANONYMOUS_OVERHEAD_BYTES = 8 * KIB;
+/** This many requests without buffers need no check. So a health probe does not wake an idle replica a second time. */
+const FEW_REQUESTS = 16;
 /** A transfer that holds this much is ended before any terminal. Ending a smaller one would gain too little. */
 const STALLED_BYTES = 64 * KIB;
 /** The account of the requests that have shown no valid token. No user has this name. */
@@ -107,7 +109,8 @@ export class BufferBudget {
       },
     };
     this.entries.set(use, entry);
-    onTraffic();
+    this.active.add(entry);
+    if (this.active.size > FEW_REQUESTS) this.checkSoon();
     return use;
   }
 

@@ -22,8 +22,8 @@ export function httpRoutes({ router, origins, web, budget, isReady }: HttpRoutes
   const rpc = router.httpHandler((request, response) => {
     // This request is no RPC, so its body is discarded.
     request.resume();
-    if (request.url === "/healthz") sendText(response, 200, "ok");
-    else if (request.url === "/readyz") sendText(response, isReady() ? 200 : 503, isReady() ? "ok" : "stopping");
+    if (request.url === "/healthz") answerProbe(response, true);
+    else if (request.url === "/readyz") answerProbe(response, isReady());
     else void servePage(web, request, response);
   });
   return (request, response) => {
@@ -37,6 +37,12 @@ export function httpRoutes({ router, origins, web, budget, isReady }: HttpRoutes
     response.setHeader(HTTP_VERSION_HEADER, request.httpVersion);
     rpc(request, response, bufferUse);
   };
+}
+
+function answerProbe(response: HttpResponse, isWell: boolean): void {
+  // Node keeps the date's text for a second, and would wake an idle replica to forget it.
+  response.sendDate = false;
+  sendText(response, isWell ? 200 : 503, isWell ? "ok" : "stopping");
 }
 
 async function servePage(web: WebAssets, request: HttpRequest, response: HttpResponse): Promise<void> {

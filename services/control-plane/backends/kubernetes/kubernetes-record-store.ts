@@ -2,7 +2,6 @@
 import { randomBytes } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
 import type { Api } from "#lib/cluster/api.js";
-import type { Urgency } from "#lib/cluster/informer.js";
 import { isNewerFormat, labelsFor, newerFormatError, readSecret, secretOf } from "#lib/cluster/objects.js";
 import { RecordObjects } from "#lib/cluster/record-objects.js";
 import type { Logger } from "#lib/host/logger.js";
@@ -37,7 +36,9 @@ export class KubernetesRecordStore implements RecordStore {
 
   open<Value extends AnyRecord>(type: RecordType<Value>): Promise<Records<Value>> {
     if (!this.opened.has(type.name)) {
-      const opening = RecordObjects.open(this.api, type, this.log, urgencyOf(type));
+      // Network rules and secrets are enforced by the gateway, which has urgent watches of its own.
+      const urgency = type.name === TOKEN_RECORDS.name ? "urgent" : "relaxed";
+      const opening = RecordObjects.open(this.api, type, this.log, urgency);
       this.opened.set(type.name, opening);
       // After a failure, the next call tries again.
       opening.catch(() => this.opened.delete(type.name));
@@ -52,12 +53,6 @@ export class KubernetesRecordStore implements RecordStore {
   async dropFirstToken(): Promise<void> {
     await this.api.delete("secrets", FIRST_TOKEN_SECRET);
   }
-}
-
-/** Network rules and secrets are enforced by the gateway, which has urgent watches of its own. */
-function urgencyOf<Value extends AnyRecord>({ name, isForGateway }: RecordType<Value>): Urgency {
-  if (name === TOKEN_RECORDS.name) return "urgent";
-  return isForGateway ? "relaxed" : "ordinary";
 }
 
 /** Returns the stored value. When several replicas start together, the first one's wins. */
