@@ -82,7 +82,11 @@ export const terminalParts = {
       ["far", 15],
     ]) {
       await withShells(testbed, distance, async (compare) => {
-        report(`Keystroke echo ${WHERE[distance]}`, "ms", await compare(5, (driver) => echoTimes(driver, keys)));
+        const title = `Keystroke echo ${WHERE[distance]}`;
+        const measure = () => compare(5, (driver) => echoTimes(driver, keys));
+        report(title, "ms", await measure());
+        // V8 is still compiling the code of a keystroke during the first few hundred.
+        if (distance === "near") report(`${title}, after the first ${5 * keys} keys`, "ms", await measure());
       });
     }
   },

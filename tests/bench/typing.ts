@@ -65,7 +65,8 @@ const PROGRAMS: Program[] = [
   shell("fish", "--private"),
   {
     name: "vim",
-    command: () => ["vim", "--clean", "-n", "-c", "startinsert"],
+    // With `startinsert`, vim at times stays in normal mode until the next key.
+    command: () => ["vim", "--clean", "-n", "-c", 'call feedkeys("i")'],
     readyScreen: /-- INSERT --/,
     lines: PROSE.slice(0, 2),
     nextLine: "\r",
