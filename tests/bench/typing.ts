@@ -41,6 +41,8 @@ interface Program {
   /** It is called once for each contestant. */
   command(contestant: string): string[];
   readyScreen: RegExp;
+  /** These are typed once it is ready, and are not timed. */
+  openingKeys?: string;
   lines: string[];
   /** The key that leads to an empty line. */
   nextLine: string;
@@ -65,9 +67,10 @@ const PROGRAMS: Program[] = [
   shell("fish", "--private"),
   {
     name: "vim",
-    // With `startinsert`, vim at times stays in normal mode until the next key.
-    command: () => ["vim", "--clean", "-n", "-c", 'call feedkeys("i")'],
-    readyScreen: /-- INSERT --/,
+    command: () => ["vim", "--clean", "-n"],
+    readyScreen: /Vi IMproved/,
+    // Under mosh, an option that starts vim in insert mode often has no effect.
+    openingKeys: "i",
     lines: PROSE.slice(0, 2),
     nextLine: "\r",
   },
@@ -128,7 +131,7 @@ function turnsOf(client: KeyTimer, lines: string[], nextLine: string) {
 }
 
 async function compare(testbed: Testbed, place: Place, program: Program) {
-  const { name, command, readyScreen, lines, nextLine, settleMs = SETTLE_MS } = program;
+  const { name, command, readyScreen, openingKeys, lines, nextLine, settleMs = SETTLE_MS } = program;
   const clients: Record<string, KeyTimer> = {};
   try {
     clients.netclode = await startNetclode(testbed, place, command("netclode"));
@@ -142,6 +145,7 @@ async function compare(testbed: Testbed, place: Place, program: Program) {
     const contestants = {};
     for (const [contestant, client] of Object.entries(clients)) {
       await client.waitFor(readyScreen);
+      if (openingKeys) client.press(openingKeys);
       const predicts = ["netclode", "mosh"].includes(contestant);
       contestants[contestant] = turnsOf(client, predicts ? lines : FEW_KEYS, nextLine);
     }
