@@ -15,13 +15,11 @@ export class HeapTrimmer implements SharedHeap {
     return this.mutex.run("", work);
   }
 
-  /** Collects once, at the next quiet moment. */
-  trim(): void {
+  /** Collects now if it is quiet. Otherwise it returns at once, and collects at the next quiet moment. */
+  async trim(): Promise<void> {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      if (Date.now() - this.lastOutputAt() < QUIET_MS) this.trim();
-      else if (process.features.inspector) void collectAllGarbage();
-    }, QUIET_MS).unref();
+    if (Date.now() - this.lastOutputAt() < QUIET_MS) this.timer = setTimeout(() => void this.trim(), QUIET_MS).unref();
+    else if (process.features.inspector) await collectAllGarbage();
   }
 }
 

@@ -16,7 +16,7 @@ export interface SharedHeap {
   /** Shrinking takes a few MiB for a moment, which malloc would keep many times over if all terminals did so at once. */
   oneAtATime(work: () => Promise<void>): Promise<void>;
   /** Called when a terminal that printed enough to have made the heap grow has first been shrunk. */
-  trim(): void;
+  trim(): Promise<void>;
 }
 
 export class Shrinker {
@@ -74,7 +74,8 @@ export class Shrinker {
     await this.screen.hibernate(await this.screen.inspect((emulator) => drawScreens(emulator, MAX_SCROLLBACK_LINES)));
     const isAwaited = this.clients.attached.length > 0 || (this.lostCount > 0 && !this.isClosed);
     if (!isAwaited) this.log.shrink(KEPT_LOG_BYTES);
-    if (!this.hasShrunk && this.log.end > MUCH_OUTPUT_BYTES) this.heap.trim();
+    // The next terminal waits for this, so that it reuses the buffers that this one is done with.
+    if (!this.hasShrunk && this.log.end > MUCH_OUTPUT_BYTES) await this.heap.trim();
     this.hasShrunk = true;
   }
 }
