@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { MAX_SCROLLBACK_LINES } from "#proto/limits.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { agentPid, descriptors, residentMib } from "../support/proc.js";
 
@@ -57,7 +58,7 @@ function compareLines(text: string, word: string, count: number) {
 }
 
 /** No more rows than an agent keeps. */
-const lastRows = (text: string) => text.trimEnd().split("\n").slice(-10_000);
+const lastRows = (text: string) => text.trimEnd().split("\n").slice(-MAX_SCROLLBACK_LINES);
 
 /** `roll` is from 0 to 999. With `mustKill` it is ignored, so that even a short run has a kill. */
 function chooseFault(roll: number, mustKill: boolean) {
@@ -141,7 +142,7 @@ test(`${SESSIONS} sessions lose and repeat nothing in ${SECONDS} s of faults (se
     for (let tick = ticks; tick < typedRows * KEYS.length; tick++) typist.type(KEYS[tick % KEYS.length]);
     await expect.poll(() => typist.text().split(`${TYPED_ROW}\n`).length - 1).toBe(typedRows);
     // The agent's own screen has seen no guess.
-    const unguessed = await client.terminals.peek(id, { terminal: "editor", scrollback: 10_000 });
+    const unguessed = await client.terminals.peek(id, { terminal: "editor", scrollback: MAX_SCROLLBACK_LINES });
     await expect.poll(() => lastRows(typist.text())).toEqual(lastRows(unguessed));
   }
   // Only a guess is underlined.
