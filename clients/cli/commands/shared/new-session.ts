@@ -16,6 +16,8 @@ import { collectValues, collectVariables, optionParser } from "./option-parsers.
 /** How long after Ctrl+C the answer to a request for a session is still waited for. */
 const LATE_ANSWER_MS = 1_000;
 
+export type SessionListener = (session: Session) => void;
+
 export interface NewSessionFlags extends VariableFlags {
   name?: string;
   fork?: string;
@@ -54,7 +56,13 @@ export function newSessionOptions(): Option[] {
   ];
 }
 
-export async function createSession(client: NodeClient, given: NewSessionFlags, signal: AbortSignal): Promise<Session> {
+/** `onSession` hears of the session as soon as it exists, and at each change until it is ready. */
+export async function createSession(
+  client: NodeClient,
+  given: NewSessionFlags,
+  signal: AbortSignal,
+  onSession?: SessionListener,
+): Promise<Session> {
   // All input is checked first, so that a mistake makes no session.
   const defaults = await defaultsFor(client, given, signal);
   const readList = (name: "secret" | "allow", read: (typed: string[]) => string[]): Promise<string[] | undefined> => {
@@ -70,7 +78,7 @@ export async function createSession(client: NodeClient, given: NewSessionFlags, 
   );
 
   const options = { name, fork, repos, env, secrets, allow, cpus, memory, disk };
-  const session = await startSession(client, options, signal).catch((error: unknown) => {
+  const session = await startSession(client, options, signal, onSession).catch((error: unknown) => {
     throw blameFailedCreate(error, defaults);
   });
 
@@ -78,7 +86,12 @@ export async function createSession(client: NodeClient, given: NewSessionFlags, 
   return session;
 }
 
-async function startSession(client: Client, options: CreateOptions, signal: AbortSignal): Promise<Session> {
+async function startSession(
+  client: Client,
+  options: CreateOptions,
+  signal: AbortSignal,
+  onSession: SessionListener | undefined,
+): Promise<Session> {
   signal.throwIfAborted();
   let starting: Session | undefined;
   // The session may exist before the answer that names it is here, and only with that answer can it be deleted.
@@ -92,11 +105,13 @@ async function startSession(client: Client, options: CreateOptions, signal: Abor
     const session = await withSessionProgress("Starting", (show) => {
       const onProgress = (session: Session): void => {
         starting = session;
+        onSession?.(session);
         if (signal.aborted) stopWaiting();
         else show(session);
       };
       return client.sessions.create({ ...options, signal: wait.signal, onProgress });
     });
+    onSession?.(session);
     warnOfIgnoredSize(options, session);
     return session;
   } catch (error) {

@@ -2,7 +2,7 @@
 import { type Command, Option } from "commander";
 import type { NodeClient, Session } from "#clients/sdk/node/index.js";
 import { withTransferProgress } from "../../console/transfer-progress.js";
-import { createSession, type NewSessionFlags } from "./new-session.js";
+import { createSession, type NewSessionFlags, type SessionListener } from "./new-session.js";
 import { collectValues } from "./option-parsers.js";
 
 export interface ProjectFlags {
@@ -25,9 +25,10 @@ export async function createWithProject(
   client: NodeClient,
   flags: NewSessionFlags & ProjectFlags,
   signal: AbortSignal,
+  onSession?: SessionListener,
 ): Promise<Session> {
   const { from, include, repo: repos } = flags;
-  const create = (): Promise<Session> => createSession(client, flags, signal);
+  const create = (): Promise<Session> => createSession(client, flags, signal, onSession);
   if (from === undefined && !repos) return create();
   const { session } = await withTransferProgress((onCopyProgress, onWarning) =>
     client.projects.createWith(create, { from, include, repos, signal, onCopyProgress, onWarning }),
