@@ -1,4 +1,4 @@
-// The tree of commands.
+// The tree of commands, in the groups and the order in which --help shows them.
 
 import type { Command } from "commander";
 import { addCompletion } from "./commands/completion.js";
@@ -38,33 +38,48 @@ export function createProgram(): Command {
     .description("Remote sandboxes with a terminal that cannot be lost.")
     .option("--url <url>", "the control plane to use, instead of NETCLODE_URL or the saved login")
     .addHelpText("after", examples("shell", "ls", "shell brisk-otter"));
+
+  program.commandsGroup("Work in a session:");
   addShell(program);
   addSessions(program);
-  addDiff(program);
-  addRevert(program);
-  addPull(program);
-  addWait(program);
-  addNotifications(program);
   addTerminals(program);
   addExec(program);
   addJobs(program, FULL_ACCESS);
-  addNotify(program, FULL_ACCESS);
-  addSnapshots(program);
   addEnv(program);
+  addWeb(program);
+
+  program.commandsGroup("Review, fetch and undo a coding agent's work:");
+  addDiff(program);
+  addPull(program);
+  addRevert(program);
+  addSnapshots(program);
+
+  program.commandsGroup("Know which session needs you:");
+  addWait(program);
+  addNotifications(program);
+  addNotify(program, FULL_ACCESS);
+
+  program.commandsGroup("Guard keys and the network:");
   addSecrets(program);
   addNetwork(program);
-  addWeb(program);
+
+  program.commandsGroup("Reach files and ports:");
   addCp(program);
   addPaste(program);
   addPorts(program);
   addPreview(program);
   addForward(program);
   addSshConfig(program);
-  addConfig(program);
+
+  program.commandsGroup("Work in a team:");
   addLogin(program);
   addTokens(program);
+
+  program.commandsGroup("Set up and get help:");
+  addConfig(program);
   addServer(program);
   addDoctor(program);
   addCompletion(program);
+  program.helpCommand(true);
   return program;
 }

@@ -143,6 +143,13 @@ test("every command's help has an example", () => {
   }
 });
 
+test("--help shows every command in a group for its task", () => {
+  const program = createProgram();
+  const commands = program.createHelp().visibleCommands(program);
+  expect(commands.filter((command) => !command.helpGroup()).map((command) => command.name())).toEqual([]);
+  expect(program.helpInformation()).toMatch(/^Work in a session:\n {2}shell .*^Work in a team:\n {2}login /ms);
+});
+
 test("bash completes commands, flags and session names", async () => {
   await host.session({ name: "completed" });
   const bin = join(host.home, "bin");
