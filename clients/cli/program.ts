@@ -11,6 +11,7 @@ import { addExec } from "./commands/exec.js";
 import { addForward } from "./commands/forward.js";
 import { addJobs } from "./commands/jobs.js";
 import { addLogin } from "./commands/login.js";
+import { addMcp } from "./commands/mcp.js";
 import { addNetwork } from "./commands/network.js";
 import { addNotifications } from "./commands/notifications.js";
 import { addNotify } from "./commands/notify.js";
@@ -47,6 +48,7 @@ export function createProgram(): Command {
   addJobs(program, FULL_ACCESS);
   addEnv(program);
   addWeb(program);
+  addMcp(program);
 
   program.commandsGroup("Review, fetch and undo a coding agent's work:");
   addDiff(program);
