@@ -82,6 +82,8 @@ test("it starts without its control plane, lists its tools with their marks, and
 test.each(["2024-11-05", "2025-03-26", "2025-06-18"])("a client of revision %s can use it", async (revision) => {
   const agent = await McpAgent.forTest(host, [], { supportedProtocolVersions: [revision] });
   expect(agent.client.getNegotiatedProtocolVersion()).toBe(revision);
+  // The validators of that time fail on a schema that names today's dialect.
+  expect(JSON.stringify(await agent.client.listTools())).not.toContain("$schema");
   expect(await agent.reached()).toEqual([]);
 });
 

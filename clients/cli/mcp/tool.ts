@@ -53,6 +53,9 @@ export const MARKS = {
   runsPrograms: { ...DESTROYS, openWorldHint: true },
 } satisfies Record<string, ToolAnnotations>;
 
+/** Older clients cannot compile a schema that names JSON Schema 2020-12. Newer ones assume it if none is named. */
+const NO_DIALECT = { $schema: undefined };
+
 /** An argument that `input` lacks is refused. A field of the result that `output` lacks is left out. */
 export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>({
   input,
@@ -60,10 +63,10 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
   run,
   ...listed
 }: Definition<Input, Output>): Tool {
-  const outputSchema = z.object(output);
+  const outputSchema = z.object(output).meta(NO_DIALECT);
   return {
     ...listed,
-    inputSchema: z.strictObject(input),
+    inputSchema: z.strictObject(input).meta(NO_DIALECT),
     outputSchema,
     run: async (given, call) => outputSchema.parse(await run(given as z.output<z.ZodObject<Input>>, call)),
   };
