@@ -43,8 +43,8 @@ const listSnapshots = defineTool({
 const restoreSnapshot = defineTool({
   name: "restore_snapshot",
   description:
-    "Puts a session's workspace back as a snapshot has it, which overwrites changes and removes newer files. It first " +
-    "takes a snapshot that undoes this. Once files have begun to change, a cancellation does not stop it.",
+    "Puts a session's workspace back as a snapshot has it, which overwrites changes and removes newer files. It " +
+    "first takes a snapshot that undoes this. Once files begin to change, a cancellation does not stop it.",
   annotations: MARKS.destroys,
   input: {
     session: INPUT.session,
