@@ -24,6 +24,8 @@ export const FEATURES = {
   network: "keep secrets, or limit what a session can reach",
   "exec-resume": "resume a command after a broken connection",
   "cluster-checks": "check its storage class and its NetworkPolicies, or say why DNS fails",
+  teams: "share a session, limit a token to a session or to watching, or keep an audit trail",
+  images: "offer a choice of images",
 } as const;
 
 export type Feature = keyof typeof FEATURES;

@@ -18,6 +18,7 @@ export const CARRIED_WAIT_MS = 60_000;
 /** After this long without an answer, the user is told what the wait is for. */
 export const SLOW_ANSWER_MS = 2_000;
 
+export const DEFAULT_IMAGE = "default";
 export const DEFAULT_TERMINAL = "main";
 /** Terminals that are not running count too, but one of them is dropped when a new terminal needs the room. */
 export const MAX_TERMINALS = 16;

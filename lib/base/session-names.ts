@@ -1,11 +1,11 @@
-// How users name a session, and the stricter rule for commands that destroy data.
+// How users name a session, and the stricter rule for commands that destroy data or let others in.
 //
 // The control plane and the SDK both apply that rule, so that it holds when either of them is older.
 import { NetclodeError } from "./errors.js";
 import { printable } from "./printable.js";
 
 /** A shorter prefix could match a session's id by accident, through a slip of the keyboard. */
-const MIN_ID_PREFIX_LENGTH = 4;
+export const MIN_ID_PREFIX_LENGTH = 4;
 
 interface NamedSession {
   id: string;
@@ -24,7 +24,7 @@ export function nameFor(user: string, { name, owner }: NamedSession): string {
 }
 
 /** Throws unless `typed`, by which `session` was found, is the user's own name, OWNER/NAME, or enough of the id. */
-export function requireExactName(typed: string, session: NamedSession, user: string): void {
+export function requireExactName(typed: string, session: NamedSession, user: string, verb = "delete"): void {
   const wanted = typed.trim().toLowerCase();
   const isName = wanted === session.name.toLowerCase();
   const isEnoughOfId = wanted.length >= MIN_ID_PREFIX_LENGTH && session.id.startsWith(wanted);
@@ -35,6 +35,6 @@ export function requireExactName(typed: string, session: NamedSession, user: str
   const exact = nameFor(user, session);
   const problem = isName
     ? `You have no session "${shown}". That one belongs to ${session.owner}.`
-    : `There is no session "${shown}", and that is too little of an id to delete by.`;
+    : `There is no session "${shown}", and that is too little of an id to ${verb} by.`;
   throw new NetclodeError("invalid", `${problem} If you mean ${exact} (${session.id}), give "${exact}".`);
 }

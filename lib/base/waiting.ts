@@ -3,6 +3,9 @@
 import { SLOW_ANSWER_MS } from "#proto/limits.js";
 import { NetclodeError } from "./errors.js";
 
+/** The longest delay that a timer takes, which is about 24 days. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** Calls `listener` once `signal` aborts, or at once if it already has. The returned function removes the listener. */
 export function onAbort(signal: AbortSignal | undefined, listener: (error: NetclodeError) => void): () => void {
   const call = (): void => listener(NetclodeError.from(signal?.reason, "canceled"));

@@ -19,7 +19,7 @@ export interface UnaryOptions {
 }
 
 export function bearer(token: string | undefined): Record<string, string> {
-  return token === undefined ? {} : { authorization: `Bearer ${token}` };
+  return token ? { authorization: `Bearer ${token}` } : {};
 }
 
 export async function callUnary<In extends DescMessage, Out extends DescMessage>(

@@ -1,4 +1,5 @@
-// The link that signs a browser in. Its code is in the fragment, which browsers send to no server.
+// The links that sign a browser in, or let it watch a terminal. The secret is in the fragment,
+// which browsers send to no server.
 
 /** `session` is the one to show first. */
 export function signInLink(pageUrl: string, code: string, session?: string): string {
@@ -7,6 +8,11 @@ export function signInLink(pageUrl: string, code: string, session?: string): str
   return `${pageUrl.replace(/\/+$/, "")}/#${fields}`;
 }
 
-export function signInCodeOf(link: string): string | undefined {
-  return new URLSearchParams(link.split("#")[1]).get("code") ?? undefined;
+export function watchLink(pageUrl: string, token: string): string {
+  return `${pageUrl.replace(/\/+$/, "")}/#watch=${token}`;
+}
+
+/** `code` signs in, `watch` watches a terminal, and `grant` ends a single sign-on. */
+export function secretOf(link: string, kind: "code" | "watch" | "grant"): string | undefined {
+  return new URLSearchParams(link.split("#")[1]).get(kind) ?? undefined;
 }

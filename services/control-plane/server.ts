@@ -9,6 +9,7 @@ import { storeActivities } from "./activity/activity-writer.js";
 import { StoredActivities } from "./activity/stored-activities.js";
 import { Agents } from "./agents/agents.js";
 import { followAllAgents } from "./agents/all-agent-events.js";
+import { addAuditService } from "./api/audit-service.js";
 import { CallGuard } from "./api/call-guard.js";
 import { addClusterService } from "./api/cluster-service.js";
 import { addNetworkService } from "./api/network-service.js";
@@ -17,16 +18,19 @@ import { addPreviewService } from "./api/preview-service.js";
 import { addReflection } from "./api/reflection.js";
 import { addSecretService } from "./api/secret-service.js";
 import { addSessionService } from "./api/session-service.js";
+import { addShareService } from "./api/share-service.js";
 import { addSnapshotService } from "./api/snapshot-service.js";
 import { addTokenService } from "./api/token-service.js";
 import { addUnpulledWorkService } from "./api/unpulled-work-service.js";
 import { addVariableService } from "./api/variable-service.js";
+import { AuditTrail } from "./audit/audit-trail.js";
+import { Replicas } from "./audit/replicas.js";
 import { Tokens } from "./auth/tokens.js";
 import type { Backend } from "./backends/backend.js";
 import { BufferBudget } from "./buffers/buffer-budget.js";
 import { Listeners } from "./http/listeners.js";
 import { OriginPolicy } from "./http/origin-policy.js";
-import { bestPageUrl, pageAddresses } from "./http/page-addresses.js";
+import { bestPageUrl, type PageAddresses, pageAddresses } from "./http/page-addresses.js";
 import { httpRoutes } from "./http/routes.js";
 import { WebAssets } from "./http/web-assets.js";
 import { webSocketBridge } from "./http/websocket-bridge.js";
@@ -43,6 +47,8 @@ import { removeFailedForks } from "./sessions/forker.js";
 import { removeRecordsOfDeletedSessions } from "./sessions/session-records.js";
 import { Sessions } from "./sessions/sessions.js";
 import type { Settings } from "./settings.js";
+import { removeTokensOfDeletedSessions } from "./sharing/session-tokens.js";
+import { openSignOn } from "./sign-on/open-sign-on.js";
 import { takeAutomaticSnapshots } from "./snapshots/automatic-snapshots.js";
 
 /** What differs between a cluster and a user's machine. */
@@ -68,6 +74,7 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const { backend } = host;
   const { sandboxes, records, leadership } = backend;
   const tokens = await Tokens.open(records, log);
+  const trail = new AuditTrail(log);
   const activities = await StoredActivities.open(records);
   const budget = new BufferBudget(settings.NETCLODE_BUFFER_MEMORY, log);
   const agents = new Agents(sandboxes, budget);
@@ -85,14 +92,29 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const sessions = await Sessions.open(backend, agents, network.agents, log, limits, limitMs, previewHost);
   const { NETCLODE_TLS_CERT_FILE: certFile, NETCLODE_TLS_KEY_FILE: keyFile } = settings;
   const tls = certFile && keyFile ? { certFile, keyFile } : undefined;
-  const previews = await Previews.open({ backend, sessions, agents, tokens, budget, settings, ownPortsHost, tls, log });
+  const { shares } = sessions;
+  const previews = await Previews.open({
+    backend,
+    sessions,
+    agents,
+    tokens,
+    trail,
+    budget,
+    settings,
+    ownPortsHost,
+    tls,
+    log,
+  });
   const unpulled = await UnpulledWork.open(records, { sandboxes, agents, log });
 
-  const calls = new CallGuard(tokens, budget, log);
+  const calls = new CallGuard(tokens, shares, trail, budget, log);
   const { NETCLODE_METRICS_LISTEN: metricsAddress } = settings;
   const metrics = metricsAddress ? await loadMetrics(sessions, budget) : undefined;
   const pageUrl = (): string => bestPageUrl(url, host.addresses, publicUrl);
   const notifier = await openNotifier({ backend, activities, settings, pageUrl, metrics, log });
+  const signOn = await openSignOn({ settings, backend, tokens, secrets: network.secrets, notifier, trail, log });
+  const replicas = new Replicas(trail, settings.NETCLODE_REPLICA_SERVICE, records.masterKey);
+  const addresses = (): PageAddresses => pageAddresses(url, host.addresses, publicUrl);
   const router = new Router(metrics?.counting(calls.guard) ?? calls.guard);
   addSessionService(router, { backend, sessions, activities, agents, unpulled, network });
   addSnapshotService(router, { backend, sessions, log });
@@ -101,7 +123,9 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   addNetworkService(router, sessions, network);
   addClusterService(router, backend.clusterChecks, sessions, agents);
   addUnpulledWorkService(router, sessions, unpulled);
-  addTokenService(router, tokens, backend.sandboxes, () => pageAddresses(url, host.addresses, publicUrl));
+  addTokenService(router, { tokens, sessions, sandboxes, pageAddresses: addresses });
+  addShareService(router, { sessions, shares, tokens, policies: network.policies, pageAddresses: addresses, pageUrl });
+  addAuditService(router, replicas, host.isAlone ?? false);
   addNotificationService(router, notifier);
   const ownUrl = (isOtherDevice: boolean): string => (isOtherDevice ? pageUrl() : url);
   addPreviewService(router, { previews, sessions, tokens, ownUrl, log });
@@ -111,12 +135,13 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
   const origins = new OriginPolicy(host.addresses, publicUrl);
   const web = new WebAssets(packagePath("dist/web"));
   const listeners = new Listeners(
-    previews.requests(httpRoutes({ router, origins, web, budget, isReady: () => !calls.isDraining })),
+    previews.requests(httpRoutes({ router, signOn, origins, web, budget, isReady: () => !calls.isDraining })),
     previews.upgrades(webSocketBridge(router, origins, budget)),
     log,
   );
   const url = await listeners.listen(host.addresses, tls);
   if (host.socketPath) await listeners.listenOnSocket(host.socketPath);
+  await replicas.listen(log);
   const metricsPort = metricsAddress ? await metrics?.listen(metricsAddress) : undefined;
   leadership.lead((signal) => {
     const eventListeners = [storeActivities({ sandboxes, activities, log }, signal)];
@@ -128,6 +153,8 @@ export async function startControlPlane(settings: Settings, host: Host, log: Log
     followAllAgents({ sandboxes, agents, idleAfterMs: limitMs, log }, eventListeners, signal);
     removeRecordsOfDeletedSessions(notes.records, sandboxes, log, signal);
     removeRecordsOfDeletedSessions(previews.records, sandboxes, log, signal);
+    removeRecordsOfDeletedSessions(shares.records, sandboxes, log, signal);
+    removeTokensOfDeletedSessions(tokens, sandboxes, log, signal);
     removeFailedForks(sandboxes, log, signal);
     network.lead(signal);
     wakeForJobs(sandboxes, log, signal);

@@ -1,4 +1,5 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
+
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";
@@ -7,6 +8,7 @@ import { LOG_LEVEL, numberLike, oneOf, parsedWith, readSettings } from "#lib/hos
 import { isLoopback, parseListenAddress } from "#lib/urls/listen-address.js";
 import { MIB } from "#proto/limits.js";
 import { parsePreviewDomain } from "./previews/domain.js";
+import { SIGN_ON_ENTRIES, signOnSettingsOf } from "./sign-on/settings.js";
 
 function parsePublicUrl(text: string): URL {
   const spelled = text.includes("://") ? text : `https://${text}`;
@@ -54,6 +56,8 @@ const ENTRIES = {
   NETCLODE_MAX_DISK: sizeLimit,
   // A third of the pod's limit in deploy/k8s. The program, and buffers that await collection, need the rest.
   NETCLODE_BUFFER_MEMORY: v.optional(parsedWith(parseBufferMemory), "256Mi"),
+  NETCLODE_REPLICA_SERVICE: v.optional(v.string()),
+  ...SIGN_ON_ENTRIES,
 };
 
 export type Settings = v.InferOutput<v.ObjectSchema<typeof ENTRIES, undefined>>;
@@ -63,5 +67,6 @@ export function readControlPlaneSettings(env: NodeJS.ProcessEnv): Settings {
   if (Boolean(settings.NETCLODE_TLS_CERT_FILE) !== Boolean(settings.NETCLODE_TLS_KEY_FILE)) {
     throw new NetclodeError("invalid", "Set both NETCLODE_TLS_CERT_FILE and NETCLODE_TLS_KEY_FILE, or neither.");
   }
+  signOnSettingsOf(settings);
   return settings;
 }

@@ -26,6 +26,9 @@ const REFUSED_BY_OLDER_SERVERS = {
   "ExecResume.boot": "exec-resume",
   "ExecResume.attempt": "exec-resume",
   "ExecResume.received": "exec-resume",
+  "CreateTokenRequest.session": "teams",
+  "CreateTokenRequest.read_only": "teams",
+  "CreateSessionRequest.image": "images",
 };
 
 /** Or else why it does no harm when an older server or agent ignores it. */
@@ -33,6 +36,7 @@ const SAFE_TO_IGNORE = {
   "AttachRequest.focus": "An old agent has no activity to hold back, and goes by the terminal's own focus reports.",
   "Open.focus": "The same.",
   "Focus.has_focus": "The same.",
+  "Open.user": "Only the control plane sets it. An old agent does not tell viewers who else is attached.",
   "Open.lacks_true_color": "The shell gets COLORTERM=truecolor, as it did before.",
   "AttachRequest.ping": "An old agent predicts nothing, and confirms input with its next heartbeat instead.",
   "AttachRequest.predict": "It is sent only to an agent that has said that it supports prediction.",

@@ -39,6 +39,7 @@ spec:
           ports:
             - { name: api, containerPort: 8080 }
             - { name: metrics, containerPort: 9090 }
+            - { name: replicas, containerPort: 7090 }
           startupProbe:
             httpGet: { path: /readyz, port: api }
             periodSeconds: 1

@@ -15,6 +15,7 @@ configMapGenerator:
       - NETCLODE_AGENT_IMAGE=netclode-agent
       - NETCLODE_LISTEN=:8080
       - NETCLODE_METRICS_LISTEN=:9090
+      - NETCLODE_REPLICA_SERVICE=control-plane-replicas
       - NETCLODE_IDLE_PAUSE=1h
       - NETCLODE_MAX_SESSIONS_PER_USER=20
       - NETCLODE_MAX_CPUS=8

@@ -1,4 +1,5 @@
 // Serves RPCs. Each handler is written once, whichever protocol or bridge the call comes through.
+
 import { Http2ServerRequest } from "node:http2";
 import type {
   DescMessage,
@@ -13,18 +14,25 @@ import { NetclodeError } from "#lib/base/errors.js";
 import { Channel } from "../channel.js";
 import { methodPath, type ServerStream, Stream } from "../stream.js";
 import type { Meter } from "./buffer-meter.js";
+import { type CallOrigin, originOf } from "./call-origin.js";
 import type { HttpHandler, HttpRequest, HttpResponse } from "./http-handler.js";
 import { Http2Channel, STREAM_HEADERS } from "./http2-channel.js";
 import { LibraryCall, libraryHandler } from "./library-call.js";
 
-export interface IncomingCall {
-  method: DescMethod;
+/** What is known of a call before any of its messages. */
+export interface Arrival {
   /** The bearer token, or "" when there is none. */
   token: string;
+  /** Unset for a call that a program makes to itself. */
+  origin?: CallOrigin;
+  /** Counts what the call holds in memory, on a server that bounds that. */
+  meter?: Meter | undefined;
+}
+
+export interface IncomingCall extends Arrival {
+  method: DescMethod;
   /** Aborts when the call is over. */
   signal: AbortSignal;
-  /** Counts what the call holds in memory, on a server that bounds that. */
-  meter: Meter | undefined;
   /** Whether a unary call's whole request has come. A client can hold it back for as long as it likes. */
   hasRequest(): boolean;
 }
@@ -74,12 +82,12 @@ export class Router<Context> {
   }
 
   /** Runs the streaming method at `path` on `channel`, and ends the channel with its status, which it also returns. */
-  async serveChannel(path: string, channel: Channel, token: string, meter?: Meter): Promise<NetclodeError | undefined> {
+  async serveChannel(path: string, channel: Channel, arrival: Arrival): Promise<NetclodeError | undefined> {
     try {
       const route = this.streams.get(path);
       if (!route) throw new NetclodeError("unsupported", `There is no streaming method ${path}.`);
-      meter?.add(channel);
-      const call = { method: route.method, token, signal: channel.signal, meter, hasRequest: () => true };
+      arrival.meter?.add(channel);
+      const call = { ...arrival, method: route.method, signal: channel.signal, hasRequest: () => true };
       await this.guard(call, (context) => route.handler(channel, context));
       channel.end();
       return undefined;
@@ -95,19 +103,19 @@ export class Router<Context> {
     const handlers = new Map(this.methods.map((method) => [methodPath(method), libraryHandler(method)]));
     return (request, response, meter) => {
       const { headers, method, url = "" } = request;
-      const token = bearerToken(headers.authorization);
+      const arrival = { token: bearerToken(headers.authorization), origin: originOf(request), meter };
       // Binary Connect streams over HTTP/2 bypass the library, unless they have a deadline, which only it enforces.
       const isBinaryConnectStream =
         method === "POST" &&
         headers["content-type"] === STREAM_HEADERS["content-type"] &&
         !headers["connect-timeout-ms"];
       if (isBinaryConnectStream && request instanceof Http2ServerRequest && this.streams.has(url)) {
-        void this.serveChannel(url, Http2Channel.server(request.stream), token, meter);
+        void this.serveChannel(url, Http2Channel.server(request.stream), arrival);
         return;
       }
       const handler = handlers.get(url.split("?", 1)[0] ?? "");
-      if (handler) this.serveThroughLibrary(handler, request, response, token, meter);
-      else fallback(request, response);
+      if (handler) this.serveThroughLibrary(handler, request, response, arrival);
+      else fallback(request, response, meter);
     };
   }
 
@@ -115,12 +123,11 @@ export class Router<Context> {
     handler: UniversalHandler,
     request: HttpRequest,
     response: HttpResponse,
-    token: string,
-    meter: Meter | undefined,
+    arrival: Arrival,
   ): void {
     const { method } = handler;
-    const call = new LibraryCall(method, request, response, meter);
-    const incoming = { method, token, signal: call.signal, meter, hasRequest: () => call.hasStarted };
+    const call = new LibraryCall(method, request, response, arrival.meter);
+    const incoming = { ...arrival, method, signal: call.signal, hasRequest: () => call.hasStarted };
     this.guard(incoming, async (context) => this.run(method, await call.read(), context)).then(
       (result) => call.succeed(result),
       (error: unknown) => call.fail(error),

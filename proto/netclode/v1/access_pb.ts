@@ -11,7 +11,7 @@ import { file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
  * Describes the file netclode/v1/access.proto.
  */
 export const file_netclode_v1_access: GenFile = /*@__PURE__*/
-  fileDesc("ChhuZXRjbG9kZS92MS9hY2Nlc3MucHJvdG8SC25ldGNsb2RlLnYxKuQCCgZBY3Rpb24SFgoSQUNUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQUNUSU9OX0RFU0NSSUJFEAESEgoOQUNUSU9OX1NJR05fSU4QAhIYChRBQ1RJT05fTUFOQUdFX1RPS0VOUxADEhcKE0FDVElPTl9DUkVBVEVfVE9LRU4QBBIZChVBQ1RJT05fQ1JFQVRFX1NFU1NJT04QBRIfChtBQ1RJT05fTUFOQUdFX05PVElGSUNBVElPTlMQDRIZChVBQ1RJT05fTUFOQUdFX1NFQ1JFVFMQDhIQCgxBQ1RJT05fV0FUQ0gQBhIPCgtBQ1RJT05fVFlQRRAHEhAKDEFDVElPTl9GSUxFUxAIEhAKDEFDVElPTl9QT1JUUxAJEhsKF0FDVElPTl9QQVVTRV9BTkRfUkVTVU1FEAoSEQoNQUNUSU9OX01BTkFHRRALEhgKFEFDVElPTl9DT05UUk9MX0FHRU5UEAw6TQoGYWN0aW9uEh4uZ29vZ2xlLnByb3RvYnVmLk1ldGhvZE9wdGlvbnMYuI4DIAEoDjITLm5ldGNsb2RlLnYxLkFjdGlvblIGYWN0aW9uYgZwcm90bzM", [file_google_protobuf_descriptor]);
+  fileDesc("ChhuZXRjbG9kZS92MS9hY2Nlc3MucHJvdG8SC25ldGNsb2RlLnYxKpsDCgZBY3Rpb24SFgoSQUNUSU9OX1VOU1BFQ0lGSUVEEAASEwoPQUNUSU9OX0RFU0NSSUJFEAESEgoOQUNUSU9OX1NJR05fSU4QAhIYChRBQ1RJT05fTUFOQUdFX1RPS0VOUxADEhcKE0FDVElPTl9DUkVBVEVfVE9LRU4QBBIZChVBQ1RJT05fQ1JFQVRFX1NFU1NJT04QBRIfChtBQ1RJT05fTUFOQUdFX05PVElGSUNBVElPTlMQDRIZChVBQ1RJT05fTUFOQUdFX1NFQ1JFVFMQDhIQCgxBQ1RJT05fQVVESVQQDxISCg5BQ1RJT05fU0lHTl9PThAQEhAKDEFDVElPTl9XQVRDSBAGEg8KC0FDVElPTl9UWVBFEAcSEAoMQUNUSU9OX0ZJTEVTEAgSEAoMQUNUSU9OX1BPUlRTEAkSGwoXQUNUSU9OX1BBVVNFX0FORF9SRVNVTUUQChIPCgtBQ1RJT05fVU5ETxAREhEKDUFDVElPTl9NQU5BR0UQCxIYChRBQ1RJT05fQ09OVFJPTF9BR0VOVBAMOk0KBmFjdGlvbhIeLmdvb2dsZS5wcm90b2J1Zi5NZXRob2RPcHRpb25zGLiOAyABKA4yEy5uZXRjbG9kZS52MS5BY3Rpb25SBmFjdGlvbmIGcHJvdG8z", [file_google_protobuf_descriptor]);
 
 /**
  * Something that a caller may or may not be allowed to do. Where a request names a session, it is asked of that
@@ -49,7 +49,7 @@ export enum Action {
   MANAGE_TOKENS = 3,
 
   /**
-   * Make a token for any user.
+   * Make a token: an admin for any user, and anyone else one that is no wider than their own.
    *
    * @generated from enum value: ACTION_CREATE_TOKEN = 4;
    */
@@ -77,6 +77,20 @@ export enum Action {
   MANAGE_SECRETS = 14,
 
   /**
+   * Read the audit trail.
+   *
+   * @generated from enum value: ACTION_AUDIT = 15;
+   */
+  AUDIT = 15,
+
+  /**
+   * Get a token through single sign-on. Anyone may try, with no token.
+   *
+   * @generated from enum value: ACTION_SIGN_ON = 16;
+   */
+  SIGN_ON = 16,
+
+  /**
    * See that a session exists, its status, and what its terminals show.
    *
    * @generated from enum value: ACTION_WATCH = 6;
@@ -84,7 +98,7 @@ export enum Action {
   WATCH = 6,
 
   /**
-   * Type into a session's terminals, and run commands in it.
+   * Type into a session's terminals, run commands in it, and see its jobs, its variables' names and its network.
    *
    * @generated from enum value: ACTION_TYPE = 7;
    */
@@ -112,15 +126,22 @@ export enum Action {
   PAUSE_AND_RESUME = 10,
 
   /**
-   * Do what only an owner or an admin should: delete or fork a session, change its network rules, and take, restore or
-   * delete its snapshots.
+   * Take a snapshot of a session, or restore one.
+   *
+   * @generated from enum value: ACTION_UNDO = 17;
+   */
+  UNDO = 17,
+
+  /**
+   * Do what only an owner or an admin should: delete, fork or share a session, change its network rules or variables,
+   * make a port public, and delete its snapshots.
    *
    * @generated from enum value: ACTION_MANAGE = 11;
    */
   MANAGE = 11,
 
   /**
-   * What only the control plane asks of an agent, a copier or a gateway. No token allows it.
+   * What only the control plane asks of an agent, a copier, a gateway or another replica. No token allows it.
    *
    * @generated from enum value: ACTION_CONTROL_AGENT = 12;
    */

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/terminal.proto.
  */
 export const file_netclode_v1_terminal: GenFile = /*@__PURE__*/
-  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNIqADCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAEiMKBWZvY3VzGAkgASgLMhIubmV0Y2xvZGUudjEuRm9jdXNIABIhCgRwaW5nGAogASgLMhEubmV0Y2xvZGUudjEuUGluZ0gAEicKB3ByZWRpY3QYCyABKAsyFC5uZXRjbG9kZS52MS5QcmVkaWN0SABCBwoFZnJhbWUiogIKBE9wZW4SEAoIcmV2aXNpb24YASABKA0SEAoIdGVybWluYWwYAiABKAkSEQoJY2xpZW50X2lkGAMgASgJEh8KBHNpemUYBCABKAsyES5uZXRjbG9kZS52MS5TaXplEhEKCXJlYWRfb25seRgFIAEoCBILCgNjd2QYBiABKAkSEgoKc2Nyb2xsYmFjaxgHIAEoDRIXCg9hbnN3ZXJzX3F1ZXJpZXMYCCABKAgSIwoGcmVzdW1lGAkgASgLMhMubmV0Y2xvZGUudjEuUmVzdW1lEhMKC29wZW5zX2xpbmtzGAogASgIEiEKBWZvY3VzGAsgASgLMhIubmV0Y2xvZGUudjEuRm9jdXMSGAoQbGFja3NfdHJ1ZV9jb2xvchgMIAEoCCIaCgVGb2N1cxIRCgloYXNfZm9jdXMYASABKAgiSAoGUmVzdW1lEhAKCGluc3RhbmNlGAEgASgJEhoKDW91dHB1dF9vZmZzZXQYAiABKARIAIgBAUIQCg5fb3V0cHV0X29mZnNldCIlCgVJbnB1dBIOCgZvZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCIXCgZDcmVkaXQSDQoFYnl0ZXMYASABKA0iCwoJSGVhcnRiZWF0IgYKBFBpbmciGAoHUHJlZGljdBINCgVpc19vbhgBIAEoCCL4AwoOQXR0YWNoUmVzcG9uc2USJQoGb3V0cHV0GAEgASgLMhMubmV0Y2xvZGUudjEuT3V0cHV0SAASJQoGb3BlbmVkGAIgASgLMhMubmV0Y2xvZGUudjEuT3BlbmVkSAASKQoIc25hcHNob3QYAyABKAsyFS5uZXRjbG9kZS52MS5TbmFwc2hvdEgAEiEKBGV4aXQYBCABKAsyES5uZXRjbG9kZS52MS5FeGl0SAASKwoJaGVhcnRiZWF0GAUgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SAASJAoHcmVzaXplZBgGIAEoCzIRLm5ldGNsb2RlLnYxLlNpemVIABIsCgpsaW5rX29mZmVyGAggASgLMhYubmV0Y2xvZGUudjEuTGlua09mZmVySAASLwoIYWN0aXZpdHkYCSABKAsyGy5uZXRjbG9kZS52MS5BY3Rpdml0eUNoYW5nZUgAEiEKBHBpbmcYCiABKAsyES5uZXRjbG9kZS52MS5QaW5nSAASJQoGc2hhZG93GAsgASgLMhMubmV0Y2xvZGUudjEuU2hhZG93SAASLgoLZWNob19yZXBvcnQYDCABKAsyFy5uZXRjbG9kZS52MS5FY2hvUmVwb3J0SAASFQoNaW5wdXRfd3JpdHRlbhgHIAEoBEIHCgVmcmFtZSKjAQoGT3BlbmVkEhAKCHJldmlzaW9uGAEgASgNEhAKCGluc3RhbmNlGAIgASgJEg8KB2NyZWF0ZWQYAyABKAgSFgoOaW5wdXRfcmVjZWl2ZWQYBCABKAQSHwoEc2l6ZRgFIAEoCzIRLm5ldGNsb2RlLnYxLlNpemUSDgoGbm90aWNlGAYgASgJEhsKE3N1cHBvcnRzX3ByZWRpY3Rpb24YByABKAgiKgoGT3V0cHV0EhIKCmVuZF9vZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCJmCghTbmFwc2hvdBIMCgRkYXRhGAEgASgMEg0KBWZpcnN0GAIgASgIEhcKCmVuZF9vZmZzZXQYAyABKARIAIgBARIVCg1taXNzZWRfb3V0cHV0GAQgASgIQg0KC19lbmRfb2Zmc2V0IjcKBlNoYWRvdxIMCgRkYXRhGAEgASgMEh8KBHNpemUYAiABKAsyES5uZXRjbG9kZS52MS5TaXplIlQKCkVjaG9SZXBvcnQSFgoOc2V0dGxlZF9vZmZzZXQYASABKAQSFAoMaXNfY2Fub25pY2FsGAIgASgIEhgKEGNhbm9uaWNhbF9vZmZzZXQYAyABKAQiFAoERXhpdBIMCgRjb2RlGAEgASgFIk4KDkFjdGl2aXR5Q2hhbmdlEicKCGFjdGl2aXR5GAEgASgLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkSEwoLaXNfcmVwb3J0ZWQYAiABKAgiOwoJTGlua09mZmVyEgoKAmlkGAEgASgNEgsKA3VybBgCIAEoCRIVCg1leHBpcmVzX2luX21zGAMgASgNIigKCkxpbmtBbnN3ZXISCgoCaWQYASABKA0SDgoGb3BlbmVkGAIgASgIIp4BChRTZXRVcFRlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEgwKBGFyZ3YYBCADKAkSFgoJb25fcmVzdW1lGAUgASgJSACIAQESDQoFc3RhcnQYBiABKAgSCwoDY3dkGAcgASgJQgwKCl9vbl9yZXN1bWUiLAoVU2V0VXBUZXJtaW5hbFJlc3BvbnNlEhMKC3dhc19ydW5uaW5nGAEgASgIIrcBCghUZXJtaW5hbBIMCgRuYW1lGAEgASgJEh8KBHNpemUYAiABKAsyES5uZXRjbG9kZS52MS5TaXplEg8KB3ZpZXdlcnMYAyABKA0SDQoFdGl0bGUYBCABKAkSCwoDY3dkGAUgASgJEicKCGFjdGl2aXR5GAYgASgLMhUubmV0Y2xvZGUudjEuQWN0aXZpdHkSEwoLbm90X3N0YXJ0ZWQYByABKAgSEQoJb25fcmVzdW1lGAggASgJIkkKFExpc3RUZXJtaW5hbHNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSCwoDYWxsGAMgASgIIkEKFUxpc3RUZXJtaW5hbHNSZXNwb25zZRIoCgl0ZXJtaW5hbHMYASADKAsyFS5uZXRjbG9kZS52MS5UZXJtaW5hbCJhChNQZWVrVGVybWluYWxSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSEgoKc2Nyb2xsYmFjaxgEIAEoDSIkChRQZWVrVGVybWluYWxSZXNwb25zZRIMCgR0ZXh0GAEgASgJIl0KFVNlbmRUb1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEgwKBGRhdGEYBCABKAwiGAoWU2VuZFRvVGVybWluYWxSZXNwb25zZSKBAQoWUGFzdGVUb1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEgwKBHRleHQYBCABKAkSDQoFZW50ZXIYBSABKAgSEgoKcmVxdWVzdF9pZBgGIAEoCSIZChdQYXN0ZVRvVGVybWluYWxSZXNwb25zZSJYCg1Ob3RpZnlSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSEAoIdGVybWluYWwYAyABKAkSDwoHbWVzc2FnZRgEIAEoCSIQCg5Ob3RpZnlSZXNwb25zZSJOChRDbG9zZVRlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJIhcKFUNsb3NlVGVybWluYWxSZXNwb25zZTLhBQoPVGVybWluYWxTZXJ2aWNlEksKBkF0dGFjaBIaLm5ldGNsb2RlLnYxLkF0dGFjaFJlcXVlc3QaGy5uZXRjbG9kZS52MS5BdHRhY2hSZXNwb25zZSIEwPMYBigBMAESXAoNU2V0VXBUZXJtaW5hbBIhLm5ldGNsb2RlLnYxLlNldFVwVGVybWluYWxSZXF1ZXN0GiIubmV0Y2xvZGUudjEuU2V0VXBUZXJtaW5hbFJlc3BvbnNlIgTA8xgHElwKDUxpc3RUZXJtaW5hbHMSIS5uZXRjbG9kZS52MS5MaXN0VGVybWluYWxzUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkxpc3RUZXJtaW5hbHNSZXNwb25zZSIEwPMYBhJZCgxQZWVrVGVybWluYWwSIC5uZXRjbG9kZS52MS5QZWVrVGVybWluYWxSZXF1ZXN0GiEubmV0Y2xvZGUudjEuUGVla1Rlcm1pbmFsUmVzcG9uc2UiBMDzGAYSXwoOU2VuZFRvVGVybWluYWwSIi5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlcXVlc3QaIy5uZXRjbG9kZS52MS5TZW5kVG9UZXJtaW5hbFJlc3BvbnNlIgTA8xgHEmIKD1Bhc3RlVG9UZXJtaW5hbBIjLm5ldGNsb2RlLnYxLlBhc3RlVG9UZXJtaW5hbFJlcXVlc3QaJC5uZXRjbG9kZS52MS5QYXN0ZVRvVGVybWluYWxSZXNwb25zZSIEwPMYBxJHCgZOb3RpZnkSGi5uZXRjbG9kZS52MS5Ob3RpZnlSZXF1ZXN0GhsubmV0Y2xvZGUudjEuTm90aWZ5UmVzcG9uc2UiBMDzGAcSXAoNQ2xvc2VUZXJtaW5hbBIhLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXF1ZXN0GiIubmV0Y2xvZGUudjEuQ2xvc2VUZXJtaW5hbFJlc3BvbnNlIgTA8xgHYgZwcm90bzM", [file_netclode_v1_access, file_netclode_v1_activity]);
+  fileDesc("ChpuZXRjbG9kZS92MS90ZXJtaW5hbC5wcm90bxILbmV0Y2xvZGUudjEiTQoEU2l6ZRIMCgRjb2xzGAEgASgNEgwKBHJvd3MYAiABKA0SEwoLcGl4ZWxfd2lkdGgYAyABKA0SFAoMcGl4ZWxfaGVpZ2h0GAQgASgNIqADCg1BdHRhY2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoLa2VlcF9wYXVzZWQYAiABKAgSIQoEb3BlbhgDIAEoCzIRLm5ldGNsb2RlLnYxLk9wZW5IABIjCgVpbnB1dBgEIAEoCzISLm5ldGNsb2RlLnYxLklucHV0SAASIwoGcmVzaXplGAUgASgLMhEubmV0Y2xvZGUudjEuU2l6ZUgAEiUKBmNyZWRpdBgGIAEoCzITLm5ldGNsb2RlLnYxLkNyZWRpdEgAEisKCWhlYXJ0YmVhdBgHIAEoCzIWLm5ldGNsb2RlLnYxLkhlYXJ0YmVhdEgAEi4KC2xpbmtfYW5zd2VyGAggASgLMhcubmV0Y2xvZGUudjEuTGlua0Fuc3dlckgAEiMKBWZvY3VzGAkgASgLMhIubmV0Y2xvZGUudjEuRm9jdXNIABIhCgRwaW5nGAogASgLMhEubmV0Y2xvZGUudjEuUGluZ0gAEicKB3ByZWRpY3QYCyABKAsyFC5uZXRjbG9kZS52MS5QcmVkaWN0SABCBwoFZnJhbWUisAIKBE9wZW4SEAoIcmV2aXNpb24YASABKA0SEAoIdGVybWluYWwYAiABKAkSEQoJY2xpZW50X2lkGAMgASgJEh8KBHNpemUYBCABKAsyES5uZXRjbG9kZS52MS5TaXplEhEKCXJlYWRfb25seRgFIAEoCBILCgNjd2QYBiABKAkSEgoKc2Nyb2xsYmFjaxgHIAEoDRIXCg9hbnN3ZXJzX3F1ZXJpZXMYCCABKAgSIwoGcmVzdW1lGAkgASgLMhMubmV0Y2xvZGUudjEuUmVzdW1lEhMKC29wZW5zX2xpbmtzGAogASgIEiEKBWZvY3VzGAsgASgLMhIubmV0Y2xvZGUudjEuRm9jdXMSGAoQbGFja3NfdHJ1ZV9jb2xvchgMIAEoCBIMCgR1c2VyGA0gASgJIikKBlZpZXdlchIMCgR1c2VyGAEgASgJEhEKCXJlYWRfb25seRgCIAEoCCI0CgxPdGhlclZpZXdlcnMSJAoHdmlld2VycxgBIAMoCzITLm5ldGNsb2RlLnYxLlZpZXdlciIaCgVGb2N1cxIRCgloYXNfZm9jdXMYASABKAgiSAoGUmVzdW1lEhAKCGluc3RhbmNlGAEgASgJEhoKDW91dHB1dF9vZmZzZXQYAiABKARIAIgBAUIQCg5fb3V0cHV0X29mZnNldCIlCgVJbnB1dBIOCgZvZmZzZXQYASABKAQSDAoEZGF0YRgCIAEoDCIXCgZDcmVkaXQSDQoFYnl0ZXMYASABKA0iCwoJSGVhcnRiZWF0IgYKBFBpbmciGAoHUHJlZGljdBINCgVpc19vbhgBIAEoCCKsBAoOQXR0YWNoUmVzcG9uc2USJQoGb3V0cHV0GAEgASgLMhMubmV0Y2xvZGUudjEuT3V0cHV0SAASJQoGb3BlbmVkGAIgASgLMhMubmV0Y2xvZGUudjEuT3BlbmVkSAASKQoIc25hcHNob3QYAyABKAsyFS5uZXRjbG9kZS52MS5TbmFwc2hvdEgAEiEKBGV4aXQYBCABKAsyES5uZXRjbG9kZS52MS5FeGl0SAASKwoJaGVhcnRiZWF0GAUgASgLMhYubmV0Y2xvZGUudjEuSGVhcnRiZWF0SAASJAoHcmVzaXplZBgGIAEoCzIRLm5ldGNsb2RlLnYxLlNpemVIABIsCgpsaW5rX29mZmVyGAggASgLMhYubmV0Y2xvZGUudjEuTGlua09mZmVySAASLwoIYWN0aXZpdHkYCSABKAsyGy5uZXRjbG9kZS52MS5BY3Rpdml0eUNoYW5nZUgAEiEKBHBpbmcYCiABKAsyES5uZXRjbG9kZS52MS5QaW5nSAASJQoGc2hhZG93GAsgASgLMhMubmV0Y2xvZGUudjEuU2hhZG93SAASLgoLZWNob19yZXBvcnQYDCABKAsyFy5uZXRjbG9kZS52MS5FY2hvUmVwb3J0SAASMgoNb3RoZXJfdmlld2VycxgNIAEoCzIZLm5ldGNsb2RlLnYxLk90aGVyVmlld2Vyc0gAEhUKDWlucHV0X3dyaXR0ZW4YByABKARCBwoFZnJhbWUiowEKBk9wZW5lZBIQCghyZXZpc2lvbhgBIAEoDRIQCghpbnN0YW5jZRgCIAEoCRIPCgdjcmVhdGVkGAMgASgIEhYKDmlucHV0X3JlY2VpdmVkGAQgASgEEh8KBHNpemUYBSABKAsyES5uZXRjbG9kZS52MS5TaXplEg4KBm5vdGljZRgGIAEoCRIbChNzdXBwb3J0c19wcmVkaWN0aW9uGAcgASgIIioKBk91dHB1dBISCgplbmRfb2Zmc2V0GAEgASgEEgwKBGRhdGEYAiABKAwiZgoIU25hcHNob3QSDAoEZGF0YRgBIAEoDBINCgVmaXJzdBgCIAEoCBIXCgplbmRfb2Zmc2V0GAMgASgESACIAQESFQoNbWlzc2VkX291dHB1dBgEIAEoCEINCgtfZW5kX29mZnNldCI3CgZTaGFkb3cSDAoEZGF0YRgBIAEoDBIfCgRzaXplGAIgASgLMhEubmV0Y2xvZGUudjEuU2l6ZSJUCgpFY2hvUmVwb3J0EhYKDnNldHRsZWRfb2Zmc2V0GAEgASgEEhQKDGlzX2Nhbm9uaWNhbBgCIAEoCBIYChBjYW5vbmljYWxfb2Zmc2V0GAMgASgEIhQKBEV4aXQSDAoEY29kZRgBIAEoBSJOCg5BY3Rpdml0eUNoYW5nZRInCghhY3Rpdml0eRgBIAEoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5EhMKC2lzX3JlcG9ydGVkGAIgASgIIjsKCUxpbmtPZmZlchIKCgJpZBgBIAEoDRILCgN1cmwYAiABKAkSFQoNZXhwaXJlc19pbl9tcxgDIAEoDSIoCgpMaW5rQW5zd2VyEgoKAmlkGAEgASgNEg4KBm9wZW5lZBgCIAEoCCKeAQoUU2V0VXBUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRhcmd2GAQgAygJEhYKCW9uX3Jlc3VtZRgFIAEoCUgAiAEBEg0KBXN0YXJ0GAYgASgIEgsKA2N3ZBgHIAEoCUIMCgpfb25fcmVzdW1lIiwKFVNldFVwVGVybWluYWxSZXNwb25zZRITCgt3YXNfcnVubmluZxgBIAEoCCLeAQoIVGVybWluYWwSDAoEbmFtZRgBIAEoCRIfCgRzaXplGAIgASgLMhEubmV0Y2xvZGUudjEuU2l6ZRIPCgd2aWV3ZXJzGAMgASgNEg0KBXRpdGxlGAQgASgJEgsKA2N3ZBgFIAEoCRInCghhY3Rpdml0eRgGIAEoCzIVLm5ldGNsb2RlLnYxLkFjdGl2aXR5EhMKC25vdF9zdGFydGVkGAcgASgIEhEKCW9uX3Jlc3VtZRgIIAEoCRIlCghhdHRhY2hlZBgJIAMoCzITLm5ldGNsb2RlLnYxLlZpZXdlciJJChRMaXN0VGVybWluYWxzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEgsKA2FsbBgDIAEoCCJBChVMaXN0VGVybWluYWxzUmVzcG9uc2USKAoJdGVybWluYWxzGAEgAygLMhUubmV0Y2xvZGUudjEuVGVybWluYWwiYQoTUGVla1Rlcm1pbmFsUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEhIKCnNjcm9sbGJhY2sYBCABKA0iJAoUUGVla1Rlcm1pbmFsUmVzcG9uc2USDAoEdGV4dBgBIAEoCSJdChVTZW5kVG9UZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgRkYXRhGAQgASgMIhgKFlNlbmRUb1Rlcm1pbmFsUmVzcG9uc2UigQEKFlBhc3RlVG9UZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCRIMCgR0ZXh0GAQgASgJEg0KBWVudGVyGAUgASgIEhIKCnJlcXVlc3RfaWQYBiABKAkiGQoXUGFzdGVUb1Rlcm1pbmFsUmVzcG9uc2UiWAoNTm90aWZ5UmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC2tlZXBfcGF1c2VkGAIgASgIEhAKCHRlcm1pbmFsGAMgASgJEg8KB21lc3NhZ2UYBCABKAkiEAoOTm90aWZ5UmVzcG9uc2UiTgoUQ2xvc2VUZXJtaW5hbFJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtrZWVwX3BhdXNlZBgCIAEoCBIQCgh0ZXJtaW5hbBgDIAEoCSIXChVDbG9zZVRlcm1pbmFsUmVzcG9uc2Uy4QUKD1Rlcm1pbmFsU2VydmljZRJLCgZBdHRhY2gSGi5uZXRjbG9kZS52MS5BdHRhY2hSZXF1ZXN0GhsubmV0Y2xvZGUudjEuQXR0YWNoUmVzcG9uc2UiBMDzGAYoATABElwKDVNldFVwVGVybWluYWwSIS5uZXRjbG9kZS52MS5TZXRVcFRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLlNldFVwVGVybWluYWxSZXNwb25zZSIEwPMYBxJcCg1MaXN0VGVybWluYWxzEiEubmV0Y2xvZGUudjEuTGlzdFRlcm1pbmFsc1JlcXVlc3QaIi5uZXRjbG9kZS52MS5MaXN0VGVybWluYWxzUmVzcG9uc2UiBMDzGAYSWQoMUGVla1Rlcm1pbmFsEiAubmV0Y2xvZGUudjEuUGVla1Rlcm1pbmFsUmVxdWVzdBohLm5ldGNsb2RlLnYxLlBlZWtUZXJtaW5hbFJlc3BvbnNlIgTA8xgGEl8KDlNlbmRUb1Rlcm1pbmFsEiIubmV0Y2xvZGUudjEuU2VuZFRvVGVybWluYWxSZXF1ZXN0GiMubmV0Y2xvZGUudjEuU2VuZFRvVGVybWluYWxSZXNwb25zZSIEwPMYBxJiCg9QYXN0ZVRvVGVybWluYWwSIy5uZXRjbG9kZS52MS5QYXN0ZVRvVGVybWluYWxSZXF1ZXN0GiQubmV0Y2xvZGUudjEuUGFzdGVUb1Rlcm1pbmFsUmVzcG9uc2UiBMDzGAcSRwoGTm90aWZ5EhoubmV0Y2xvZGUudjEuTm90aWZ5UmVxdWVzdBobLm5ldGNsb2RlLnYxLk5vdGlmeVJlc3BvbnNlIgTA8xgHElwKDUNsb3NlVGVybWluYWwSIS5uZXRjbG9kZS52MS5DbG9zZVRlcm1pbmFsUmVxdWVzdBoiLm5ldGNsb2RlLnYxLkNsb3NlVGVybWluYWxSZXNwb25zZSIEwPMYB2IGcHJvdG8z", [file_netclode_v1_access, file_netclode_v1_activity]);
 
 /**
  * A window size in cells. Zero means 80 columns or 24 rows, and a larger size than the limit is clamped.
@@ -221,6 +221,13 @@ export type Open = Message<"netclode.v1.Open"> & {
    * @generated from field: bool lacks_true_color = 12;
    */
   lacksTrueColor: boolean;
+
+  /**
+   * Who the viewer is. The control plane sets it, whatever the client has sent.
+   *
+   * @generated from field: string user = 13;
+   */
+  user: string;
 };
 
 /**
@@ -229,6 +236,52 @@ export type Open = Message<"netclode.v1.Open"> & {
  */
 export const OpenSchema: GenMessage<Open> = /*@__PURE__*/
   messageDesc(file_netclode_v1_terminal, 2);
+
+/**
+ * Someone who is attached to a terminal.
+ *
+ * @generated from message netclode.v1.Viewer
+ */
+export type Viewer = Message<"netclode.v1.Viewer"> & {
+  /**
+   * A user's name, or "link:" and the id of the link's token.
+   *
+   * @generated from field: string user = 1;
+   */
+  user: string;
+
+  /**
+   * @generated from field: bool read_only = 2;
+   */
+  readOnly: boolean;
+};
+
+/**
+ * Describes the message netclode.v1.Viewer.
+ * Use `create(ViewerSchema)` to create a new message.
+ */
+export const ViewerSchema: GenMessage<Viewer> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 3);
+
+/**
+ * The other users who are attached, each once. It follows `opened` if there are any or on a reconnect, and then comes
+ * at each change.
+ *
+ * @generated from message netclode.v1.OtherViewers
+ */
+export type OtherViewers = Message<"netclode.v1.OtherViewers"> & {
+  /**
+   * @generated from field: repeated netclode.v1.Viewer viewers = 1;
+   */
+  viewers: Viewer[];
+};
+
+/**
+ * Describes the message netclode.v1.OtherViewers.
+ * Use `create(OtherViewersSchema)` to create a new message.
+ */
+export const OtherViewersSchema: GenMessage<OtherViewers> = /*@__PURE__*/
+  messageDesc(file_netclode_v1_terminal, 4);
 
 /**
  * Whether the viewer's window has the focus. Of a viewer that never says, the agent goes by its terminal's focus
@@ -248,7 +301,7 @@ export type Focus = Message<"netclode.v1.Focus"> & {
  * Use `create(FocusSchema)` to create a new message.
  */
 export const FocusSchema: GenMessage<Focus> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 3);
+  messageDesc(file_netclode_v1_terminal, 5);
 
 /**
  * Where a viewer was when its connection broke.
@@ -276,7 +329,7 @@ export type Resume = Message<"netclode.v1.Resume"> & {
  * Use `create(ResumeSchema)` to create a new message.
  */
 export const ResumeSchema: GenMessage<Resume> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 4);
+  messageDesc(file_netclode_v1_terminal, 6);
 
 /**
  * Keys, pasted text, or a terminal's answer to a query.
@@ -304,7 +357,7 @@ export type Input = Message<"netclode.v1.Input"> & {
  * Use `create(InputSchema)` to create a new message.
  */
 export const InputSchema: GenMessage<Input> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 5);
+  messageDesc(file_netclode_v1_terminal, 7);
 
 /**
  * Lets the agent send more. It stops once 128 KiB are owed, and then adapts that to the viewer's speed.
@@ -325,7 +378,7 @@ export type Credit = Message<"netclode.v1.Credit"> & {
  * Use `create(CreditSchema)` to create a new message.
  */
 export const CreditSchema: GenMessage<Credit> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 6);
+  messageDesc(file_netclode_v1_terminal, 8);
 
 /**
  * Proves that the connection is alive.
@@ -340,7 +393,7 @@ export type Heartbeat = Message<"netclode.v1.Heartbeat"> & {
  * Use `create(HeartbeatSchema)` to create a new message.
  */
 export const HeartbeatSchema: GenMessage<Heartbeat> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 7);
+  messageDesc(file_netclode_v1_terminal, 9);
 
 /**
  * Measures the round trip. The agent answers each with the same frame, at once.
@@ -355,7 +408,7 @@ export type Ping = Message<"netclode.v1.Ping"> & {
  * Use `create(PingSchema)` to create a new message.
  */
 export const PingSchema: GenMessage<Ping> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 8);
+  messageDesc(file_netclode_v1_terminal, 10);
 
 /**
  * Starts or stops the `shadow` and `echo_report` frames, which a viewer needs to predict echoes. Each stream starts
@@ -375,7 +428,7 @@ export type Predict = Message<"netclode.v1.Predict"> & {
  * Use `create(PredictSchema)` to create a new message.
  */
 export const PredictSchema: GenMessage<Predict> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 9);
+  messageDesc(file_netclode_v1_terminal, 11);
 
 /**
  * A frame from the agent.
@@ -454,6 +507,12 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
      */
     value: EchoReport;
     case: "echoReport";
+  } | {
+    /**
+     * @generated from field: netclode.v1.OtherViewers other_viewers = 13;
+     */
+    value: OtherViewers;
+    case: "otherViewers";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -469,7 +528,7 @@ export type AttachResponse = Message<"netclode.v1.AttachResponse"> & {
  * Use `create(AttachResponseSchema)` to create a new message.
  */
 export const AttachResponseSchema: GenMessage<AttachResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 10);
+  messageDesc(file_netclode_v1_terminal, 12);
 
 /**
  * The first frame of the response.
@@ -532,7 +591,7 @@ export type Opened = Message<"netclode.v1.Opened"> & {
  * Use `create(OpenedSchema)` to create a new message.
  */
 export const OpenedSchema: GenMessage<Opened> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 11);
+  messageDesc(file_netclode_v1_terminal, 13);
 
 /**
  * What the terminal printed.
@@ -558,7 +617,7 @@ export type Output = Message<"netclode.v1.Output"> & {
  * Use `create(OutputSchema)` to create a new message.
  */
 export const OutputSchema: GenMessage<Output> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 12);
+  messageDesc(file_netclode_v1_terminal, 14);
 
 /**
  * A part of the escape sequences that redraw the terminal on a blank screen in its default modes.
@@ -598,7 +657,7 @@ export type Snapshot = Message<"netclode.v1.Snapshot"> & {
  * Use `create(SnapshotSchema)` to create a new message.
  */
 export const SnapshotSchema: GenMessage<Snapshot> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 13);
+  messageDesc(file_netclode_v1_terminal, 15);
 
 /**
  * The screen at this place in the output, for the viewer's own emulator. It is not to be shown, and needs no credit.
@@ -625,7 +684,7 @@ export type Shadow = Message<"netclode.v1.Shadow"> & {
  * Use `create(ShadowSchema)` to create a new message.
  */
 export const ShadowSchema: GenMessage<Shadow> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 14);
+  messageDesc(file_netclode_v1_terminal, 16);
 
 /**
  * How far the program has got with this client's input. It follows all the output that was printed before it was made.
@@ -661,7 +720,7 @@ export type EchoReport = Message<"netclode.v1.EchoReport"> & {
  * Use `create(EchoReportSchema)` to create a new message.
  */
 export const EchoReportSchema: GenMessage<EchoReport> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 15);
+  messageDesc(file_netclode_v1_terminal, 17);
 
 /**
  * The shell has ended, and all of its output has been sent. The viewer half-closes, and the stream ends.
@@ -682,7 +741,7 @@ export type Exit = Message<"netclode.v1.Exit"> & {
  * Use `create(ExitSchema)` to create a new message.
  */
 export const ExitSchema: GenMessage<Exit> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 16);
+  messageDesc(file_netclode_v1_terminal, 18);
 
 /**
  * What the terminal's program is doing. It follows `opened` on a reconnect or if there is any activity, and then comes
@@ -711,7 +770,7 @@ export type ActivityChange = Message<"netclode.v1.ActivityChange"> & {
  * Use `create(ActivityChangeSchema)` to create a new message.
  */
 export const ActivityChangeSchema: GenMessage<ActivityChange> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 17);
+  messageDesc(file_netclode_v1_terminal, 19);
 
 /**
  * A program in the sandbox asks to open a URL. It replaces the last offer, and the end of the stream withdraws it.
@@ -744,7 +803,7 @@ export type LinkOffer = Message<"netclode.v1.LinkOffer"> & {
  * Use `create(LinkOfferSchema)` to create a new message.
  */
 export const LinkOfferSchema: GenMessage<LinkOffer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 18);
+  messageDesc(file_netclode_v1_terminal, 20);
 
 /**
  * What became of an offer. The first answer from any viewer counts.
@@ -768,7 +827,7 @@ export type LinkAnswer = Message<"netclode.v1.LinkAnswer"> & {
  * Use `create(LinkAnswerSchema)` to create a new message.
  */
 export const LinkAnswerSchema: GenMessage<LinkAnswer> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 19);
+  messageDesc(file_netclode_v1_terminal, 21);
 
 /**
  * What to run in a terminal.
@@ -826,7 +885,7 @@ export type SetUpTerminalRequest = Message<"netclode.v1.SetUpTerminalRequest"> &
  * Use `create(SetUpTerminalRequestSchema)` to create a new message.
  */
 export const SetUpTerminalRequestSchema: GenMessage<SetUpTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 20);
+  messageDesc(file_netclode_v1_terminal, 22);
 
 /**
  * The terminal is set up.
@@ -847,7 +906,7 @@ export type SetUpTerminalResponse = Message<"netclode.v1.SetUpTerminalResponse">
  * Use `create(SetUpTerminalResponseSchema)` to create a new message.
  */
 export const SetUpTerminalResponseSchema: GenMessage<SetUpTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 21);
+  messageDesc(file_netclode_v1_terminal, 23);
 
 /**
  * A named terminal.
@@ -897,11 +956,18 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
   notStarted: boolean;
 
   /**
-   * The shell command that it runs after each resume. May be empty.
+   * The shell command that it runs after each resume. May be empty, and is for a caller who may only watch.
    *
    * @generated from field: string on_resume = 8;
    */
   onResume: string;
+
+  /**
+   * The users who are attached, each once.
+   *
+   * @generated from field: repeated netclode.v1.Viewer attached = 9;
+   */
+  attached: Viewer[];
 };
 
 /**
@@ -909,7 +975,7 @@ export type Terminal = Message<"netclode.v1.Terminal"> & {
  * Use `create(TerminalSchema)` to create a new message.
  */
 export const TerminalSchema: GenMessage<Terminal> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 22);
+  messageDesc(file_netclode_v1_terminal, 24);
 
 /**
  * Whose terminals to list.
@@ -940,7 +1006,7 @@ export type ListTerminalsRequest = Message<"netclode.v1.ListTerminalsRequest"> &
  * Use `create(ListTerminalsRequestSchema)` to create a new message.
  */
 export const ListTerminalsRequestSchema: GenMessage<ListTerminalsRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 23);
+  messageDesc(file_netclode_v1_terminal, 25);
 
 /**
  * The terminals, oldest first.
@@ -959,7 +1025,7 @@ export type ListTerminalsResponse = Message<"netclode.v1.ListTerminalsResponse">
  * Use `create(ListTerminalsResponseSchema)` to create a new message.
  */
 export const ListTerminalsResponseSchema: GenMessage<ListTerminalsResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 24);
+  messageDesc(file_netclode_v1_terminal, 26);
 
 /**
  * Which terminal to read.
@@ -997,7 +1063,7 @@ export type PeekTerminalRequest = Message<"netclode.v1.PeekTerminalRequest"> & {
  * Use `create(PeekTerminalRequestSchema)` to create a new message.
  */
 export const PeekTerminalRequestSchema: GenMessage<PeekTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 25);
+  messageDesc(file_netclode_v1_terminal, 27);
 
 /**
  * The screen.
@@ -1018,7 +1084,7 @@ export type PeekTerminalResponse = Message<"netclode.v1.PeekTerminalResponse"> &
  * Use `create(PeekTerminalResponseSchema)` to create a new message.
  */
 export const PeekTerminalResponseSchema: GenMessage<PeekTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 26);
+  messageDesc(file_netclode_v1_terminal, 28);
 
 /**
  * What to type, and where.
@@ -1056,7 +1122,7 @@ export type SendToTerminalRequest = Message<"netclode.v1.SendToTerminalRequest">
  * Use `create(SendToTerminalRequestSchema)` to create a new message.
  */
 export const SendToTerminalRequestSchema: GenMessage<SendToTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 27);
+  messageDesc(file_netclode_v1_terminal, 29);
 
 /**
  * The input has been typed, or waits in order for a program that is slow to read.
@@ -1071,7 +1137,7 @@ export type SendToTerminalResponse = Message<"netclode.v1.SendToTerminalResponse
  * Use `create(SendToTerminalResponseSchema)` to create a new message.
  */
 export const SendToTerminalResponseSchema: GenMessage<SendToTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 28);
+  messageDesc(file_netclode_v1_terminal, 30);
 
 /**
  * What to paste, and where.
@@ -1123,7 +1189,7 @@ export type PasteToTerminalRequest = Message<"netclode.v1.PasteToTerminalRequest
  * Use `create(PasteToTerminalRequestSchema)` to create a new message.
  */
 export const PasteToTerminalRequestSchema: GenMessage<PasteToTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 29);
+  messageDesc(file_netclode_v1_terminal, 31);
 
 /**
  * The text has been pasted, or waits in order for a program that is slow to read.
@@ -1138,7 +1204,7 @@ export type PasteToTerminalResponse = Message<"netclode.v1.PasteToTerminalRespon
  * Use `create(PasteToTerminalResponseSchema)` to create a new message.
  */
 export const PasteToTerminalResponseSchema: GenMessage<PasteToTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 30);
+  messageDesc(file_netclode_v1_terminal, 32);
 
 /**
  * What to tell the user.
@@ -1176,7 +1242,7 @@ export type NotifyRequest = Message<"netclode.v1.NotifyRequest"> & {
  * Use `create(NotifyRequestSchema)` to create a new message.
  */
 export const NotifyRequestSchema: GenMessage<NotifyRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 31);
+  messageDesc(file_netclode_v1_terminal, 33);
 
 /**
  * The message is now the activity's.
@@ -1191,7 +1257,7 @@ export type NotifyResponse = Message<"netclode.v1.NotifyResponse"> & {
  * Use `create(NotifyResponseSchema)` to create a new message.
  */
 export const NotifyResponseSchema: GenMessage<NotifyResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 32);
+  messageDesc(file_netclode_v1_terminal, 34);
 
 /**
  * Which terminal to close.
@@ -1222,7 +1288,7 @@ export type CloseTerminalRequest = Message<"netclode.v1.CloseTerminalRequest"> &
  * Use `create(CloseTerminalRequestSchema)` to create a new message.
  */
 export const CloseTerminalRequestSchema: GenMessage<CloseTerminalRequest> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 33);
+  messageDesc(file_netclode_v1_terminal, 35);
 
 /**
  * The terminal's processes have ended.
@@ -1237,7 +1303,7 @@ export type CloseTerminalResponse = Message<"netclode.v1.CloseTerminalResponse">
  * Use `create(CloseTerminalResponseSchema)` to create a new message.
  */
 export const CloseTerminalResponseSchema: GenMessage<CloseTerminalResponse> = /*@__PURE__*/
-  messageDesc(file_netclode_v1_terminal, 34);
+  messageDesc(file_netclode_v1_terminal, 36);
 
 /**
  * The named terminals of a session. The control plane relays these calls to the session's agent.

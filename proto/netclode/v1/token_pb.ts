@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file netclode/v1/token.proto.
  */
 export const file_netclode_v1_token: GenFile = /*@__PURE__*/
-  fileDesc("ChduZXRjbG9kZS92MS90b2tlbi5wcm90bxILbmV0Y2xvZGUudjEitQEKBVRva2VuEgoKAmlkGAEgASgJEgwKBHVzZXIYAiABKAkSDQoFYWRtaW4YAyABKAgSLgoKY3JlYXRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZXhwaXJlc19hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcGFyZW50X2lkGAYgASgJEhAKCG1ha2VyX2lkGAcgASgJIhIKEEdldENhbGxlclJlcXVlc3QijQEKEUdldENhbGxlclJlc3BvbnNlEiEKBXRva2VuGAEgASgLMhIubmV0Y2xvZGUudjEuVG9rZW4SFgoOc2VydmVyX3ZlcnNpb24YAiABKAkSEAoIZmVhdHVyZXMYAyADKAkSFQoNaWdub3Jlc19zaXplcxgEIAEoCBIUCgxpZ25vcmVzX2Rpc2sYBSABKAgiSwoSQ3JlYXRlVG9rZW5SZXF1ZXN0EgwKBHVzZXIYASABKAkSDQoFYWRtaW4YAiABKAgSGAoQbGlmZXRpbWVfc2Vjb25kcxgDIAEoDSJIChNDcmVhdGVUb2tlblJlc3BvbnNlEiEKBXRva2VuGAEgASgLMhIubmV0Y2xvZGUudjEuVG9rZW4SDgoGc2VjcmV0GAIgASgJIhMKEUxpc3RUb2tlbnNSZXF1ZXN0IjgKEkxpc3RUb2tlbnNSZXNwb25zZRIiCgZ0b2tlbnMYASADKAsyEi5uZXRjbG9kZS52MS5Ub2tlbiIgChJSZXZva2VUb2tlblJlcXVlc3QSCgoCaWQYASABKAkiFQoTUmV2b2tlVG9rZW5SZXNwb25zZSIZChdDcmVhdGVTaWduSW5Db2RlUmVxdWVzdCKBAQoYQ3JlYXRlU2lnbkluQ29kZVJlc3BvbnNlEgwKBGNvZGUYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKcHVibGljX3VybBgDIAEoCRITCgtuZXR3b3JrX3VybBgEIAEoCSIbChlEZXNjcmliZVNpZ25JbkNvZGVSZXF1ZXN0IioKGkRlc2NyaWJlU2lnbkluQ29kZVJlc3BvbnNlEgwKBHVzZXIYASABKAkiGQoXUmVkZWVtU2lnbkluQ29kZVJlcXVlc3QiTQoYUmVkZWVtU2lnbkluQ29kZVJlc3BvbnNlEiEKBXRva2VuGAEgASgLMhIubmV0Y2xvZGUudjEuVG9rZW4SDgoGc2VjcmV0GAIgASgJMqAFCgxUb2tlblNlcnZpY2USUAoJR2V0Q2FsbGVyEh0ubmV0Y2xvZGUudjEuR2V0Q2FsbGVyUmVxdWVzdBoeLm5ldGNsb2RlLnYxLkdldENhbGxlclJlc3BvbnNlIgTA8xgBElYKC0NyZWF0ZVRva2VuEh8ubmV0Y2xvZGUudjEuQ3JlYXRlVG9rZW5SZXF1ZXN0GiAubmV0Y2xvZGUudjEuQ3JlYXRlVG9rZW5SZXNwb25zZSIEwPMYBBJTCgpMaXN0VG9rZW5zEh4ubmV0Y2xvZGUudjEuTGlzdFRva2Vuc1JlcXVlc3QaHy5uZXRjbG9kZS52MS5MaXN0VG9rZW5zUmVzcG9uc2UiBMDzGAMSVgoLUmV2b2tlVG9rZW4SHy5uZXRjbG9kZS52MS5SZXZva2VUb2tlblJlcXVlc3QaIC5uZXRjbG9kZS52MS5SZXZva2VUb2tlblJlc3BvbnNlIgTA8xgDEmUKEENyZWF0ZVNpZ25JbkNvZGUSJC5uZXRjbG9kZS52MS5DcmVhdGVTaWduSW5Db2RlUmVxdWVzdBolLm5ldGNsb2RlLnYxLkNyZWF0ZVNpZ25JbkNvZGVSZXNwb25zZSIEwPMYAxJrChJEZXNjcmliZVNpZ25JbkNvZGUSJi5uZXRjbG9kZS52MS5EZXNjcmliZVNpZ25JbkNvZGVSZXF1ZXN0GicubmV0Y2xvZGUudjEuRGVzY3JpYmVTaWduSW5Db2RlUmVzcG9uc2UiBMDzGAISZQoQUmVkZWVtU2lnbkluQ29kZRIkLm5ldGNsb2RlLnYxLlJlZGVlbVNpZ25JbkNvZGVSZXF1ZXN0GiUubmV0Y2xvZGUudjEuUmVkZWVtU2lnbkluQ29kZVJlc3BvbnNlIgTA8xgCYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access]);
+  fileDesc("ChduZXRjbG9kZS92MS90b2tlbi5wcm90bxILbmV0Y2xvZGUudjEi/AEKBVRva2VuEgoKAmlkGAEgASgJEgwKBHVzZXIYAiABKAkSDQoFYWRtaW4YAyABKAgSLgoKY3JlYXRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZXhwaXJlc19hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcGFyZW50X2lkGAYgASgJEhAKCG1ha2VyX2lkGAcgASgJEgwKBGtpbmQYCCABKAkSEgoKc2Vzc2lvbl9pZBgJIAEoCRIRCglyZWFkX29ubHkYCiABKAgSEAoIdGVybWluYWwYCyABKAkiEgoQR2V0Q2FsbGVyUmVxdWVzdCKdAQoRR2V0Q2FsbGVyUmVzcG9uc2USIQoFdG9rZW4YASABKAsyEi5uZXRjbG9kZS52MS5Ub2tlbhIWCg5zZXJ2ZXJfdmVyc2lvbhgCIAEoCRIQCghmZWF0dXJlcxgDIAMoCRIVCg1pZ25vcmVzX3NpemVzGAQgASgIEhQKDGlnbm9yZXNfZGlzaxgFIAEoCBIOCgZpbWFnZXMYBiADKAkibwoSQ3JlYXRlVG9rZW5SZXF1ZXN0EgwKBHVzZXIYASABKAkSDQoFYWRtaW4YAiABKAgSGAoQbGlmZXRpbWVfc2Vjb25kcxgDIAEoDRIPCgdzZXNzaW9uGAQgASgJEhEKCXJlYWRfb25seRgFIAEoCCJIChNDcmVhdGVUb2tlblJlc3BvbnNlEiEKBXRva2VuGAEgASgLMhIubmV0Y2xvZGUudjEuVG9rZW4SDgoGc2VjcmV0GAIgASgJIhMKEUxpc3RUb2tlbnNSZXF1ZXN0IjgKEkxpc3RUb2tlbnNSZXNwb25zZRIiCgZ0b2tlbnMYASADKAsyEi5uZXRjbG9kZS52MS5Ub2tlbiIgChJSZXZva2VUb2tlblJlcXVlc3QSCgoCaWQYASABKAkiFQoTUmV2b2tlVG9rZW5SZXNwb25zZSIZChdDcmVhdGVTaWduSW5Db2RlUmVxdWVzdCKBAQoYQ3JlYXRlU2lnbkluQ29kZVJlc3BvbnNlEgwKBGNvZGUYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKcHVibGljX3VybBgDIAEoCRITCgtuZXR3b3JrX3VybBgEIAEoCSIbChlEZXNjcmliZVNpZ25JbkNvZGVSZXF1ZXN0IioKGkRlc2NyaWJlU2lnbkluQ29kZVJlc3BvbnNlEgwKBHVzZXIYASABKAkiGQoXUmVkZWVtU2lnbkluQ29kZVJlcXVlc3QiTQoYUmVkZWVtU2lnbkluQ29kZVJlc3BvbnNlEiEKBXRva2VuGAEgASgLMhIubmV0Y2xvZGUudjEuVG9rZW4SDgoGc2VjcmV0GAIgASgJMqAFCgxUb2tlblNlcnZpY2USUAoJR2V0Q2FsbGVyEh0ubmV0Y2xvZGUudjEuR2V0Q2FsbGVyUmVxdWVzdBoeLm5ldGNsb2RlLnYxLkdldENhbGxlclJlc3BvbnNlIgTA8xgBElYKC0NyZWF0ZVRva2VuEh8ubmV0Y2xvZGUudjEuQ3JlYXRlVG9rZW5SZXF1ZXN0GiAubmV0Y2xvZGUudjEuQ3JlYXRlVG9rZW5SZXNwb25zZSIEwPMYBBJTCgpMaXN0VG9rZW5zEh4ubmV0Y2xvZGUudjEuTGlzdFRva2Vuc1JlcXVlc3QaHy5uZXRjbG9kZS52MS5MaXN0VG9rZW5zUmVzcG9uc2UiBMDzGAMSVgoLUmV2b2tlVG9rZW4SHy5uZXRjbG9kZS52MS5SZXZva2VUb2tlblJlcXVlc3QaIC5uZXRjbG9kZS52MS5SZXZva2VUb2tlblJlc3BvbnNlIgTA8xgDEmUKEENyZWF0ZVNpZ25JbkNvZGUSJC5uZXRjbG9kZS52MS5DcmVhdGVTaWduSW5Db2RlUmVxdWVzdBolLm5ldGNsb2RlLnYxLkNyZWF0ZVNpZ25JbkNvZGVSZXNwb25zZSIEwPMYAxJrChJEZXNjcmliZVNpZ25JbkNvZGUSJi5uZXRjbG9kZS52MS5EZXNjcmliZVNpZ25JbkNvZGVSZXF1ZXN0GicubmV0Y2xvZGUudjEuRGVzY3JpYmVTaWduSW5Db2RlUmVzcG9uc2UiBMDzGAISZQoQUmVkZWVtU2lnbkluQ29kZRIkLm5ldGNsb2RlLnYxLlJlZGVlbVNpZ25JbkNvZGVSZXF1ZXN0GiUubmV0Y2xvZGUudjEuUmVkZWVtU2lnbkluQ29kZVJlc3BvbnNlIgTA8xgCYgZwcm90bzM", [file_google_protobuf_timestamp, file_netclode_v1_access]);
 
 /**
  * What is known of a token. Its secret is stored only as a hash.
@@ -51,18 +51,46 @@ export type Token = Message<"netclode.v1.Token"> & {
   expiresAt?: Timestamp | undefined;
 
   /**
-   * Set on a browser token: the token that it was made from, directly or through other browsers.
+   * Set on a token that was made from another: the first of its ancestors.
    *
    * @generated from field: string parent_id = 6;
    */
   parentId: string;
 
   /**
-   * Set on a browser token whose sign-in code another browser made: that browser's token.
+   * Set if there are tokens between that and this one: the last of them, which made it.
    *
    * @generated from field: string maker_id = 7;
    */
   makerId: string;
+
+  /**
+   * "issued" by an admin, from single "sign-on", a "browser"'s, made by a user for a "program", or a "link"'s.
+   *
+   * @generated from field: string kind = 8;
+   */
+  kind: string;
+
+  /**
+   * If set, it reaches only the session with this id, and cannot manage that.
+   *
+   * @generated from field: string session_id = 9;
+   */
+  sessionId: string;
+
+  /**
+   * It only watches terminals.
+   *
+   * @generated from field: bool read_only = 10;
+   */
+  readOnly: boolean;
+
+  /**
+   * If set, it watches only this terminal.
+   *
+   * @generated from field: string terminal = 11;
+   */
+  terminal: string;
 };
 
 /**
@@ -124,6 +152,13 @@ export type GetCallerResponse = Message<"netclode.v1.GetCallerResponse"> & {
    * @generated from field: bool ignores_disk = 5;
    */
   ignoresDisk: boolean;
+
+  /**
+   * The names of the images that a new session may ask for, besides the default one.
+   *
+   * @generated from field: repeated string images = 6;
+   */
+  images: string[];
 };
 
 /**
@@ -157,6 +192,21 @@ export type CreateTokenRequest = Message<"netclode.v1.CreateTokenRequest"> & {
    * @generated from field: uint32 lifetime_seconds = 3;
    */
   lifetimeSeconds: number;
+
+  /**
+   * Makes a token for this session alone. It and `read_only` need the feature "teams": an older server would make a
+   * token for everything.
+   *
+   * @generated from field: string session = 4;
+   */
+  session: string;
+
+  /**
+   * Makes a token that only watches terminals.
+   *
+   * @generated from field: bool read_only = 5;
+   */
+  readOnly: boolean;
 };
 
 /**
@@ -403,7 +453,8 @@ export const TokenService: GenService<{
     output: typeof GetCallerResponseSchema;
   },
   /**
-   * Makes a token. For admins.
+   * Makes a token. An admin's stands alone, and may be for any user. Anyone else's is for themselves, is no wider or
+   * longer-lived than the one that they call with, and is revoked with that.
    *
    * @generated from rpc netclode.v1.TokenService.CreateToken
    */
@@ -413,7 +464,8 @@ export const TokenService: GenService<{
     output: typeof CreateTokenResponseSchema;
   },
   /**
-   * Lists tokens, without their secrets: every one for an admin, and for anyone else their own browsers'.
+   * Lists tokens, without their secrets: every one for an admin, and for anyone else those that they have made or
+   * signed in with. A scoped token lists only what came from it.
    *
    * @generated from rpc netclode.v1.TokenService.ListTokens
    */
@@ -423,7 +475,7 @@ export const TokenService: GenService<{
     output: typeof ListTokensResponseSchema;
   },
   /**
-   * Revokes a token that the caller can list, with the browser tokens and sign-in codes that came from it at any
+   * Revokes a token that the caller can list, with the tokens, links and sign-in codes that came from it at any
    * depth, and ends their streams.
    *
    * @generated from rpc netclode.v1.TokenService.RevokeToken

@@ -66,7 +66,7 @@ class CarriedCalls {
     }
     const call = { carrier, channel: new CarriedChannel("server"), links: 0 };
     this.calls.set(id, call);
-    void this.router.serveChannel(path, call.channel, "");
+    void this.router.serveChannel(path, call.channel, { token: "" });
     return call;
   }
 

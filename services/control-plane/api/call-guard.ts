@@ -1,40 +1,47 @@
-// Every RPC passes through here. The guard authenticates the caller, and checks that their token allows the method's
-// action. It ends the call when the token is revoked or expires, or when the server stops.
+// Every RPC that needs a token passes through here. The guard authenticates the caller, checks that their token allows
+// the method's action, and has the call audited. It ends the call when the token or a share ends, or the server stops.
+
 import { NetclodeError } from "#lib/base/errors.js";
-import { abortable, finishesWithin, onAbort } from "#lib/base/waiting.js";
+import { abortable, finishesWithin, MAX_TIMER_MS, onAbort } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Meter } from "#lib/rpc/node/buffer-meter.js";
 import type { Guard } from "#lib/rpc/node/router.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { WorkspaceService } from "#proto/netclode/v1/workspace_pb.js";
-import { type Access, actionOf, requireAllowed } from "../auth/permissions.js";
+import type { AuditTrail } from "../audit/audit-trail.js";
+import { CallAudit } from "../audit/call-audit.js";
+import { type Access, actionOf, isAllowed, type NamedSession, requireAllowed } from "../auth/permissions.js";
 import { type Principal, principalOf } from "../auth/principal.js";
+import { tokenEnded } from "../auth/token-ended.js";
 import { isRevokedBy } from "../auth/token-family.js";
 import type { TokenRecord } from "../auth/token-record.js";
 import type { Tokens } from "../auth/tokens.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
 import { FileReadQueue } from "../buffers/file-read-queue.js";
+import type { Shares } from "../sharing/shares.js";
 import { isTransfer } from "./is-transfer.js";
 
 const MAX_CALLS_PER_USER = 4096;
 /** How long unary calls get to finish at shutdown. */
 const DRAIN_MS = 5_000;
-/** The longest delay that a timer takes. A stream that is open for longer is ended, and reconnects. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * What a handler knows of its call. To find a session, it passes this on, so that the action is checked against that.
  */
 export interface Call extends Access {
-  /** Aborts when the client goes, its token ends, or the server stops. */
+  /** Aborts when the client goes, its token or its share ends, or the server stops. */
   signal: AbortSignal;
   /** Whatever else holds bytes for this call must be added here. */
   meter: Meter | undefined;
+  audit: CallAudit;
+  onSession(session: NamedSession): void;
 }
 
 interface OpenCall {
-  token: TokenRecord;
+  call: Call;
+  /** The session that the request names, once that is known. */
+  session?: NamedSession;
   isStream: boolean;
   hasRequest(): boolean;
   controller: AbortController;
@@ -48,40 +55,68 @@ export class CallGuard {
 
   constructor(
     private readonly tokens: Tokens,
+    private readonly shares: Shares,
+    private readonly trail: AuditTrail,
     private readonly budget: BufferBudget,
     private readonly log: Logger,
   ) {
     this.fileReads = new FileReadQueue(budget);
     tokens.watchRevocations((id) => {
-      for (const { token, isStream, hasRequest, controller } of this.openCalls()) {
+      for (const { call, isStream, hasRequest, controller } of this.openCalls()) {
+        const { token } = call.principal;
         // A unary call whose request has arrived may finish, because one such call is the revocation itself.
         const mayFinish = !isStream && hasRequest();
-        if (!mayFinish && isRevokedBy(token, id)) controller.abort(revoked());
+        if (!mayFinish && isRevokedBy(token, id)) controller.abort(tokenEnded("was revoked", token));
+      }
+    });
+    shares.watch((id) => {
+      for (const { call, session, controller } of this.openCalls()) {
+        if (session?.id !== id) continue;
+        try {
+          requireAllowed(call, session);
+        } catch (error) {
+          controller.abort(error);
+        }
       }
     });
   }
 
-  readonly guard: Guard<Call> = async (call, run) => {
-    const { method, meter, hasRequest } = call;
+  readonly guard: Guard<Call> = async (incoming, run) => {
+    const { method, meter, hasRequest } = incoming;
     const action = actionOf(method);
-    const principal = await this.admit(call.token, action).catch((error: unknown) => {
+    const audit = new CallAudit(this.trail, method, incoming.origin);
+    const principal = await this.admit(incoming.token, action).catch((error: unknown) => {
+      audit.token = this.tokens.recognize(incoming.token);
+      audit.failed(error);
       if (method === TerminalService.method.attach) {
         this.log.warn({ reason: NetclodeError.from(error).message }, "terminal attach failed");
       }
       throw error;
     });
     const { user, token } = principal;
+    audit.token = token;
     const controller = new AbortController();
     const { signal } = controller;
     const end = (error: NetclodeError): void => controller.abort(error);
     if (meter) this.budget.assign(meter, { user, isTransfer: isTransfer(method), end });
-    const stopListening = onAbort(call.signal, end);
-    const expiry = token.expiresAt === undefined ? undefined : abortAt(token.expiresAt, controller);
+    const stopListening = onAbort(incoming.signal, end);
+    const expiry = endAtExpiry(token, controller);
 
-    const start = (): ReturnType<typeof run> => run({ principal, action, signal, meter });
+    const onSession = (session: NamedSession): void => {
+      audit.session = session;
+      audit.isSessionHidden = principal.roleIn(session) === undefined;
+      if (isAllowed(principal, action, { session })) open.session = session;
+    };
+    const call: Call = { principal, action, signal, meter, audit, onSession };
     const isFileRead = method === WorkspaceService.method.readFile;
-    const done = abortable(isFileRead ? this.fileReads.run(user, signal, meter, start) : start(), signal);
-    const open: OpenCall = { token, isStream: method.methodKind !== "unary", hasRequest, controller, done };
+    const work = isFileRead ? this.fileReads.run(user, signal, meter, () => run(call)) : run(call);
+    // The trail tells how the work ended, since a delete or a restore goes on after its caller has left.
+    work.then(
+      () => audit.succeeded(),
+      (error: unknown) => audit.failed(error),
+    );
+    const done = abortable(work, signal);
+    const open: OpenCall = { call, isStream: method.methodKind !== "unary", hasRequest, controller, done };
     const calls = this.byUser.get(user) ?? new Set();
     calls.add(open);
     this.byUser.set(user, calls);
@@ -115,15 +150,15 @@ export class CallGuard {
     const revokedMeanwhile: string[] = [];
     const unwatch = this.tokens.watchRevocations((id) => revokedMeanwhile.push(id));
     const token = await this.tokens.authenticate(bearerToken, kind).finally(unwatch);
-    if (revokedMeanwhile.some((id) => isRevokedBy(token, id))) throw revoked();
+    if (revokedMeanwhile.some((id) => isRevokedBy(token, id))) throw tokenEnded("was revoked", token);
     if (this.isDraining) throw stopping();
-    if ((this.byUser.get(token.user)?.size ?? 0) >= MAX_CALLS_PER_USER) {
+    const principal = principalOf(token, this.shares);
+    if ((this.byUser.get(principal.user)?.size ?? 0) >= MAX_CALLS_PER_USER) {
       throw new NetclodeError(
         "limit",
         `You have ${MAX_CALLS_PER_USER} calls open, which is the limit. End some first.`,
       );
     }
-    const principal = principalOf(token);
     requireAllowed({ principal, action });
     return principal;
   }
@@ -133,19 +168,17 @@ export class CallGuard {
   }
 }
 
-function revoked(): NetclodeError {
-  return new NetclodeError("unauthenticated", "The token was revoked. Ask an admin for a new one.");
-}
-
 function stopping(): NetclodeError {
   return new NetclodeError("unavailable", "The control plane is stopping.");
 }
 
-function abortAt(time: number, controller: AbortController): NodeJS.Timeout {
-  const leftMs = time - Date.now();
+/** A stream that is open for longer than a timer can wait is ended too, and reconnects. */
+function endAtExpiry(token: TokenRecord, controller: AbortController): NodeJS.Timeout | undefined {
+  if (token.expiresAt === undefined) return undefined;
+  const leftMs = token.expiresAt - Date.now();
   const error = (): NetclodeError =>
     leftMs > MAX_TIMER_MS
       ? new NetclodeError("unavailable", "The call has been open for too long.")
-      : new NetclodeError("unauthenticated", "The token has expired. Ask an admin for a new one.");
+      : tokenEnded("has expired", token);
   return setTimeout(() => controller.abort(error()), Math.min(leftMs, MAX_TIMER_MS));
 }

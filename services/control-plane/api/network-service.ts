@@ -28,6 +28,7 @@ export function addNetworkService(router: Router<Call>, sessions: Sessions, netw
     const sandbox = await sessions.find(call, request.session);
     if (request.rules.length === 0) throw new NetclodeError("invalid", "Give at least one host.");
     const rules = readRules(network.backend.gateways, request.rules);
+    call.audit.target = rules.map(({ host, allowed }) => `${allowed ? "allow" : "deny"} ${host}`).join(", ");
     const policy = await policies.add(sandbox, rules, call.principal.user);
     await network.agents.settleRefusals(sandbox, rules);
     return { network: await toMessage(policy) };

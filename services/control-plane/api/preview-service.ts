@@ -34,6 +34,7 @@ export function addPreviewService(router: Router<Call>, parts: PreviewServicePar
   ): Promise<PreviewTarget> => {
     const { id } = await sessions.find(call, session);
     checkPort(port);
+    call.audit.target = `port ${port}`;
     return { sessionId: id, port };
   };
   const originOf = (target: PreviewTarget, place: BrowserPlace | undefined): Promise<string> =>

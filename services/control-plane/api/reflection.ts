@@ -1,4 +1,5 @@
-// gRPC reflection over the methods that the router serves. Like every call, it needs a token.
+// gRPC reflection over the methods that the control plane serves. It needs a token.
+
 import { type DescFile, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
@@ -10,13 +11,14 @@ import {
 } from "#proto/grpc/reflection/v1/reflection_pb.js";
 import { ServerReflection as AlphaReflection } from "#proto/grpc/reflection/v1alpha/reflection_pb.js";
 import { file_netclode_v1_error } from "#proto/netclode/v1/error_pb.js";
+import { SignOnService } from "#proto/netclode/v1/sign_on_pb.js";
 import type { Call } from "./call-guard.js";
 
 type Answer = MessageInitShape<typeof ServerReflectionResponseSchema>["messageResponse"];
 
 /** Add it after the services that it should describe. */
 export function addReflection(router: Router<Call>): void {
-  const services = [...new Set(router.methods.map(({ parent }) => parent))];
+  const services = [...new Set(router.methods.map(({ parent }) => parent)), SignOnService];
   const names = services.map(({ typeName }) => typeName).sort();
   const files = [file_netclode_v1_error, ...services.map(({ file }) => file)].flatMap(withImports);
   for (const { method } of [ServerReflection, AlphaReflection]) {

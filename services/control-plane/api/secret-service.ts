@@ -7,15 +7,17 @@ import type { Call } from "./call-guard.js";
 const { method } = SecretService;
 
 export function addSecretService(router: Router<Call>, secrets: Secrets): void {
-  router.unary(method.setSecret, async ({ name, value, hosts }, { principal }) => {
+  router.unary(method.setSecret, async ({ name, value, hosts }, { principal, audit }) => {
     const stored = await secrets.set(principal.user, name, value, hosts);
+    audit.target = name;
     return { secret: { name, hosts: stored.hosts } };
   });
   router.unary(method.listSecrets, async (_request, { principal }) => ({
     secrets: (await secrets.list(principal.user)).map(({ name, hosts }) => ({ name, hosts })),
   }));
-  router.unary(method.deleteSecret, async ({ name }, { principal }) => {
+  router.unary(method.deleteSecret, async ({ name }, { principal, audit }) => {
     await secrets.delete(principal.user, name);
+    audit.target = name;
     return {};
   });
 }

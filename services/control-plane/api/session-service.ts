@@ -1,4 +1,5 @@
 // SessionService: turns requests into calls on Sessions, and sandboxes into messages.
+
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 import type { Activity } from "#lib/activity/activity.js";
@@ -12,6 +13,8 @@ import { type SessionSchema, SessionService, SessionStatus } from "#proto/netclo
 import { askForActivities } from "../activity/ask-agent.js";
 import type { StoredActivities } from "../activity/stored-activities.js";
 import type { Agents } from "../agents/agents.js";
+import { maySeeTerminal } from "../auth/permissions.js";
+import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
 import type { Sandbox } from "../backends/sandboxes.js";
 import type { Network } from "../network/network.js";
@@ -47,14 +50,21 @@ export interface SessionServiceParts {
 export function addSessionService(router: Router<Call>, parts: SessionServiceParts): void {
   const { sessions, agents } = parts;
   /** Describes the session as it is after a change, or as it was if it has been deleted since. */
-  const respondWith = (sandbox: Sandbox, activities?: Activity[]): { session: SessionMessage } => ({
-    session: toMessage(parts, sessions.get(sandbox.id) ?? sandbox, activities),
+  const respondWith = (
+    { principal }: Call,
+    sandbox: Sandbox,
+    activities?: Activity[],
+  ): { session: SessionMessage } => ({
+    session: toMessage(parts, principal, sessions.get(sandbox.id) ?? sandbox, activities),
   });
 
-  router.unary(method.createSession, async ({ requestId, name, resources, setup, fork, allow, secrets }, call) => {
+  router.unary(method.createSession, async (message, call) => {
+    const { requestId, name, resources, setup, fork, allow, secrets, image } = message;
+    if (fork) call.audit.rule = { action: "fork", lines: "each" };
     const asked = {
       requestId,
       name,
+      image,
       size: {
         cpus: resources?.cpus ?? 0,
         memoryBytes: Number(resources?.memoryBytes ?? 0),
@@ -65,32 +75,35 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
     const request = fork ? await withForkSource(parts, call, asked, fork, secrets) : asked;
     const wholeSetup = await parts.network.withFence(call.principal, request.setup, { allow, secrets });
     const sandbox = await sessions.create(call.principal, { ...request, setup: wholeSetup });
-    return { session: toMessage(parts, sandbox) };
+    // A fork's line is about its source, since that is what has been copied.
+    if (fork) call.audit.target = sandbox.id;
+    else call.audit.session = sandbox;
+    return { session: toMessage(parts, call.principal, sandbox) };
   });
-  router.unary(method.getSession, async ({ session }, call) => respondWith(await sessions.find(call, session)));
+  router.unary(method.getSession, async ({ session }, call) => respondWith(call, await sessions.find(call, session)));
   router.unary(method.refreshSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
-    return respondWith(sandbox, await askForActivities(sessions, agents, sandbox));
+    return respondWith(call, sandbox, await askForActivities(sessions, agents, sandbox));
   });
 
   router.unary(method.listSessions, async (_request, { principal }) => ({
-    sessions: sessions.list(principal).map((sandbox) => toMessage(parts, sandbox)),
+    sessions: sessions.list(principal).map((sandbox) => toMessage(parts, principal, sandbox)),
   }));
   router.unary(method.pauseSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
     await parts.unpulled.beforePause(sandbox);
     await sessions.pause(sandbox, call.principal);
-    return respondWith(sandbox);
+    return respondWith(call, sandbox);
   });
   router.unary(method.resumeSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
     await sessions.resume(sandbox, call.signal);
-    return respondWith(sandbox);
+    return respondWith(call, sandbox);
   });
   router.unary(method.keepAwake, async ({ session, seconds }, call) => {
     const sandbox = await sessions.find(call, session);
     await sessions.keepAwake(sandbox, seconds * 1000);
-    return respondWith(sandbox);
+    return respondWith(call, sandbox);
   });
   router.unary(method.deleteSession, async ({ session, onlyIfNeverReady }, call) => {
     const sandbox = await sessions.find(call, session);
@@ -114,11 +127,13 @@ async function watch(
   const changed = new Set((only ? [only] : sessions.list(principal)).map(({ id }) => id));
   const known = new Set(changed);
   let nextChange = new Deferred();
-  const onChange = (id: string): void => {
+  const visible = (id: string): Sandbox | undefined => {
     const sandbox = sessions.get(id);
-    // A deletion is news only if the caller has been told of that session.
-    const isNews = sandbox ? isVisibleTo(principal, sandbox) : known.has(id);
-    if (!isNews) return;
+    return sandbox && isVisibleTo(principal, sandbox) ? sandbox : undefined;
+  };
+  const onChange = (id: string): void => {
+    // A deletion or an unshare is news only if the caller has been told of that session.
+    if (!visible(id) && !known.has(id)) return;
     known.add(id);
     changed.add(id);
     nextChange.resolve();
@@ -134,12 +149,16 @@ async function watch(
     for (;;) {
       const ids = nextBatch(parts, changed);
       for (const id of ids) changed.delete(id);
-      const present = ids.flatMap((id) => sessions.get(id) ?? []);
+      const present = ids.flatMap((id) => visible(id) ?? []);
       const deletedIds = ids.filter((id) => !present.some((sandbox) => sandbox.id === id));
       for (const id of deletedIds) known.delete(id);
       if (changed.size === 0) synced = true;
       nextChange = new Deferred();
-      await stream.write({ sessions: present.map((sandbox) => toMessage(parts, sandbox)), deletedIds, synced });
+      await stream.write({
+        sessions: present.map((sandbox) => toMessage(parts, principal, sandbox)),
+        deletedIds,
+        synced,
+      });
       if (changed.size === 0) await abortable(finishesWithin(nextChange.promise, HEARTBEAT_INTERVAL_MS), signal);
     }
   } finally {
@@ -163,6 +182,7 @@ function nextBatch({ sessions, activities }: SessionServiceParts, changed: Set<s
 
 function toMessage(
   parts: SessionServiceParts,
+  caller: Principal,
   sandbox: Sandbox,
   activities: Activity[] = parts.activities.of(sandbox),
 ): SessionMessage {
@@ -184,6 +204,10 @@ function toMessage(
     fenced,
     keepAwakeUntil:
       keepAwakeUntil && keepAwakeUntil.getTime() > Date.now() ? timestampFromDate(keepAwakeUntil) : undefined,
-    activities: activities.map((activity) => activityToMessage({ ...activity, noticeId: "" })),
+    activities: activities
+      .filter(({ terminal }) => maySeeTerminal(caller, terminal))
+      .map((activity) => activityToMessage({ ...activity, noticeId: "" })),
+    role: caller.roleIn(sandbox),
+    image: sandbox.image,
   };
 }

@@ -40,8 +40,10 @@ export function addSnapshotService(router: Router<Call>, { backend, sessions, lo
       meter?.add(copier);
       return work(copier);
     });
-  const record = ({ principal }: Call, { id }: Sandbox, snapshot: string, what: string): void =>
+  const record = ({ principal, audit }: Call, { id }: Sandbox, snapshot: string, what: string): void => {
+    audit.target = snapshot;
     log.info({ session: id, snapshot, user: principal.user }, what);
+  };
 
   router.stream(method.createSnapshot, async (stream, call) => {
     const request = await stream.first();

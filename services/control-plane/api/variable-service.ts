@@ -13,7 +13,9 @@ export function addVariableService(router: Router<Call>, parts: VariableParts): 
     const { env } = await sandboxes.readSetup(id);
     return { names: Object.keys(env).sort() };
   });
-  router.unary(method.changeVariables, async ({ session, set, unset }, call) => ({
-    missing: await changeVariables(parts, await sessions.find(call, session), { set, unset }),
-  }));
+  router.unary(method.changeVariables, async ({ session, set, unset }, call) => {
+    const missing = await changeVariables(parts, await sessions.find(call, session), { set, unset });
+    call.audit.target = [...Object.keys(set), ...unset.filter((name) => !missing.includes(name))].join(", ");
+    return { missing };
+  });
 }

@@ -1,5 +1,5 @@
-// How tokens descend from each other. A token makes a sign-in code, the code is traded for a browser's token, and that
-// browser can make codes of its own. An ordinary token and all that descend from it are a family.
+// How tokens descend from each other. A token can make a sign-in code, which is traded for a browser's token, and it can
+// make tokens for programs and links. Most of those can make more. A token and all that descend from it are a family.
 import type { TokenRecord } from "./token-record.js";
 
 /** The ids of the tokens that this one descends from. Revoking any of them revokes this one too. */
@@ -11,8 +11,8 @@ export function isRevokedBy(token: TokenRecord, revokedId: string): boolean {
   return token.id === revokedId || ancestorsOf(token).includes(revokedId);
 }
 
-export function isBrowser({ kind, parentId }: TokenRecord): boolean {
-  return kind === "token" && parentId !== undefined;
+export function isBrowser({ kind, parentId, madeFor }: TokenRecord): boolean {
+  return kind === "token" && parentId !== undefined && madeFor === undefined;
 }
 
 export function hasExpired({ expiresAt }: TokenRecord): boolean {
@@ -27,8 +27,8 @@ export function validTokens(all: TokenRecord[]): TokenRecord[] {
     .sort((a, b) => a.createdAt - b.createdAt);
 }
 
-/** Those of `siblings` that are neither an ancestor of another of them, nor listed in `needed`. */
-export function withoutDescendants(siblings: TokenRecord[], needed: string[]): TokenRecord[] {
-  const makers = new Set([...needed, ...siblings.flatMap(ancestorsOf)]);
-  return siblings.filter(({ id }) => !makers.has(id));
+/** Those of `candidates` that are neither an ancestor of any of `all`, nor listed in `needed`. */
+export function withoutDescendants(candidates: TokenRecord[], all: TokenRecord[], needed: string[]): TokenRecord[] {
+  const makers = new Set([...needed, ...all.flatMap(ancestorsOf)]);
+  return candidates.filter(({ id }) => !makers.has(id));
 }

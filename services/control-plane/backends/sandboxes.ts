@@ -1,8 +1,10 @@
 // The sandboxes of a backend. Each one is a session's home, together with the agent that runs on it until a pause.
+
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { StoredRule } from "#lib/gateway/records.js";
 import type { Rule } from "#lib/network/rules.js";
+import type { ChosenImage, Images } from "./images.js";
 
 /** Zero in any field stands for "no limit" in a stored size, and for "the default" in a request. */
 export interface Size {
@@ -69,6 +71,8 @@ export interface Sandbox {
   requestId: string;
   createdAt: Date;
   size: Size;
+  /** The name of its image. Unset for the default one. */
+  image?: string | undefined;
   /** How it is confined, as `Session.runtime` in the API has it. */
   runtime: string;
   isolated: boolean;
@@ -103,6 +107,8 @@ export interface NewSandbox {
   name: string;
   size: Size;
   setup: Setup;
+  /** Unset for the default one, which is all that a warm pool has. */
+  image?: ChosenImage | undefined;
   /** Makes an unfinished fork, which never comes from a warm pool. */
   fork?: ForkSource | undefined;
   /**
@@ -150,6 +156,7 @@ export interface Sandboxes {
   readonly ignoresSizes: boolean;
   /** True if sandboxes share one disk, so that at least that part of a size does nothing. */
   readonly ignoresDisk: boolean;
+  readonly images: Images;
   /** Fails with "already-exists" when the owner has another sandbox of that name, in any letter case. */
   create(request: NewSandbox): Promise<Sandbox>;
   /** From memory, so it may lack what another replica did just now. */

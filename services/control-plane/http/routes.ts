@@ -11,20 +11,23 @@ import type { WebAssets } from "./web-assets.js";
 
 export interface HttpRoutesOptions {
   router: Router<Call>;
+  /** Serves the requests of a single sign-on, which have no token. */
+  signOn(otherwise: HttpHandler): HttpHandler;
   origins: OriginPolicy;
   web: WebAssets;
   budget: BufferBudget;
   isReady(): boolean;
 }
 
-export function httpRoutes({ router, origins, web, budget, isReady }: HttpRoutesOptions): HttpHandler {
-  const rpc = router.httpHandler((request, response) => {
+export function httpRoutes({ router, signOn, origins, web, budget, isReady }: HttpRoutesOptions): HttpHandler {
+  const others: HttpHandler = (request, response) => {
     // This request is no RPC, so its body is discarded.
     request.resume();
     if (request.url === "/healthz") answerProbe(response, true);
     else if (request.url === "/readyz") answerProbe(response, isReady());
     else void servePage(web, request, response);
-  });
+  };
+  const rpc = router.httpHandler(signOn(others));
   return (request, response) => {
     const bufferUse = countAgainstBudget(budget, request, response);
     const refusal = origins.refusal(request.headers);

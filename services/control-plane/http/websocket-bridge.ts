@@ -1,10 +1,12 @@
 // Carries any streaming RPC over a WebSocket into the same handlers. lib/rpc/websocket-channel.ts has the format.
+
 import type { Duplex } from "node:stream";
 import * as v from "valibot";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";
 import type { NetclodeError } from "#lib/base/errors.js";
 import { ENVELOPE_HEADER_BYTES } from "#lib/rpc/envelope.js";
 import type { Metered } from "#lib/rpc/node/buffer-meter.js";
+import { originOf } from "#lib/rpc/node/call-origin.js";
 import type { Router } from "#lib/rpc/node/router.js";
 import { keepWebSocketAlive } from "#lib/rpc/node/websocket-liveness.js";
 import { WebSocketChannel } from "#lib/rpc/websocket-channel.js";
@@ -42,7 +44,10 @@ export function webSocketBridge(router: Router<Call>, origins: OriginPolicy, bud
       server.handleUpgrade(request, socket, head, (webSocket) => {
         const bufferUse = budget.open(() => webSocket.terminate());
         webSocket.once("close", bufferUse.close);
-        bridge(webSocket, socket, bufferUse, (channel, token) => router.serveChannel(path, channel, token, bufferUse));
+        const origin = originOf(request);
+        bridge(webSocket, socket, bufferUse, (channel, token) =>
+          router.serveChannel(path, channel, { token, origin, meter: bufferUse }),
+        );
       });
     }
   };

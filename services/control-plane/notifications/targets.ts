@@ -49,10 +49,10 @@ export class Targets {
     return targets.filter(isLive);
   }
 
-  /** Like `list`, but empty for a user who has no token left. So an admin who revokes them all also ends these. */
+  /** Like `list`, but empty for a user who has only scoped tokens left, or none. So revoking them also ends these. */
   async recipients(user: string): Promise<Target[]> {
     const own = this.tokens.list().filter((token) => token.user === user);
-    return validTokens(own).length > 0 ? this.list(user) : [];
+    return validTokens(own).some(({ scope }) => !scope) ? this.list(user) : [];
   }
 
   /** Takes an id as the user typed it. */

@@ -1,4 +1,5 @@
 // Decides who may see a preview. A link's ticket is traded for a cookie, and a public port needs neither.
+
 import { NetclodeError } from "#lib/base/errors.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { isAllowed } from "../auth/permissions.js";
@@ -7,6 +8,7 @@ import { isRevokedBy } from "../auth/token-family.js";
 import type { TokenRecord } from "../auth/token-record.js";
 import type { Tokens } from "../auth/tokens.js";
 import type { Sandbox, Sandboxes } from "../backends/sandboxes.js";
+import type { Shares } from "../sharing/shares.js";
 import { cookieHeader, ownCookieValues } from "./cookies.js";
 import type { PreviewTarget } from "./domain.js";
 import type { Pass, Passes, Purpose } from "./passes.js";
@@ -26,6 +28,7 @@ export interface AdmissionParts {
   publicPorts: PublicPorts;
   tokens: Tokens;
   sandboxes: Sandboxes;
+  shares: Shares;
 }
 
 export interface Visitor {
@@ -58,7 +61,7 @@ export class Admission {
    * visit lasts, `end` is called if its access ends.
    */
   async admit(visit: Visit, end: (error: NetclodeError) => void): Promise<Visitor> {
-    const { tokens, publicPorts } = this.parts;
+    const { tokens, publicPorts, shares } = this.parts;
     const endAccess = (): void => end(notSignedIn());
     // On a cluster, finding the token may take a while, and a revocation in that time must not be missed.
     const revoked: string[] = [];
@@ -81,6 +84,11 @@ export class Admission {
     const leftMs = Math.min(until, token.expiresAt ?? until) - Date.now();
     const timer = setTimeout(endAccess, Math.min(leftMs, COOKIE_MS));
     visit.lifetime.onEnd(() => clearTimeout(timer));
+    const endIfUnshared = (): void => {
+      if (!isAllowed(visitor.principal, Action.PORTS, visitor)) endAccess();
+    };
+    visit.lifetime.onEnd(shares.watch(endIfUnshared));
+    endIfUnshared();
     if (visitor.isPublic) {
       const endIfShortened = (): void => {
         if ((publicPorts.find(visit)?.until ?? 0) < until) endAccess();
@@ -114,10 +122,10 @@ export class Admission {
 
   /** Undefined unless the token is still valid, and may still reach the session's ports. */
   private async visitorWith(tokenId: string, { sessionId }: Visit): Promise<Visitor | undefined> {
-    const { tokens, sandboxes } = this.parts;
+    const { tokens, sandboxes, shares } = this.parts;
     const token = await tokens.findValid(tokenId);
     if (!token) return undefined;
-    const principal = principalOf(token);
+    const principal = principalOf(token, shares);
     const session = sandboxes.get(sessionId) ?? (await sandboxes.refresh(sessionId, ""));
     if (!session) throw new NetclodeError("session-not-found", "Its files and its programs are gone.");
     return isAllowed(principal, Action.PORTS, { session }) ? { principal, session, isPublic: false } : undefined;

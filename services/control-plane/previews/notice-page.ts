@@ -1,15 +1,9 @@
 // Sends a notice: as a small page to a person, and as a line of text to a program.
-import { createHash } from "node:crypto";
+
 import type { ServerResponse } from "node:http";
+import { hashSource, SMALL_PAGE_POLICY, smallPage } from "../http/small-page.js";
 import type { Notice } from "./notices.js";
 import { STATE_PATH, type Visit, wantsPage } from "./visit.js";
-
-const STYLE = `
-  :root { color-scheme: dark; background: #14171d; color: #e6e9ef; font: 16px/1.5 system-ui, sans-serif }
-  main { max-width: 30rem; margin: 22vh auto 0; padding: 0 1rem; text-align: center; overflow-wrap: anywhere }
-  h1 { font-size: 1.35rem; line-height: 1.3 }
-  p { color: #b4bac6 }
-  code { color: #e6e9ef; white-space: nowrap }`;
 
 /**
  * Asks for the state while the page is visible, more and more seldom. A page that simply reloaded would count as use,
@@ -32,8 +26,7 @@ const SCRIPT = `
 const HEADERS = {
   "cache-control": "no-store",
   "content-security-policy": [
-    "default-src 'none'",
-    `style-src ${hashSource(STYLE)}`,
+    SMALL_PAGE_POLICY,
     `script-src ${hashSource(SCRIPT)}`,
     "connect-src 'self'",
     "frame-ancestors 'self'",
@@ -70,22 +63,6 @@ function send({ request, response }: Visit, status: number, type: string, body: 
 
 /** `mayReload` is false after a form's post, which a reload would repeat. */
 function pageFor({ title, text, isPassing }: Notice, mayReload: boolean): string {
-  const paragraph = escapeHtml(text).replace(/`(.*?)`/g, "<code>$1</code>");
   const waiting = `<p>This page opens the app as soon as it answers.</p><script>${SCRIPT}</script>`;
-  return `<!doctype html>
-<html lang="en">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${escapeHtml(title)}</title>
-<style>${STYLE}</style>
-<main aria-live="polite"><h1>${escapeHtml(title)}</h1><p>${paragraph}</p>
-${isPassing && mayReload ? waiting : ""}</main>
-</html>`;
-}
-
-function escapeHtml(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-}
-
-function hashSource(text: string): string {
-  return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  return smallPage(title, text, isPassing && mayReload ? waiting : "");
 }

@@ -1,7 +1,9 @@
 // Tickets and cookies. Both are passes: a token's id and an expiry, signed for one port of one session. Any replica can
 // check one, and it holds nothing that the API accepts.
+
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { randomId } from "#lib/host/random-id.js";
+import { keyFor } from "../auth/derived-key.js";
 import type { PreviewTarget } from "./domain.js";
 
 const PASS_FORM = /^(([a-z0-9]{12})\.(\d{1,15})\.([a-z0-9]{12}))\.([\w-]{43})$/;
@@ -28,8 +30,7 @@ export class Passes {
   private readonly genuine = new Map<string, Pass>();
 
   constructor(masterKey: Uint8Array) {
-    // An agent's key is derived in the same way from its session's id, which has no space in it.
-    this.key = createHmac("sha256", masterKey).update("preview passes").digest();
+    this.key = keyFor(masterKey, "preview passes");
   }
 
   issue(purpose: Purpose, tokenId: string, expiresAt: number): string {

@@ -1,13 +1,17 @@
 // Takes the requests for previews, from their arrival to their end, and sends each to whatever answers it.
+
 import { type IncomingMessage, ServerResponse } from "node:http";
 import { Http2ServerRequest } from "node:http2";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { NetclodeError } from "#lib/base/errors.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Metered } from "#lib/rpc/node/buffer-meter.js";
+import { originOf } from "#lib/rpc/node/call-origin.js";
 import type { HttpRequest, HttpResponse } from "#lib/rpc/node/http-handler.js";
 import { TCP_KEEPALIVE_MS } from "#lib/rpc/node/http2-settings.js";
+import type { AuditTrail } from "../audit/audit-trail.js";
+import { aboutSession } from "../audit/call-audit.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
 import { countAgainstBudget } from "../buffers/request-use.js";
 import { type Admission, spentLink } from "./admission.js";
@@ -20,6 +24,7 @@ import { OWN_PATH, type Place, SIGN_IN_PATH, STATE_PATH, type Visit } from "./vi
 
 export interface PreviewServerParts extends VisitParts {
   admission: Admission;
+  trail: AuditTrail;
   budget: BufferBudget;
   log: Logger;
 }
@@ -124,9 +129,17 @@ export class PreviewServer {
       response.destroy(error);
       return;
     }
+    if (hasReason(error, "unauthenticated", "forbidden")) this.auditRefusal(visit, error);
     // These may be the app's, which Node has refused.
     for (const name of response.getHeaderNames()) response.removeHeader(name);
     sendNotice(visit, noticeAboutError(error, port));
+  }
+
+  /** One page makes many requests, so equal refusals share a line. */
+  private auditRefusal({ sessionId, port, request }: Visit, { reason }: NetclodeError): void {
+    const { trail, sessions } = this.parts;
+    const about = { action: "preview", ...aboutSession(sessions.get(sessionId)), target: `port ${port}` };
+    trail.recordRepeated({ ...about, outcome: "refused", reason, ...originOf(request) });
   }
 }
 

@@ -1,8 +1,10 @@
 // Puts previews together, and tells their requests from those for the API and the page.
+
 import type { TLSSocket } from "node:tls";
 import type { Logger } from "#lib/host/logger.js";
 import type { HttpHandler, HttpRequest } from "#lib/rpc/node/http-handler.js";
 import type { Agents } from "../agents/agents.js";
+import type { AuditTrail } from "../audit/audit-trail.js";
 import type { Tokens } from "../auth/tokens.js";
 import type { Backend } from "../backends/backend.js";
 import type { BufferBudget } from "../buffers/buffer-budget.js";
@@ -26,6 +28,7 @@ export interface PreviewParts {
   sessions: Sessions;
   agents: Agents;
   tokens: Tokens;
+  trail: AuditTrail;
   budget: BufferBudget;
   settings: Settings;
   /** The address on which previews may take ports of their own. Unset where they may not. */
@@ -45,14 +48,15 @@ export class Previews {
     readonly records: PreviewRecords,
     usedTickets: UsedTickets,
   ) {
-    const { backend, sessions, agents, tokens, budget, settings, log } = parts;
+    const { backend, sessions, agents, tokens, trail, budget, settings, log } = parts;
     const publicPorts = new PublicPorts(records, settings.NETCLODE_PUBLIC_PREVIEWS === "off");
     const passes = new Passes(backend.records.masterKey);
-    const admission = new Admission({ passes, usedTickets, publicPorts, tokens, sandboxes: backend.sandboxes });
+    const { sandboxes } = backend;
+    const admission = new Admission({ passes, usedTickets, publicPorts, tokens, sandboxes, shares: sessions.shares });
     const connections = new AppConnections(sessions, agents, budget);
     this.publicPorts = publicPorts;
     this.admission = admission;
-    this.server = new PreviewServer({ admission, sessions, connections, budget, log });
+    this.server = new PreviewServer({ admission, sessions, connections, trail, budget, log });
   }
 
   static async open(parts: PreviewParts): Promise<Previews> {

@@ -22,8 +22,8 @@ export function stopIfAbandoned(
     agent.call(ProcessService.method.stopExec, { id, unlessResumed }).catch(() => {});
   };
   onAbort(signal, ({ reason }) => {
-    // The token has ended, or the call has broken a limit.
-    if (reason === "unauthenticated" || reason === "limit") stop(false);
+    // The token or the share has ended, or the call has broken a limit.
+    if (reason === "unauthenticated" || reason === "forbidden" || reason === "limit") stop(false);
     // No network lies behind a Unix socket, so a client that closes it has died, unless it has only dropped the call.
     else if (local && client.signal.aborted && !wasDroppedAsSilent(local)) stop(true);
   });

@@ -1,6 +1,8 @@
 // Relays every method of the sandbox services to the agent of the session that its request names.
+
 import type { DescMessage, DescMethod, DescMethodUnary } from "@bufbuild/protobuf";
-import { NetclodeError } from "#lib/base/errors.js";
+import { hasReason, NetclodeError } from "#lib/base/errors.js";
+import { nameFor } from "#lib/base/session-names.js";
 import { finishesWithin } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { Channel } from "#lib/rpc/channel.js";
@@ -10,7 +12,7 @@ import { decode, encode } from "#lib/rpc/stream.js";
 import { DEAD_CONNECTION_MS } from "#proto/limits.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { type ExecRequest, ProcessService } from "#proto/netclode/v1/process_pb.js";
-import { type AttachRequest, AttachRequestSchema, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
+import { type AttachRequest, TerminalService } from "#proto/netclode/v1/terminal_pb.js";
 import { SANDBOX_SERVICES, type SandboxRequest } from "#proto/sandbox-services.js";
 import type { Agents } from "../agents/agents.js";
 import type { Call } from "../api/call-guard.js";
@@ -20,6 +22,8 @@ import type { RunningSandbox, Sandbox } from "../backends/sandboxes.js";
 import type { Sessions } from "../sessions/sessions.js";
 import { stopIfAbandoned } from "./abandoned-exec.js";
 import { AttachLog } from "./attach-log.js";
+import { describeForAudit } from "./describe-for-audit.js";
+import { checkUnaryRequest, narrowAnswer, narrowAttach } from "./narrow.js";
 import { splice } from "./splice.js";
 
 export interface RelayParts {
@@ -39,9 +43,13 @@ function addUnary(router: Router<Call>, method: DescMethodUnary, { sessions, age
   router.unary(method, async (request, call) => {
     const { signal, meter } = call;
     const { session, keepPaused } = request as unknown as SandboxRequest;
-    const sandbox = await waitUntilReady(sessions, await sessions.find(call, session), keepPaused, call);
+    describeForAudit(method, request, call.audit);
+    const found = await sessions.find(call, session);
+    checkUnaryRequest(method, request, call);
+    const sandbox = await waitUntilReady(sessions, found, keepPaused, call);
     try {
-      return await agents.connectionTo(sandbox).call(method, request, { signal, meter });
+      const answer = await agents.connectionTo(sandbox).call(method, request, { signal, meter });
+      return narrowAnswer(method, answer, call, sandbox);
     } catch (error) {
       throw signal.aborted ? error : await sessions.explainAgentError(sandbox, error);
     }
@@ -59,18 +67,23 @@ async function relayStream(method: DescMethod, client: Channel, call: Call, part
     const request = decode(method.input, first);
     const { session, keepPaused } = request as unknown as SandboxRequest;
     attachLog?.requested(request);
+    describeForAudit(method, request, call.audit);
     const found = await sessions.find(call, session);
     attachLog?.found(found.id);
+    if (isAttach) narrowAttach(request as AttachRequest, call, found);
+    if (call.action === Action.WATCH) attachLog?.madeReadOnly();
     const sandbox = await waitUntilReady(sessions, found, keepPaused, call);
-    const mayOnlyWatch = isAttach && !isAllowed(principal, Action.TYPE, { session: sandbox });
-    if (mayOnlyWatch) attachLog?.madeReadOnly();
     const agent = agents.connectionTo(sandbox, isTransfer(method) ? "bulk" : "interactive").openChannel(method);
     call.meter?.add(agent);
     if (method === ProcessService.method.exec)
       stopIfAbandoned(request as ExecRequest, client, signal, agents.connectionTo(sandbox));
-    agent.send(mayOnlyWatch ? asReadOnly(request as AttachRequest) : first);
-    await splice(client, agent, attachLog?.responded).catch(async (error: unknown) => {
-      throw signal.aborted ? signal.reason : await sessions.explainAgentError(sandbox, error);
+    agent.send(isAttach ? encode(method.input, request) : first);
+    const onResponse = (message: Uint8Array): void => {
+      call.audit.succeeded();
+      attachLog?.responded(message);
+    };
+    await splice(client, agent, onResponse).catch(async (error: unknown) => {
+      throw signal.aborted ? signal.reason : forCaller(await sessions.explainAgentError(sandbox, error), call, sandbox);
     });
     attachLog?.ended(undefined);
   } catch (error) {
@@ -86,14 +99,21 @@ function waitUntilReady(
   keepPaused: boolean,
   call: Call,
 ): Promise<RunningSandbox> {
-  const mayResume = isAllowed(call.principal, Action.PAUSE_AND_RESUME, { session });
-  return sessions.waitUntilReady(session, keepPaused || !mayResume, call.signal);
+  const { principal, signal } = call;
+  const mayResume = isAllowed(principal, Action.PAUSE_AND_RESUME, { session });
+  return sessions.waitUntilReady(session, keepPaused || !mayResume, signal).catch((error: unknown) => {
+    throw forCaller(error, call, session);
+  });
 }
 
-/** This is how the agent learns the caller's role. Every released agent then refuses input for the whole stream. */
-function asReadOnly(request: AttachRequest): Uint8Array {
-  if (request.frame.case === "open") request.frame.value.readOnly = true;
-  return encode(AttachRequestSchema, request);
+/** The advice to resume a paused session must name it as the caller does, and is not for someone who may not. */
+function forCaller(error: unknown, { principal }: Call, session: Sandbox): unknown {
+  if (!hasReason(error, "session-paused")) return error;
+  const name = nameFor(principal.user, session);
+  const message = isAllowed(principal, Action.PAUSE_AND_RESUME, { session })
+    ? error.message.replace(`netclode shell ${session.name}`, `netclode shell ${name}`)
+    : `Session ${name} is paused, and watching does not resume it.`;
+  return new NetclodeError(error.reason, message);
 }
 
 async function firstMessage(client: Channel): Promise<Uint8Array> {

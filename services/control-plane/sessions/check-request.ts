@@ -23,6 +23,8 @@ export interface SessionRequest {
   name: string;
   size: Size;
   setup: Setup;
+  /** As it was typed. */
+  image?: string | undefined;
   fork?: ForkSource | undefined;
 }
 

@@ -4,7 +4,7 @@ import { findSnapshotNamed } from "#lib/base/snapshot-names.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import type { ForkSource } from "#proto/netclode/v1/session_pb.js";
 import { SnapshotService } from "#proto/netclode/v1/snapshot_pb.js";
-import type { Principal } from "../auth/principal.js";
+import type { Access } from "../auth/permissions.js";
 import type { Backend } from "../backends/backend.js";
 import { type Sandbox, stillForking } from "../backends/sandboxes.js";
 import type { Network } from "../network/network.js";
@@ -14,12 +14,13 @@ import type { Sessions } from "./sessions.js";
 
 export async function withForkSource(
   { backend, sessions, network }: { backend: Backend; sessions: Sessions; network: Network },
-  { principal, signal }: { principal: Principal; signal: AbortSignal },
+  call: Access & { signal: AbortSignal },
   request: SessionRequest,
   fork: ForkSource,
   secrets: string[],
 ): Promise<SessionRequest> {
-  const source = await sessions.find({ principal, action: Action.MANAGE }, fork.session);
+  const { principal, signal } = call;
+  const source = await sessions.find({ ...call, action: Action.MANAGE }, fork.session);
   const sourceName = nameFor(principal.user, source);
   if (source.unfinishedFork) throw stillForking(sourceName);
   const snapshot = fork.snapshot && (await findSnapshot(backend, source, sourceName, fork.snapshot, signal));
@@ -29,6 +30,7 @@ export async function withForkSource(
   const { size, setup } = request;
   return {
     ...request,
+    image: request.image || source.image,
     size: {
       cpus: size.cpus || source.size.cpus,
       memoryBytes: size.memoryBytes || source.size.memoryBytes,

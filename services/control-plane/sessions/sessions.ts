@@ -1,4 +1,5 @@
 // What users do with sessions, on any backend.
+
 import { createHash, randomUUID } from "node:crypto";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { KeyedMutex } from "#lib/base/keyed-mutex.js";
@@ -9,6 +10,7 @@ import type { Agents } from "../agents/agents.js";
 import { type Access, requireAllowed } from "../auth/permissions.js";
 import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
+import { chooseImage } from "../backends/images.js";
 import {
   isRunning,
   type RemoveOptions,
@@ -18,6 +20,7 @@ import {
   type Sandboxes,
 } from "../backends/sandboxes.js";
 import { LastUsedMarker } from "../idle/last-used.js";
+import { Shares } from "../sharing/shares.js";
 import { SnapshotNotes } from "../snapshots/snapshot-notes.js";
 import { checkRequest, type Limits, type SessionRequest, tooManySessions } from "./check-request.js";
 import { Forker } from "./forker.js";
@@ -45,6 +48,7 @@ export class Sessions {
   private constructor(
     backend: Backend,
     readonly snapshotNotes: SnapshotNotes,
+    readonly shares: Shares,
     agents: Agents,
     fencer: Fencer,
     private readonly log: Logger,
@@ -63,7 +67,7 @@ export class Sessions {
       this.preparer.update(id);
       notify(id);
     };
-    this.unwatchers = [sandboxes.watch(update), snapshotNotes.watch(notify)];
+    this.unwatchers = [sandboxes.watch(update), snapshotNotes.watch(notify), shares.watch(notify)];
     for (const { id } of sandboxes.list()) update(id);
   }
 
@@ -76,8 +80,8 @@ export class Sessions {
     idlePauseMs: number,
     previewHost = "",
   ): Promise<Sessions> {
-    const notes = await SnapshotNotes.open(backend.records);
-    return new Sessions(backend, notes, agents, fencer, log, limits, idlePauseMs, previewHost);
+    const [notes, shares] = await Promise.all([SnapshotNotes.open(backend.records), Shares.open(backend.records)]);
+    return new Sessions(backend, notes, shares, agents, fencer, log, limits, idlePauseMs, previewHost);
   }
 
   async create(caller: Principal, request: SessionRequest): Promise<Sandbox> {
@@ -93,8 +97,13 @@ export class Sessions {
 
   /** The session that a request names. Throws unless the caller may do the request's action to it. */
   async find(access: Access, nameOrId: string): Promise<Sandbox> {
-    const session = await findSandbox(this.sandboxes, access.principal, nameOrId);
-    requireAllowed(access, { session });
+    const session = await findSandbox(this.sandboxes, access.principal, nameOrId, async (hidden) => {
+      access.onSession?.(hidden);
+      // Another replica may have shared it just now.
+      await this.shares.refresh(hidden.id);
+    });
+    access.onSession?.(session);
+    requireAllowed(access, session);
     return session;
   }
 
@@ -128,7 +137,7 @@ export class Sessions {
     return { status: hasFailed ? "error" : "starting", reason: text };
   }
 
-  /** Calls `watcher` when the status of session `id` may have changed, or that of any. The result unsubscribes. */
+  /** Calls `watcher` when the status or the shares of session `id` may have changed, or those of any. The result unsubscribes. */
   watch(id: string | undefined, watcher: Watcher): () => void {
     const watchers = this.watchers.get(id) ?? new Set();
     watchers.add(watcher);
@@ -224,11 +233,12 @@ export class Sessions {
   /** If the request gives no name, this tries random ones until one is free. */
   private async createSandbox(request: SessionRequest, owner: string): Promise<Sandbox> {
     this.checkOwnerLimit(owner, request.requestId);
+    const image = chooseImage(this.sandboxes.images, request.image);
     const maxPerOwner = this.limits.sessionsPerUser;
     for (let attempt = 0; ; attempt++) {
       try {
         const name = request.name || randomName(attempt);
-        const sandbox = await this.sandboxes.create({ ...request, owner, name, maxPerOwner });
+        const sandbox = await this.sandboxes.create({ ...request, owner, name, image, maxPerOwner });
         if (request.setup.fence && !sandbox.fenced) {
           throw new NetclodeError("conflict", `That request id has made session ${sandbox.name}, which is not fenced.`);
         }

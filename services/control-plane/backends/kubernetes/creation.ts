@@ -76,9 +76,10 @@ export class Creation {
     return known && this.fetchLive(known.metadata.name);
   }
 
-  private async takeSet({ owner, name, requestId, fork, setup }: NewSandbox, size: Size): Promise<SandboxSet> {
+  private async takeSet({ owner, name, requestId, fork, setup, image }: NewSandbox, size: Size): Promise<SandboxSet> {
     const annotations: Annotations = { owner, name, requestId, createdAt: new Date().toISOString() };
     if (setup.fence) annotations.fenced = "true";
+    if (image) Object.assign(annotations, { image: image.name, imageRef: image.firstRef });
     // The name is really checked when it is reserved. This early check only avoids wasting a member of the pool.
     const sameName = this.inventory
       .list()
@@ -89,7 +90,7 @@ export class Creation {
     if (fork) {
       return this.sets.add("creating", size, { ...annotations, forkSource: fork.id, forkSnapshot: fork.snapshot });
     }
-    for (const id of this.poolFor(size)) {
+    for (const id of image ? [] : this.poolFor(size)) {
       if (this.claiming.has(id)) continue;
       this.claiming.add(id);
       try {

@@ -1,4 +1,5 @@
 // The record store, as objects beside the sandboxes, where they outlive an uninstall.
+
 import { randomBytes } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
 import type { Api } from "#lib/cluster/api.js";
@@ -7,6 +8,7 @@ import { RecordObjects } from "#lib/cluster/record-objects.js";
 import type { Logger } from "#lib/host/logger.js";
 import type { AnyRecord, Records, RecordType } from "#lib/records/records.js";
 import { TOKEN_RECORDS } from "../../auth/token-record.js";
+import { SHARE_RECORDS } from "../../sharing/share-record.js";
 import type { RecordStore } from "../records.js";
 import { FIRST_TOKEN_SECRET, MASTER_KEY_SECRET } from "./labels.js";
 
@@ -37,7 +39,7 @@ export class KubernetesRecordStore implements RecordStore {
   open<Value extends AnyRecord>(type: RecordType<Value>): Promise<Records<Value>> {
     if (!this.opened.has(type.name)) {
       // Network rules and secrets are enforced by the gateway, which has urgent watches of its own.
-      const urgency = type.name === TOKEN_RECORDS.name ? "urgent" : "relaxed";
+      const urgency = [TOKEN_RECORDS.name, SHARE_RECORDS.name].includes(type.name) ? "urgent" : "relaxed";
       const opening = RecordObjects.open(this.api, type, this.log, urgency);
       this.opened.set(type.name, opening);
       // After a failure, the next call tries again.

@@ -1,8 +1,10 @@
 // Runs each sandbox as a StatefulSet, called a "set" here. It has one replica while it runs, and none when paused.
+
 import * as v from "valibot";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { type Api, retryConflicts, unless } from "#lib/cluster/api.js";
 import { isNewerFormat, newerFormatError, readSecret } from "#lib/cluster/objects.js";
+import type { Images } from "../images.js";
 import {
   mayHoldWork,
   type NewSandbox,
@@ -52,6 +54,7 @@ type Read = "cached" | "fresh";
 export class KubernetesSandboxes implements Sandboxes {
   readonly ignoresSizes = false;
   readonly ignoresDisk = false;
+  readonly images: Images;
   private readonly creation: Creation;
 
   constructor(
@@ -60,6 +63,7 @@ export class KubernetesSandboxes implements Sandboxes {
     private readonly sets: StatefulSets,
     settings: KubernetesSettings,
   ) {
+    this.images = settings.NETCLODE_IMAGES;
     this.creation = new Creation(api, inventory, sets, defaultSize(settings));
   }
 

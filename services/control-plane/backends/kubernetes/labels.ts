@@ -8,8 +8,10 @@ import { COMMON_LABEL, FORMAT, isNewerFormat, type Labelled, newerFormatError } 
  * session, and start its agent on half a home. Every release leaves a newer format alone.
  */
 const UNFINISHED_FORK_FORMAT = 2;
-/** A fenced session's set always has this format. A release that knows no fences would start it without one. */
+/** A fenced session's set has at least this format. A release that knows no fences would start it without one. */
 const FENCED_FORMAT = 3;
+/** A set with a named image has this format. A release that knows no such images would start it on the default one. */
+const IMAGE_FORMAT = 4;
 
 export const LABEL = {
   ...COMMON_LABEL,
@@ -55,6 +57,9 @@ export const ANNOTATION = {
   emptySetup: "netclode.dev/empty-setup",
   /** "true" when the session has network rules or secrets. */
   fenced: "netclode.dev/fenced",
+  /** The two parts of a `ChosenImage`, unless it runs on the default image. */
+  image: "netclode.dev/image",
+  imageRef: "netclode.dev/image-ref",
   /** A digest of the settings that the pod template was made from. */
   template: "netclode.dev/template",
   /** When the set was last asked to run. */
@@ -106,16 +111,17 @@ export function ownerLabel({ owner }: Annotations = {}): Record<string, string> 
 
 /** The format label of a set with these annotations. */
 export function setFormatLabel(set: Labelled): Record<string, string> {
+  if (annotationOf(set, "image")) return { [LABEL.format]: String(IMAGE_FORMAT) };
   if (annotationOf(set, "fenced")) return { [LABEL.format]: String(FENCED_FORMAT) };
   return { [LABEL.format]: String(annotationOf(set, "forkSource") ? UNFINISHED_FORK_FORMAT : FORMAT) };
 }
 
 export function isNewerSet(set: Labelled): boolean {
-  return isNewerFormat(set, FENCED_FORMAT);
+  return isNewerFormat(set, IMAGE_FORMAT);
 }
 
 export function newerSetError(set: Labelled): NetclodeError {
-  return newerFormatError("The session", set, FENCED_FORMAT);
+  return newerFormatError("The session", set, IMAGE_FORMAT);
 }
 
 /** The set, its volume claim and its key's Secret are all named by the id alone. */

@@ -1,8 +1,10 @@
 // The Kubernetes backend's settings, from NETCLODE_* variables. docs/settings.md describes each.
+
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";
 import { numberLike, oneOf, parsedWith, readSettings } from "#lib/host/settings.js";
+import { IMAGES_SETTING } from "../images.js";
 
 const text = v.optional(v.string());
 const bytes = (otherwise: string) => v.optional(parsedWith(parseBytes), otherwise);
@@ -20,6 +22,7 @@ const ENTRIES = {
   NETCLODE_KUBE_CONTEXT: text,
   NETCLODE_SANDBOX_NAMESPACE: v.optional(v.string(), "netclode-sandboxes"),
   NETCLODE_AGENT_IMAGE: v.string(),
+  NETCLODE_IMAGES: IMAGES_SETTING,
   NETCLODE_IMAGE_PULL_SECRET: text,
   NETCLODE_POOL_SIZE: v.optional(numberLike(/^\d{1,3}$/, "a whole number below 1000"), "2"),
   NETCLODE_DEFAULT_CPUS: v.optional(numberLike(/^(?=.*[1-9])\d+(\.\d+)?$/, "a number of cores"), "2"),

@@ -6,6 +6,7 @@ import { readSecret, secretOf } from "#lib/cluster/objects.js";
 import { randomId } from "#lib/host/random-id.js";
 import { sessionKey } from "../../agents/session-key.js";
 import { copierKeyName } from "../copiers.js";
+import { currentRef } from "../images.js";
 import type { Size } from "../sandboxes.js";
 import {
   type Annotations,
@@ -69,16 +70,17 @@ export class StatefulSets {
   async change(set: SandboxSet, { phase, annotations, run }: Change): Promise<SandboxSet> {
     const changed = structuredClone(set);
     const { metadata, spec } = changed;
+    const settings = this.settingsFor(set);
     const started: Annotations = {};
     if (phase) metadata.labels = { ...metadata.labels, [LABEL.phase]: phase, ...ownerLabel(annotations) };
     if (spec && run === false) spec.replicas = 0;
     // A member of the pool keeps its running pod. The new template is for the pods that may replace that one.
     if (spec && run && (spec.replicas === 0 || phase === "session")) {
-      spec.template = podTemplate(this.settings, metadata.name, sizeOf(set), podUseOf(changed));
+      spec.template = podTemplate(settings, metadata.name, sizeOf(set), podUseOf(changed));
     }
     if (spec && run && spec.replicas === 0) {
       spec.replicas = 1;
-      started.template = templateDigest(this.settings, sizeOf(set));
+      started.template = templateDigest(settings, sizeOf(set));
       started.startedAt = new Date().toISOString();
     }
     metadata.annotations = { ...metadata.annotations, ...storedAnnotations({ ...started, ...annotations }) };
@@ -129,6 +131,13 @@ export class StatefulSets {
     const claim = await this.api.get("persistentvolumeclaims", metadata.name);
     if (!claim) return "gone";
     return claim.metadata.deletionTimestamp ? "deleting" : "present";
+  }
+
+  /** With the set's own image in place of the default one. */
+  private settingsFor(set: SandboxSet): KubernetesSettings {
+    const { settings } = this;
+    const image = { name: annotationOf(set, "image"), firstRef: annotationOf(set, "imageRef") };
+    return image.name ? { ...settings, NETCLODE_AGENT_IMAGE: currentRef(settings.NETCLODE_IMAGES, image) } : settings;
   }
 
   private async storeKey(set: SandboxSet, secretName: string, key: Buffer): Promise<void> {

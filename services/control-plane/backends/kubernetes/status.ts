@@ -23,6 +23,7 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
     requestId: annotationOf(set, "requestId"),
     createdAt: new Date(timeOf(annotationOf(set, "createdAt"))),
     size: sizeOf(set),
+    image: annotationOf(set, "image") || undefined,
     runtime: "kubernetes",
     isolated: true,
     whyNotIsolated: "",

@@ -1,4 +1,5 @@
 // Sessions as folders and processes on this machine.
+
 import { setMaxListeners } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";
@@ -9,6 +10,7 @@ import type { Logger } from "#lib/host/logger.js";
 import { randomId } from "#lib/host/random-id.js";
 import type { StateFolder } from "#lib/host/state-folder.js";
 import { sessionKey } from "../../agents/session-key.js";
+import type { Images } from "../images.js";
 import {
   isRunning,
   mayHoldWork,
@@ -73,11 +75,15 @@ export class LocalSandboxes implements Sandboxes {
     return sandboxes;
   }
 
+  get images(): Images {
+    return this.runtimes.images;
+  }
+
   get ignoresSizes(): boolean {
     return !this.runtimes.expectsContainer;
   }
 
-  async create({ requestId, owner, name, size, setup, fork }: NewSandbox): Promise<Sandbox> {
+  async create({ requestId, owner, name, size, setup, image, fork }: NewSandbox): Promise<Sandbox> {
     const { id, started } = await this.mutex.run(CREATING, async () => {
       // A request that is repeated gets the same session.
       const repeated = this.findId((record) => record.owner === owner && record.requestId === requestId);
@@ -95,7 +101,7 @@ export class LocalSandboxes implements Sandboxes {
       }
       const folder = new SessionFolder(this.files.stateDir, randomId());
       const source = fork && this.sessions.get(fork.id)?.runtime;
-      const runtimeFields = await this.runtimes.forNewSession(size, Boolean(setup.fence), source);
+      const runtimeFields = await this.runtimes.forNewSession(size, Boolean(setup.fence), source, image);
       const record = {
         id: folder.id,
         name,

@@ -103,6 +103,7 @@ export class LocalSession {
       requestId,
       createdAt: new Date(createdAt),
       size: { ...this.limits(), diskBytes: 0 },
+      image: this.record.image?.name,
       runtime: runtime.name,
       isolated: runtime.isolates,
       whyNotIsolated: runtime.isolates ? "" : (this.record.whyNotIsolated ?? ""),

@@ -24,6 +24,8 @@ const FORMAT = 1;
 const FENCED_FORMAT = 2;
 /** A release that knows no containers would find no home. */
 const CONTAINER_FORMAT = 3;
+/** A release that knows no named images would start the session on the default one. */
+const IMAGE_FORMAT = 4;
 
 export const RUNTIME_NAMES = ["bubblewrap", "container", "none"] as const;
 export type RuntimeName = (typeof RUNTIME_NAMES)[number];
@@ -37,7 +39,7 @@ const SCRATCH_PREFIX = ".netclode-scratch-";
 export const SANDBOX_FILE_PREFIX = "etc-";
 
 const SessionFile = v.object({
-  version: v.picklist([FORMAT, FENCED_FORMAT, CONTAINER_FORMAT]),
+  version: v.picklist([FORMAT, FENCED_FORMAT, CONTAINER_FORMAT, IMAGE_FORMAT]),
   /** The folder's name, which tells the original from a copy. */
   id: v.optional(v.string()),
   name: v.string(),
@@ -58,6 +60,8 @@ const SessionFile = v.object({
   whyNotIsolated: v.optional(v.string()),
   /** For a session in a container. Zero stands for no limit. */
   container: v.optional(v.object({ engine: v.picklist(ENGINE_NAMES), cpus: v.number(), memoryBytes: v.number() })),
+  /** Unset for the default one. */
+  image: v.optional(v.object({ name: v.string(), firstRef: v.pipe(v.string(), v.regex(/^\w\S*$/)) })),
   /** Whether its last agent ran isolated. */
   isolated: v.optional(v.boolean()),
   /** What its home has yet to be copied from. */
@@ -167,7 +171,7 @@ export class SessionFolder {
   /** Throws when the record is missing, damaged or of a newer format. */
   readRecord(): SessionRecord {
     const path = join(this.path, "record.json");
-    const record = readStoredJson(path, CONTAINER_FORMAT, SessionFile);
+    const record = readStoredJson(path, IMAGE_FORMAT, SessionFile);
     if (!record) throw new Error(`${path} is missing.`);
     return record;
   }
@@ -220,6 +224,7 @@ function write(path: string, fields: SessionRecord | AgentRecord): Promise<void>
 
 /** The oldest that will do, so that an earlier release can still open as much as it understands. */
 function formatOf(fields: SessionRecord | AgentRecord): number {
+  if ("image" in fields && fields.image) return IMAGE_FORMAT;
   if ("container" in fields && fields.container) return CONTAINER_FORMAT;
   return "fence" in fields && fields.fence ? FENCED_FORMAT : FORMAT;
 }

@@ -1,8 +1,10 @@
 // Chooses the runtime of a local session. A session keeps the one that it was made with, and one that was isolated
 // never loses that by accident.
+
 import { NetclodeError } from "#lib/base/errors.js";
 import { ContainerEngine, ENGINE_NAMES, type EngineName } from "#lib/host/container-engine.js";
 import type { Logger } from "#lib/host/logger.js";
+import { type ChosenImage, currentRef, type Images } from "../../images.js";
 import type { Size } from "../../sandboxes.js";
 import type { SessionRecord } from "../session-folder.js";
 import type { StoredSession } from "../stored-sessions.js";
@@ -23,19 +25,24 @@ interface Choice {
 }
 
 /** What a new session's record says of its runtime. */
-type RuntimeFields = Pick<SessionRecord, "runtime" | "isolated" | "whyNotIsolated" | "container">;
+type RuntimeFields = Pick<SessionRecord, "runtime" | "isolated" | "whyNotIsolated" | "container" | "image">;
 
 export class RuntimeChooser {
   /** Only success is remembered, so that installing bubblewrap needs no restart. */
   private hasBubblewrapWorked = false;
   private lastChosen: Runtime | undefined;
-  private readonly containers = new Map<EngineName, ContainerRuntime>();
+  /** By the engine's name and the image's reference. */
+  private readonly containers = new Map<string, ContainerRuntime>();
   private readonly closing = new AbortController();
 
   constructor(
     private readonly settings: RuntimeSettings,
     private readonly log: Logger,
   ) {}
+
+  get images(): Images {
+    return this.settings.NETCLODE_IMAGES;
+  }
 
   /** Whether NETCLODE_ISOLATION has taken bubblewrap away, even from the sessions that were made with it. */
   get isBubblewrapOff(): boolean {
@@ -53,13 +60,16 @@ export class RuntimeChooser {
   /** The runtime in which a stored session last ran. Even with a damaged record, its volumes are known. */
   ofStored({ folder, record, wasIsolated }: StoredSession): Runtime {
     const engine = record.container?.engine ?? folder.readVolumesEngine();
-    if (engine) return this.containerOn(engine);
+    if (engine) return this.containerOn(engine, record.image);
     return wasIsolated ? BUBBLEWRAP : UNCONFINED;
   }
 
   /** `source` is the runtime of the session that it is a fork of. */
-  async forNewSession(size: Size, isFenced: boolean, source?: Runtime): Promise<RuntimeFields> {
-    const { runtime, whyNotIsolated } = source ? await this.chooseForFork(source) : await this.choose(isFenced);
+  async forNewSession(size: Size, isFenced: boolean, source?: Runtime, image?: ChosenImage): Promise<RuntimeFields> {
+    let choice: Choice;
+    if (image) choice = await this.chooseForImage(image, source);
+    else choice = source ? await this.chooseForFork(source) : await this.choose(isFenced);
+    const { runtime, whyNotIsolated } = choice;
     if (isFenced && whyNotIsolated) throw cannotFence(whyNotIsolated);
     const fields = { runtime: runtime.name, isolated: runtime.isolates, whyNotIsolated };
     if (whyNotIsolated) this.log.warn({ reason: whyNotIsolated }, "session is not isolated");
@@ -68,7 +78,7 @@ export class RuntimeChooser {
       cpus: size.cpus || this.settings.NETCLODE_DEFAULT_CPUS,
       memoryBytes: size.memoryBytes || (this.settings.NETCLODE_DEFAULT_MEMORY ?? 0),
     });
-    return { ...fields, container: { engine: runtime.engine.name, ...limits } };
+    return { ...fields, image, container: { engine: runtime.engine.name, ...limits } };
   }
 
   /** Throws if a new session could not be fenced. */
@@ -142,6 +152,27 @@ export class RuntimeChooser {
     return { runtime: UNCONFINED, whyNotIsolated };
   }
 
+  /** Only a container has an image, so this takes one even where bubblewrap works. */
+  private async chooseForImage({ name }: ChosenImage, source: Runtime | undefined): Promise<Choice> {
+    const { NETCLODE_RUNTIME: wanted, NETCLODE_ISOLATION: isolation } = this.settings;
+    const refusal = (cause: string): NetclodeError =>
+      new NetclodeError(
+        "failed",
+        `The image ${name} needs a container, and ${cause}. Leave the image out, or give "default".`,
+      );
+    if (source?.name === "container") return { runtime: source };
+    if (source) throw refusal("a fork keeps its files outside one if its source does");
+    if (isolation === "off") throw refusal('NETCLODE_ISOLATION is "off"');
+    if (wanted !== "auto" && wanted !== "container") throw refusal(`NETCLODE_RUNTIME is "${wanted}"`);
+    const causes: string[] = [];
+    for (const runtime of this.engineNames().map((engine) => this.containerOn(engine))) {
+      const cause = await runtime.whyUnavailable();
+      if (cause === undefined) return { runtime };
+      causes.push(cause);
+    }
+    throw refusal(causes.join("; "));
+  }
+
   /** A copier cannot copy between a folder and an engine's volumes, so a fork keeps its files where its source does. */
   private async chooseForFork(source: Runtime): Promise<Choice> {
     if (source.name === "container") return { runtime: source };
@@ -170,13 +201,14 @@ export class RuntimeChooser {
     return wanted === "auto" ? ENGINE_NAMES : [wanted];
   }
 
-  private containerOn(name: EngineName): ContainerRuntime {
-    let runtime = this.containers.get(name);
+  private containerOn(name: EngineName, chosen?: ChosenImage): ContainerRuntime {
+    const ref = chosen ? currentRef(this.images, chosen) : this.settings.NETCLODE_AGENT_IMAGE;
+    const key = `${name} ${ref ?? ""}`;
+    let runtime = this.containers.get(key);
     if (!runtime) {
       const engine = new ContainerEngine(name);
-      const image = new AgentImage(engine, this.settings.NETCLODE_AGENT_IMAGE, this.log, this.closing.signal);
-      runtime = new ContainerRuntime(engine, image);
-      this.containers.set(name, runtime);
+      runtime = new ContainerRuntime(engine, new AgentImage(engine, ref, this.log, this.closing.signal));
+      this.containers.set(key, runtime);
     }
     return runtime;
   }
