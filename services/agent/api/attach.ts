@@ -18,6 +18,7 @@ import { clampSize, type Size } from "../terminal/size.js";
 import type { Attachment } from "../terminal/terminal.js";
 import type { OpenedTerminal, Terminals } from "../terminal/terminals.js";
 import type { EchoReport } from "../terminal/viewers/echo-watch.js";
+import type { Presence } from "../terminal/viewers/presence.js";
 import type { SnapshotPart, ViewerSink } from "../terminal/viewers/viewer.js";
 
 const MAX_CLIENT_ID_LENGTH = 128;
@@ -41,10 +42,11 @@ export async function serveAttach(
   }
   compileEarly();
   const { terminal, isNew, notice } = terminalFor(terminals, open);
-  const sink = new FrameSink(stream);
+  const sink = new FrameSink(stream, open.resume !== undefined);
   const attachment = terminal.attach(
     {
       clientId: open.clientId || randomUUID(),
+      user: open.user,
       size: clampSize(open.size),
       isReadOnly: open.readOnly,
       answersQueries: open.answersQueries,
@@ -147,7 +149,15 @@ class FrameSink implements ViewerSink {
   private written = 0;
   private announced = 0;
 
-  constructor(private readonly stream: AttachStream) {}
+  /** The other users as the client knows them, in JSON. A client that reconnects may know of some who have left. */
+  private knownOthers: string | undefined;
+
+  constructor(
+    private readonly stream: AttachStream,
+    isReconnect: boolean,
+  ) {
+    this.knownOthers = isReconnect ? undefined : "[]";
+  }
 
   send(frame: Frame): void {
     if (this.prepareToSend()) this.stream.send({ frame, inputWritten: BigInt(this.written) });
@@ -179,6 +189,12 @@ class FrameSink implements ViewerSink {
 
   activity(activity: Activity | undefined, isReported: boolean): void {
     this.send({ case: "activity", value: { activity: activity && activityToMessage(activity), isReported } });
+  }
+
+  others(viewers: Presence[]): void {
+    const json = JSON.stringify(viewers);
+    if (json !== this.knownOthers) this.send({ case: "otherViewers", value: { viewers } });
+    this.knownOthers = json;
   }
 
   inputWritten(offset: number): void {

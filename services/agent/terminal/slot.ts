@@ -1,4 +1,5 @@
 // The place of one named terminal. It holds the terminal's shell once that has started, and what outlives a pause.
+
 import { basename } from "node:path";
 import { type Activity, isResult } from "#lib/activity/activity.js";
 import { workingFolderOf } from "../processes/foreground-program.js";
@@ -8,6 +9,7 @@ import type { SavedTerminal } from "./saved/saved-file.js";
 import { clampSize, type Size } from "./size.js";
 import type { FirstCommand } from "./status/command-timer.js";
 import { Terminal, type TerminalOptions } from "./terminal.js";
+import type { Presence } from "./viewers/presence.js";
 
 /** A command is planned for the attach that follows. If that never comes, it must not surprise a later one. */
 const PLAN_LIFETIME_MS = 60_000;
@@ -16,6 +18,7 @@ export interface TerminalDescription {
   name: string;
   size: Size;
   viewers: number;
+  attached: Presence[];
   title: string;
   cwd: string;
   activity: Activity | undefined;
@@ -91,6 +94,7 @@ export class Slot {
       name,
       size: terminal?.size ?? clampSize(saved),
       viewers: terminal?.viewers ?? 0,
+      attached: terminal?.attachedUsers ?? [],
       title: terminal?.title ?? "",
       cwd: await this.folder(),
       activity: terminal ? terminal.activity.current : saved.result,

@@ -1,4 +1,5 @@
 // One run of a shell. It connects the PTY, the log of its output, the emulated screen and the viewers.
+
 import { randomUUID } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
@@ -26,6 +27,7 @@ import type { CommandSource } from "./status/command-timer.js";
 import { decodeBytes } from "./status/status.js";
 import { type ActivityListener, TerminalActivity } from "./status/terminal-activity.js";
 import { type Client, ClientRegistry } from "./viewers/client-registry.js";
+import { type Presence, presenceOf } from "./viewers/presence.js";
 import { Viewer, type ViewerSink, type ViewerSource } from "./viewers/viewer.js";
 
 const MAX_TITLE_LENGTH = 256;
@@ -40,6 +42,7 @@ export interface TerminalOptions extends Pick<PtyOptions, "argv" | "size" | "cwd
 
 export interface AttachOptions {
   clientId: string;
+  user: string;
   size: WindowSize;
   isReadOnly: boolean;
   answersQueries: boolean;
@@ -131,6 +134,10 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     return this.clients.attached.length;
   }
 
+  get attachedUsers(): Presence[] {
+    return presenceOf(this.clients.attached);
+  }
+
   get hasFocusedViewer(): boolean {
     return this.clients.hasFocus;
   }
@@ -149,11 +156,14 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     if (outputOffset !== undefined && outputOffset > this.log.end) {
       throw new NetclodeError("invalid", `The output offset ${outputOffset} is beyond the terminal's ${this.log.end}.`);
     }
+    const displaced = isReadOnly ? undefined : this.clients.displacedBy(options.clientId, options.user);
+    if (displaced) this.dismiss(displaced, new NetclodeError("limit", "The terminal has too many viewers."));
     const client = this.clients.admit(options.clientId, size);
     this.dismiss(client, new NetclodeError("conflict", "A newer stream of the same client has replaced this one."));
     if (outputOffset !== undefined) client.queries.forgetAfter(outputOffset);
     // An automatic reconnect must not take the terminal's size away from whoever is typing.
     if (!isReconnect || !isSameSize(size, client.size)) this.clients.activate(client);
+    client.user = options.user;
     client.size = size;
     client.isReadOnly = isReadOnly;
     client.answersQueries = answersQueries;
@@ -241,6 +251,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
       start: whileAttached(() => {
         viewer.noteInputWritten();
         viewer.start();
+        this.clients.announce();
         this.activity.noteStart(client, isReconnect);
         this.updateFlowControl();
       }),
@@ -387,6 +398,8 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     if (!viewer) return;
     viewer.stop();
     this.clients.setViewer(client, undefined);
+    // By then, a client whose new stream replaces this one is back, and nobody hears that it left.
+    queueMicrotask(() => this.clients.announce());
     this.shrinker.noteLeave(client, how);
     if (how === "lost") {
       queries.answerAll(viewer.lastHeardAt);

@@ -1,7 +1,9 @@
 // Who is attached to a terminal, and what is remembered of each client between its streams.
+
 import { NetclodeError } from "#lib/base/errors.js";
 import { PendingQueries } from "../queries/pending-queries.js";
 import type { WindowSize } from "../size.js";
+import { presenceOf } from "./presence.js";
 import type { Viewer, ViewerClient } from "./viewer.js";
 
 const MAX_VIEWERS = 32;
@@ -10,6 +12,7 @@ const MAX_CLIENTS = 1024;
 
 export interface Client extends ViewerClient {
   readonly id: string;
+  user: string;
   /** How many bytes of input it has sent. Of those, `inputWritten` have reached the PTY. */
   inputReceived: number;
   inputWritten: number;
@@ -50,6 +53,12 @@ export class ClientRegistry {
     return this.attached.some(isLooking);
   }
 
+  /** The viewer that must go for one who can type to attach. Otherwise a link could lock the session's owner out. */
+  displacedBy(id: string, user: string): Client | undefined {
+    if (this.byId.get(id)?.viewer || this.attached.length < MAX_VIEWERS) return undefined;
+    return this.attached.findLast((client) => client.isReadOnly && client.user !== user);
+  }
+
   /** Finds the client, or starts to remember it. Throws when it would be one viewer too many. */
   admit(id: string, size: WindowSize): Client {
     const known = this.byId.get(id);
@@ -76,6 +85,14 @@ export class ClientRegistry {
     this.attached = viewer ? [...others, client as AttachedClient] : others;
   }
 
+  /** Tells each viewer which other users are attached. */
+  announce(): void {
+    const present = presenceOf(this.attached);
+    for (const { user, viewer } of this.attached) {
+      if (!viewer.hasStopped) viewer.sink.others(present.filter((other) => other.user !== user));
+    }
+  }
+
   activate(client: Client): void {
     this.lastActiveOrder++;
     client.activeOrder = this.lastActiveOrder;
@@ -93,6 +110,7 @@ export function isLooking({ hasFocus, isReadOnly }: Client): boolean {
 function newClient(id: string, size: WindowSize): Client {
   return {
     id,
+    user: "",
     size,
     queries: new PendingQueries(),
     inputReceived: 0,

@@ -1,4 +1,5 @@
 // Sends a terminal's output to one attached client. It is a cursor into the log, and moves as fast as credit allows.
+
 import type { Activity } from "#lib/activity/activity.js";
 import type { NetclodeError } from "#lib/base/errors.js";
 import { KIB, MAX_SHADOW_BYTES } from "#proto/limits.js";
@@ -8,6 +9,7 @@ import type { PendingQueries } from "../queries/pending-queries.js";
 import type { Size } from "../size.js";
 import { CreditWindow } from "./credit-window.js";
 import { type EchoReport, type EchoSource, EchoWatch } from "./echo-watch.js";
+import type { Presence } from "./presence.js";
 
 /** After a frame this large more is surely coming, and is worth a short wait to send in one piece. */
 const LARGE_FRAME_BYTES = 2 * KIB;
@@ -32,6 +34,8 @@ export interface ViewerSink {
   echoReport(report: EchoReport): void;
   /** `isReported` says that the output holds status reports of a program that still runs. */
   activity(activity: Activity | undefined, isReported: boolean): void;
+  /** The other users who are attached. It may be called with no change. */
+  others(present: Presence[]): void;
   inputWritten(offset: number): void;
   exit(code: number): void;
   /** The terminal has dropped the viewer, for the reason that `error` gives. */
