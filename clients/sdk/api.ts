@@ -4,6 +4,7 @@ export type { Activity, ActivityState } from "./activity.js";
 export type { WaitForOptions } from "./activity-wait.js";
 export type { AttachEnd, AttachOptions, PredictMode, Silence, TerminalSize } from "./attach/attach-options.js";
 export type { Attachment } from "./attach/attachment.js";
+export type { Audit, AuditEntry, AuditTrail, ReadAuditOptions } from "./audit.js";
 export type { Client } from "./client.js";
 export type { Content } from "./content.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
@@ -52,8 +53,10 @@ export type {
   UnpulledWork,
 } from "./projects.js";
 export type { Secret, Secrets, SetSecretOptions } from "./secrets.js";
-export type { Session, SessionRef, SessionStatus } from "./session.js";
+export type { Session, SessionRef, SessionRole, SessionStatus } from "./session.js";
 export type { CreateOptions, DeleteOptions, GetOptions, Sessions, WaitOptions, WatchOptions } from "./sessions.js";
+export type { NewShare, Share, ShareOptions, Shares, WatchLink, WatchLinkOptions } from "./shares.js";
+export type { BeginSignOnOptions, BegunSignOn, SignOn, SignOnProvider } from "./sign-on.js";
 export type { Snapshot, SnapshotRef } from "./snapshot.js";
 export type {
   CreateSnapshotOptions,
@@ -81,6 +84,7 @@ export type {
 export type { Caller, CreateTokenOptions, NewToken, SignInCode, Token, Tokens } from "./tokens.js";
 export type { CallOptions } from "./transport/rpc.js";
 export type { Variables } from "./variables.js";
+export type { Viewer } from "./viewer.js";
 export type {
   FindFilesOptions,
   FolderEntry,

@@ -1,5 +1,6 @@
 // The typed client of one control plane.
 
+import { Audit } from "./audit.js";
 import { ClusterChecks } from "./cluster-checks.js";
 import { type ExecOptions, type ExecResult, exec } from "./exec.js";
 import { stopExec } from "./exec-streams/resumable-stream.js";
@@ -14,6 +15,8 @@ import { Projects } from "./projects.js";
 import { Secrets } from "./secrets.js";
 import type { SessionRef } from "./session.js";
 import { Sessions } from "./sessions.js";
+import { Shares } from "./shares.js";
+import { SignOn } from "./sign-on.js";
 import { Snapshots } from "./snapshots.js";
 import { Terminals } from "./terminals.js";
 import { Tokens } from "./tokens.js";
@@ -37,6 +40,9 @@ export class Client {
   readonly secrets: Secrets;
   readonly network: Networks;
   readonly tokens: Tokens;
+  readonly shares: Shares;
+  readonly audit: Audit;
+  readonly signOn: SignOn;
   readonly notifications: Notifications;
   readonly workspace: Workspace;
   /** @internal */
@@ -61,6 +67,9 @@ export class Client {
     this.secrets = new Secrets(rpc);
     this.network = new Networks(rpc);
     this.tokens = new Tokens(rpc);
+    this.shares = new Shares(rpc);
+    this.audit = new Audit(rpc);
+    this.signOn = new SignOn(rpc);
     this.notifications = new Notifications(rpc);
     this.workspace = new Workspace(rpc);
     this.clusterChecks = new ClusterChecks(rpc);

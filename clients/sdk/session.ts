@@ -6,11 +6,16 @@ import { isoTime } from "./time.js";
 
 export type SessionStatus = "starting" | "ready" | "pausing" | "paused" | "error";
 
+/** A worker can do all that an owner can, except delete, fork or share the session, or change its settings. */
+export type SessionRole = "owner" | "admin" | "worker" | "watcher";
+
 /** A session as it was when the call returned. It is plain JSON, and is what the CLI prints with --json. */
 export interface Session {
   id: string;
   name: string;
   owner: string;
+  /** What you may do in it. A watcher only sees its terminals. */
+  role: SessionRole;
   status: SessionStatus;
   /** What the session waits for, why it failed or paused, or what went wrong while it started. It may be empty. */
   statusReason: string;
@@ -22,6 +27,8 @@ export interface Session {
   memoryBytes: number | null;
   /** The size of the session's disk, or null if there is no limit. */
   diskBytes: number | null;
+  /** The name of its image, or null for the default one. */
+  image: string | null;
   /** "kubernetes", "bubblewrap", "container" or "none". It is empty from a server that does not say. */
   runtime: string;
   /** False when the session is a plain folder of the host. */
@@ -50,6 +57,16 @@ const STATUSES: Readonly<Partial<Record<Status, SessionStatus>>> = {
   [Status.ERROR]: "error",
 };
 
+/** Whether you may delete, fork and share the session, and change its settings. */
+export function mayManage({ role }: Session): boolean {
+  return role === "owner" || role === "admin";
+}
+
+/** OWNER/NAME for a session that you reach through a share or a scoped token, and otherwise its name. */
+export function shownName(session: Session): string {
+  return mayManage(session) ? session.name : `${session.owner}/${session.name}`;
+}
+
 export function refOf(session: SessionRef): string {
   return typeof session === "string" ? session : session.id;
 }
@@ -62,12 +79,15 @@ export function toSession(message: SessionMessage | undefined): Session {
     id,
     name,
     owner,
+    // An older server shows a session only to those who may do everything with it.
+    role: (message.role || "owner") as SessionRole,
     status: STATUSES[status] ?? "starting",
     statusReason,
     createdAt: isoTime(message.createdAt) ?? "",
     cpus: resources?.cpus || null,
     memoryBytes: Number(resources?.memoryBytes) || null,
     diskBytes: Number(resources?.diskBytes) || null,
+    image: message.image || null,
     runtime: message.runtime,
     isolated,
     whyNotIsolated: message.whyNotIsolated,

@@ -1,7 +1,9 @@
 // Creating, finding, pausing and deleting sessions.
+
 import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { requireExactName } from "#lib/base/session-names.js";
 import { parseBytes } from "#lib/base/units.js";
+import { DEFAULT_IMAGE } from "#proto/limits.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
 import { TokenService } from "#proto/netclode/v1/token_pb.js";
 import { type WaitForOptions, waitForActivity } from "./activity-wait.js";
@@ -37,8 +39,8 @@ export interface CreateOptions extends WaitOptions {
   /** Up to 63 letters, digits, dots, dashes and underscores. Default: a generated name. */
   name?: string | undefined;
   /**
-   * Starts from a copy of that session's files, variables, size, network rules and secrets, without resuming it. The
-   * other options add to those, or replace them. Default: an empty home.
+   * Starts from a copy of that session's files, variables, size, image, network rules and secrets, without resuming
+   * it. The other options add to those, or replace them. Default: an empty home.
    */
   fork?: ForkSource | undefined;
   /** Git URLs, each cloned into a folder of the workspace. URL#BRANCH checks out that branch or tag. Default: none. */
@@ -56,6 +58,8 @@ export interface CreateOptions extends WaitOptions {
    * every public host is allowed too. Default: none.
    */
   secrets?: string[] | undefined;
+  /** One of the names from `images`. Default: "default", or for a fork its source's. */
+  image?: string | undefined;
   /** Processor cores, which may be a fraction. Default: the operator's choice. */
   cpus?: number | undefined;
   /** Bytes, or text such as "4G". Default: the operator's choice. */
@@ -85,13 +89,14 @@ export class Sessions {
    * is then deleted again, unless it has ever been ready or you gave a `requestId`.
    */
   async create(options: CreateOptions = {}): Promise<Session> {
-    const { name, repos, env, secrets, cpus, memory, disk, requestId, wait = true } = options;
+    const { name, repos, env, secrets, image, cpus, memory, disk, requestId, wait = true } = options;
     const fork = options.fork === undefined ? undefined : readForkSource(options.fork);
     if (fork) await this.rpc.require("forks", options);
     if (repos?.some((url) => url.includes("#"))) await this.rpc.require("projects", options);
     // The protocol cannot tell an empty list from none at all, which would leave the session unfenced.
     const allow = options.allow?.length === 0 ? ["none"] : options.allow;
     if (allow || secrets?.length) await this.rpc.require("network", options);
+    if (image && image !== DEFAULT_IMAGE) await this.rpc.require("images", options);
     const request = {
       requestId: requestId ?? randomId(),
       name,
@@ -100,6 +105,7 @@ export class Sessions {
       fork,
       allow,
       secrets,
+      image,
     };
     const session = toSession((await this.rpc.callRetrying(method.createSession, request, options)).session);
     if (!wait) return session;
@@ -131,7 +137,12 @@ export class Sessions {
     return found;
   }
 
-  /** Returns your sessions, or everyone's for an admin, oldest first. */
+  /** Returns the names of the images that a new session may have. The first is "default". */
+  async images(options?: CallOptions): Promise<string[]> {
+    return [DEFAULT_IMAGE, ...(await this.rpc.callRetrying(TokenService.method.getCaller, {}, options)).images];
+  }
+
+  /** Returns your sessions and those that are shared with you, or everyone's for an admin, oldest first. */
   async list(options?: CallOptions): Promise<Session[]> {
     return (await this.rpc.callRetrying(method.listSessions, {}, options)).sessions.map(toSession);
   }

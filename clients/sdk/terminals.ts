@@ -1,4 +1,5 @@
 // A session's named terminals.
+
 import { needsUser } from "#lib/activity/activity.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
@@ -11,6 +12,7 @@ import { type EarlyStream, needsSetUp, openEarlyStream, type ViewerOptions } fro
 import { refOf, type Session, type SessionRef } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { type CallOptions, type Rpc, randomId } from "./transport/rpc.js";
+import { toViewers, type Viewer } from "./viewer.js";
 
 const { method } = TerminalService;
 const RETURN = 0x0d;
@@ -21,6 +23,8 @@ export interface TerminalInfo {
   rows: number;
   /** How many clients are attached. */
   viewers: number;
+  /** The users who are attached, each once. It is empty from an agent that is too old to tell. */
+  attached: Viewer[];
   /** The window title that its program has set, or null. */
   title: string | null;
   /** Its shell's working folder, or null if that is not known. */
@@ -237,12 +241,14 @@ function adviceWithoutTerminal(sessions: Session[]): string {
   return `Session ${session.name} says "${message}". See \`netclode ${command}\`.`;
 }
 
-function toTerminalInfo({ name, size, viewers, title, cwd, activity, notStarted, onResume }: Terminal): TerminalInfo {
+function toTerminalInfo(message: Terminal): TerminalInfo {
+  const { name, size, viewers, attached, title, cwd, activity, notStarted, onResume } = message;
   return {
     name,
     cols: size?.cols ?? 0,
     rows: size?.rows ?? 0,
     viewers,
+    attached: toViewers(attached),
     title: printable(title) || null,
     cwd: cwd || null,
     activity: toActivity(activity),

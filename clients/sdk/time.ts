@@ -24,6 +24,15 @@ export function secondsOf(duration: number | string, ifTooLong = ""): number {
   return seconds;
 }
 
+/** Zero, which the protocol takes for the default, only if no expiry is given. */
+export function lifetimeSecondsOf(expiresIn: number | string | undefined, what: "token" | "share" | "link"): number {
+  if (expiresIn === undefined) return 0;
+  const advice = what === "link" ? "" : `For a ${what} that never expires, give no expiry.`;
+  const seconds = secondsOf(expiresIn, advice);
+  if (seconds === 0) throw new NetclodeError("invalid", `A ${what} cannot expire at once. ${advice}`.trim());
+  return seconds;
+}
+
 export function isoTime(timestamp: Timestamp | undefined): string | null {
   return timestamp ? timestampDate(timestamp).toISOString() : null;
 }

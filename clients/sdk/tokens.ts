@@ -1,11 +1,12 @@
 // Bearer tokens, and signing a browser in.
+
 import { NetclodeError } from "#lib/base/errors.js";
 import { type Token as TokenMessage, TokenService } from "#proto/netclode/v1/token_pb.js";
-import { isoTime, secondsOf } from "./time.js";
+import { refOf, type SessionRef } from "./session.js";
+import { isoTime, lifetimeSecondsOf } from "./time.js";
 import type { CallOptions, Rpc } from "./transport/rpc.js";
 
 const { method } = TokenService;
-const NO_EXPIRY_ADVICE = "For a token that never expires, give no expiry.";
 
 /** Describes a token. It does not hold the secret. */
 export interface Token {
@@ -15,11 +16,17 @@ export interface Token {
   createdAt: string;
   /** Null if the token never expires. */
   expiresAt: string | null;
-  /**
-   * For a browser's token, the id of the token that it was made from. Revoking that revokes this one. Otherwise null.
-   */
+  /** "issued" by an admin, from single "sign-on", a "browser"'s, made by a user for a "program", or a "link"'s. */
+  kind: "issued" | "sign-on" | "browser" | "program" | "link";
+  /** The id of the only session that it reaches, or null. */
+  session: string | null;
+  /** Whether it only watches terminals. */
+  readOnly: boolean;
+  /** The only terminal that it watches, or null. */
+  terminal: string | null;
+  /** If it was made with other tokens, the id of the first of them. Revoking that revokes this one. Otherwise null. */
   parentId: string | null;
-  /** If another browser signed this one in, the id of that browser's token. Revoking that revokes this one too. */
+  /** If tokens lie between that and this one, the id of the last, which made it. Revoking that revokes it too. */
   makerId: string | null;
 }
 
@@ -50,8 +57,12 @@ export interface SignInCode {
 export interface CreateTokenOptions extends CallOptions {
   /** Whether the token is an admin's. Default: false. */
   admin?: boolean | undefined;
-  /** How long the token lasts: milliseconds, or text such as "30d". Default: it never expires. */
+  /** How long the token lasts: milliseconds, or text such as "30d". Default: for ever, or as long as its maker. */
   expiresIn?: number | string | undefined;
+  /** Limits the token to working in this session, which it cannot delete, fork or share. Default: no limit. */
+  session?: SessionRef | undefined;
+  /** Limits the token to watching terminals. Default: false. */
+  readOnly?: boolean | undefined;
 }
 
 /** Manages bearer tokens, and the codes that sign a browser in. */
@@ -71,23 +82,28 @@ export class Tokens {
     };
   }
 
-  /** Makes a token for `user`. Only an admin may call it. */
+  /**
+   * Makes a token for `user`, who must be yourself unless you are an admin. An admin's stands alone. Anyone else's is
+   * no wider or longer-lived than this client's token, and is revoked with that.
+   */
   async create(user: string, options: CreateTokenOptions = {}): Promise<NewToken> {
-    const { admin, expiresIn } = options;
-    const lifetimeSeconds = expiresIn === undefined ? 0 : secondsOf(expiresIn, NO_EXPIRY_ADVICE);
-    if (expiresIn !== undefined && lifetimeSeconds === 0) {
-      throw new NetclodeError("invalid", `A token cannot expire at once. ${NO_EXPIRY_ADVICE}`);
-    }
-    const { token, secret } = await this.rpc.call(method.createToken, { user, admin, lifetimeSeconds }, options);
+    const { admin, readOnly } = options;
+    const lifetimeSeconds = lifetimeSecondsOf(options.expiresIn, "token");
+    const session = options.session === undefined ? undefined : refOf(options.session);
+    // The protocol takes an empty name for no limit at all, as from a variable that is not set.
+    if (session?.trim() === "") throw new NetclodeError("invalid", "The session's name is empty. See `netclode ls`.");
+    if (session || readOnly) await this.rpc.require("teams", options);
+    const request = { user, admin, lifetimeSeconds, session, readOnly };
+    const { token, secret } = await this.rpc.call(method.createToken, request, options);
     return { ...toToken(token), secret };
   }
 
-  /** Returns tokens, oldest first. An admin gets all of them, and anyone else gets those of their own browsers. */
+  /** Returns tokens, oldest first: all for an admin, and for anyone else those that they have made or signed in with. */
   async list(options?: CallOptions): Promise<Token[]> {
     return (await this.rpc.callRetrying(method.listTokens, {}, options)).tokens.map(toToken);
   }
 
-  /** Revokes a token that `list` shows, and every browser and sign-in code that came from it, directly or not. */
+  /** Revokes a token that `list` shows, and every token, link and browser that came from it, directly or not. */
   async revoke(id: string, options?: CallOptions): Promise<void> {
     await this.rpc.call(method.revokeToken, { id }, options);
   }
@@ -115,15 +131,19 @@ export class Tokens {
   }
 }
 
-function toToken(message: TokenMessage | undefined): Token {
+export function toToken(message: TokenMessage | undefined): Token {
   if (!message) throw new NetclodeError("internal", "The control plane's answer holds no token.");
-  const { id, user, admin, createdAt, expiresAt, parentId, makerId } = message;
+  const { id, user, admin, createdAt, expiresAt, parentId, makerId, kind, sessionId, readOnly, terminal } = message;
   return {
     id,
     user,
     admin,
     createdAt: isoTime(createdAt) ?? "",
     expiresAt: isoTime(expiresAt),
+    kind: (kind || (parentId ? "browser" : "issued")) as Token["kind"],
+    session: sessionId || null,
+    readOnly,
+    terminal: terminal || null,
     parentId: parentId || null,
     makerId: makerId || null,
   };

@@ -1,7 +1,9 @@
 // The options, callbacks and result of `terminals.attach`.
+
 import type { NetclodeError } from "#lib/base/errors.js";
 import type { Activity } from "../activity.js";
 import type { WaitOptions } from "../sessions.js";
+import type { Viewer } from "../viewer.js";
 
 export interface TerminalSize {
   cols: number;
@@ -87,6 +89,8 @@ export interface AttachOptions extends WaitOptions {
    * `isReported` is true if it comes from the program's own status reports, which are in the output too.
    */
   onActivity?(activity: Activity | null, info: { isReported: boolean }): void;
+  /** Called with the other users who are attached: at the start if there are any, and then at each change. */
+  onViewers?(others: Viewer[]): void;
   /** Called with one line to show to the user. It is safe to print. */
   onNotice?(text: string): void;
   /**

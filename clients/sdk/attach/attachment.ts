@@ -1,4 +1,5 @@
 // A terminal that stays attached through broken connections: each byte arrives once and in order, both ways.
+
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";
@@ -11,6 +12,7 @@ import type { Session } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
 import { EarlyStreamBlocked } from "../transport/transport.js";
+import { toViewers } from "../viewer.js";
 import type { AttachEnd, AttachOptions, PredictMode, TerminalSize } from "./attach-options.js";
 import { InputQueue } from "./input-queue.js";
 import {
@@ -41,7 +43,7 @@ const TOO_OLD_TO_PREDICT = "The agent is too old to predict. Pause and resume to
 export class Attachment {
   /**
    * Resolves when the shell exits, or after `detach`. It rejects if the signal aborts, if a reconnect finds the shell
-   * gone, if the session is paused or deleted, or if the token stops working.
+   * gone, if the session is paused or deleted, or if the token or the share stops working.
    */
   readonly done: Promise<AttachEnd>;
   private readonly opened = new Deferred();
@@ -338,6 +340,8 @@ export class Attachment {
       this.options.onResize?.({ cols: frame.value.cols, rows: frame.value.rows });
     } else if (frame.case === "activity") {
       this.options.onActivity?.(toActivity(frame.value.activity), { isReported: frame.value.isReported });
+    } else if (frame.case === "otherViewers") {
+      this.options.onViewers?.(toViewers(frame.value.viewers));
     } else {
       this.prediction.noteFrame(frame, writtenOffset);
     }
