@@ -1,6 +1,7 @@
 // The tree of commands, in the groups and the order in which --help shows them.
 
 import type { Command } from "commander";
+import { addAudit } from "./commands/audit.js";
 import { addCompletion } from "./commands/completion.js";
 import { addConfig } from "./commands/config.js";
 import { addCp } from "./commands/cp.js";
@@ -9,6 +10,7 @@ import { addDoctor } from "./commands/doctor.js";
 import { addEnv } from "./commands/env.js";
 import { addExec } from "./commands/exec.js";
 import { addForward } from "./commands/forward.js";
+import { addImages } from "./commands/images.js";
 import { addJobs } from "./commands/jobs.js";
 import { addLogin } from "./commands/login.js";
 import { addMcp } from "./commands/mcp.js";
@@ -23,6 +25,7 @@ import { addRevert } from "./commands/revert.js";
 import { addSecrets } from "./commands/secrets.js";
 import { addServer } from "./commands/server.js";
 import { addSessions } from "./commands/sessions.js";
+import { addShare } from "./commands/share.js";
 import { FULL_ACCESS } from "./commands/shared/full-access.js";
 import { examples } from "./commands/shared/help-examples.js";
 import { addShell } from "./commands/shell.js";
@@ -47,6 +50,7 @@ export function createProgram(): Command {
   addExec(program);
   addJobs(program, FULL_ACCESS);
   addEnv(program);
+  addImages(program);
   addWeb(program);
   addMcp(program);
 
@@ -75,7 +79,9 @@ export function createProgram(): Command {
 
   program.commandsGroup("Work in a team:");
   addLogin(program);
+  addShare(program);
   addTokens(program);
+  addAudit(program);
 
   program.commandsGroup("Set up and get help:");
   addConfig(program);

@@ -1,5 +1,7 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
+
 import { Argument, type Command } from "commander";
+import { shownName } from "#clients/sdk/session.js";
 import { nameFor } from "#lib/base/session-names.js";
 import { NO_HOSTS, patternFor } from "#lib/network/host-patterns.js";
 import { PRESETS } from "#lib/network/presets.js";
@@ -97,6 +99,7 @@ async function candidates(program: Command, words: string[], current: string): P
   if (argument?.name() === "name" && command.parent?.name() === "env") return variableNames(program, operands[0] ?? "");
   if (argument?.name() === "name" && command.parent?.name() === "secrets")
     return [...new Set([...(await secretNames(program)), ...WELL_KNOWN_SECRETS.keys()])];
+  if (argument?.name() === "who") return sharedWith(program, operands[0] ?? "");
   if (argument?.name() === "secret") return secretNames(program);
   if (argument?.name() === "host") return [...(await loggedHosts(program, operands[0] ?? "")), ...Object.keys(PRESETS)];
   if (argument?.name() === "value") return flagValues(program, operands[0] ?? "", current);
@@ -108,6 +111,8 @@ async function candidates(program: Command, words: string[], current: string): P
 /** The values of a flag, which are also those of its default in `config set`. */
 async function flagValues(program: Command, name: string, current: string): Promise<string[]> {
   if (name === "fork") return forkSources(program, current);
+  if (name === "session") return sessionNames(program);
+  if (name === "image") return imageNames(program);
   if (name === "secret") return secretNames(program);
   return name === "allow" ? [...Object.keys(PRESETS), NO_HOSTS] : [];
 }
@@ -119,7 +124,7 @@ function sessionNames(program: Command): Promise<string[]> {
       client.sessions.list({ signal }),
       client.tokens.current({ signal }),
     ]);
-    const names = new Set(sessions.flatMap((session) => [session.name, nameFor(user, session)]));
+    const names = new Set(sessions.flatMap((session) => [shownName(session), nameFor(user, session)]));
     return [...names].filter(isPlainWord);
   }).catch(() => []);
 }
@@ -164,6 +169,19 @@ function secretNames(program: Command): Promise<string[]> {
   return withClient(program, async (client) => {
     const secrets = await client.secrets.list({ signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
     return secrets.map(({ name }) => name).filter(isPlainWord);
+  }).catch(() => []);
+}
+
+function imageNames(program: Command): Promise<string[]> {
+  return withClient(program, async (client) => {
+    return (await client.sessions.images({ signal: AbortSignal.timeout(LIST_TIMEOUT_MS) })).filter(isPlainWord);
+  }).catch(() => []);
+}
+
+function sharedWith(program: Command, session: string): Promise<string[]> {
+  return withClient(program, async (client) => {
+    const shares = await client.shares.list(session, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return shares.map(({ user, id }) => user ?? id ?? "").filter(isPlainWord);
   }).catch(() => []);
 }
 

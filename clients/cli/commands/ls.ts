@@ -1,6 +1,8 @@
 // netclode ls: lists sessions with what they are doing, once or as they change.
+
 import type { Command } from "commander";
 import type { Client, Session, SessionStatus } from "#clients/sdk/api.js";
+import { shownName } from "#clients/sdk/session.js";
 import { rankOf } from "#lib/activity/activity.js";
 import { DEFAULT_TERMINAL } from "#proto/limits.js";
 import { activityText, ageOf, stateCell } from "../console/activity-cells.js";
@@ -120,12 +122,21 @@ function tableOf(sessions: Session[]): Cell[][] {
 }
 
 function rowOf(session: Session): Cell[] {
-  const { id, name, owner, createdAt, activity, statusReason } = session;
+  const { id, owner, role, createdAt, activity, statusReason } = session;
   const place = activity?.terminal && activity.terminal !== DEFAULT_TERMINAL ? `[${activity.terminal}]` : "";
   const notes = [
+    role === "watcher" && "(read-only)",
     place,
     activity && activityText(activity),
     activity && statusReason ? `(${statusReason})` : statusReason,
   ];
-  return [id, name, owner, statusCell(session), ageOf(createdAt), stateCell(activity), notes.filter(Boolean).join(" ")];
+  return [
+    id,
+    shownName(session),
+    owner,
+    statusCell(session),
+    ageOf(createdAt),
+    stateCell(activity),
+    notes.filter(Boolean).join(" "),
+  ];
 }

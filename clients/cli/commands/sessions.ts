@@ -1,6 +1,8 @@
 // netclode sessions and netclode ls: create, list, describe, pause, resume and delete sessions.
+
 import type { Command } from "commander";
 import type { Session } from "#clients/sdk/api.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { nameFor } from "#lib/base/session-names.js";
@@ -146,6 +148,7 @@ function detailRows(session: Session): Cell[][] {
     ["Id", session.id],
     ["Name", session.name],
     ["Owner", session.owner],
+    ["Your role", mayManage(session) ? null : session.role],
     ["Status", statusCell(session)],
     ["Reason", session.statusReason],
     ["Activity", stateCell(activity)],
@@ -155,6 +158,7 @@ function detailRows(session: Session): Cell[][] {
     ["CPUs", cpus === null ? null : `${cpus}`],
     ["Memory", memoryBytes === null ? null : formatBytes(memoryBytes)],
     ["Disk", diskBytes === null ? null : formatBytes(diskBytes)],
+    ["Image", session.image],
     ["Runtime", session.runtime],
     ["Isolated", session.isolated ? "yes" : "no"],
     ["Because", session.whyNotIsolated],

@@ -3,6 +3,7 @@
 import { type Command, Option } from "commander";
 import type { EarlyStream, ViewerOptions } from "#clients/sdk/attach/open-stream.js";
 import type { NodeClient, PredictMode, Session } from "#clients/sdk/node/index.js";
+import { shownName } from "#clients/sdk/session.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { abortable } from "#lib/base/waiting.js";
@@ -177,6 +178,7 @@ async function shell(
 
   const end = await attachTerminal(client, session, {
     ...viewer,
+    readOnly: readOnly || session.role === "watcher",
     predict,
     pictures,
     forward,
@@ -193,7 +195,7 @@ async function shell(
   if (end.kind === "detached") {
     if (end.unsentBytes > 0)
       warn(`${end.unsentBytes} bytes of input had not been sent or not confirmed, and may be lost.`);
-    note(`Detached from ${session.name}. Reattach with: ${reattach}`);
+    note(`Detached from ${shownName(session)}. Reattach with: ${reattach}`);
     return;
   }
   // The sandbox is untrusted, and only the low byte of a code reaches the caller.
@@ -237,12 +239,19 @@ async function mayDelete(client: NodeClient, session: Session, signal: AbortSign
   return confirm(`Delete ${session.name} anyway?`, signal);
 }
 
-function findSession(client: NodeClient, ref: string | undefined, flags: Flags, signal: AbortSignal): Promise<Session> {
+async function findSession(
+  client: NodeClient,
+  ref: string | undefined,
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<Session> {
   if (ref === undefined) return createWithProject(client, flags, signal);
-  return flags.readOnly ? client.sessions.get(ref, { signal }) : readySession(client, ref, signal);
+  const session = await client.sessions.get(ref, { signal });
+  return flags.readOnly || session.role === "watcher" ? session : readySession(client, session, signal);
 }
 
-function warningsAbout({ isolated, status, statusReason }: Session): string[] {
+function warningsAbout({ role, isolated, status, statusReason }: Session): string[] {
+  if (role === "watcher") return ["You may only watch this session."];
   const warnings: string[] = [];
   if (!isolated)
     warnings.push(

@@ -1,6 +1,8 @@
 // netclode terminals: lists, starts, reads, types into and closes a session's terminals, without attaching.
+
 import type { Command } from "commander";
 import type { TerminalInfo } from "#clients/sdk/api.js";
+import { describeViewers } from "#clients/sdk/viewer.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { activityText, stateCell } from "../console/activity-cells.js";
 import { type Cell, note, printJson, printTable } from "../console/output.js";
@@ -91,7 +93,11 @@ export function addTerminals(program: Command): void {
   );
 }
 
-function rowOf({ name, cols, rows, viewers, activity, cwd, title, started }: TerminalInfo): Cell[] {
-  const notes = [started ? "" : "(not started)", (activity && activityText(activity)) || title];
+function rowOf({ name, cols, rows, viewers, attached, activity, cwd, title, started }: TerminalInfo): Cell[] {
+  const notes = [
+    started ? "" : "(not started)",
+    (activity && activityText(activity)) || title,
+    attached.length > 0 && `(attached: ${describeViewers(attached)})`,
+  ];
   return [name, `${cols}x${rows}`, `${viewers}`, stateCell(activity), cwd ?? "", notes.filter(Boolean).join(" ")];
 }

@@ -1,29 +1,47 @@
 // netclode tokens: creates, lists and revokes tokens, including those of signed-in browsers.
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Token } from "#clients/sdk/api.js";
-import { note, print, printJson, printTable } from "../console/output.js";
+import { minuteOf, note, print, printJson, printTable } from "../console/output.js";
 import { examples } from "./shared/help-examples.js";
 import { parseDurationOption } from "./shared/option-parsers.js";
 import { withClient } from "./shared/with-client.js";
 
+interface CreateFlags {
+  admin?: boolean;
+  session?: string;
+  readOnly?: boolean;
+  expires?: number;
+  json?: boolean;
+}
+
 export function addTokens(program: Command): void {
   const tokens = program
     .command("tokens")
-    .description("list and revoke your browsers, or as an admin manage all tokens")
+    .description("make, list and revoke tokens for programs, browsers and users")
     .addHelpText("after", examples("tokens create ci --expires 30d"));
 
   tokens
     .command("create")
-    .description("make a token for a user, and print it (for admins)")
-    .argument("<user>", "whose token it is; a new name makes a new user")
+    .description("make a token, and print it")
+    .argument("<user>", "yourself; an admin may name anyone, and a new name makes a new user")
     .option("--admin", "let it reach every session and manage tokens")
-    .option("--expires <duration>", "such as 12h or 30d (default: never)", parseDurationOption)
+    .addOption(new Option("--session <session>", "let it work in this session alone").conflicts("admin"))
+    .addOption(new Option("--read-only", "let it only watch terminals").conflicts("admin"))
+    .option(
+      "--expires <duration>",
+      "such as 12h or 30d (default: never, or with the token that makes it)",
+      parseDurationOption,
+    )
     .option("--json", "print the token as JSON, with the secret in `secret`")
-    .addHelpText("after", examples("tokens create ci --expires 30d"))
-    .action((user: string, flags: { admin?: boolean; expires?: number; json?: boolean }, command: Command) =>
+    .addHelpText("after", examples("tokens create ci --expires 30d", "tokens create ada --session api --read-only"))
+    .action((user: string, { expires, json, ...scope }: CreateFlags, command: Command) =>
       withClient(command, async (client, signal) => {
-        const token = await client.tokens.create(user, { admin: flags.admin, expiresIn: flags.expires, signal });
-        if (flags.json) {
+        const token = await client.tokens.create(user, { ...scope, expiresIn: expires, signal });
+        if (token.parentId)
+          note(
+            `It is revoked with the token that made it${token.expiresAt ? `, and expires at ${minuteOf(token.expiresAt)}` : ""}.`,
+          );
+        if (json) {
           printJson(token);
           return;
         }
@@ -36,21 +54,22 @@ export function addTokens(program: Command): void {
   tokens
     .command("list")
     .alias("ls")
-    .description("list your signed-in browsers, or as an admin every token, without secrets")
+    .description("list your own tokens and browsers, or as an admin all, without secrets")
     .option("--json", "print an array of tokens")
     .addHelpText("after", examples("tokens list"))
     .action(({ json }: { json?: boolean }, command: Command) =>
       withClient(command, async (client, signal) => {
         const list = await client.tokens.list({ signal });
         if (json) printJson(list);
-        else if (list.length === 0) note("No browser is signed in as you. `netclode web` signs one in.");
+        else if (list.length === 0)
+          note("You have made no token, and no browser is signed in as you. `netclode web` signs one in.");
         else printTable([["ID", "USER", "ROLE", "CREATED", "EXPIRES", "NOTE"], ...list.map(listRow)]);
       }),
     );
 
   tokens
     .command("revoke")
-    .description("revoke a token, with the browsers and links that came from it, and end their streams")
+    .description("revoke a token, with all that came from it, and end their streams")
     .argument("<id>", "from `netclode tokens list`")
     .addHelpText("after", examples("tokens revoke k7m2p9x4w3ab"))
     .action((id: string, _flags: unknown, command: Command) =>
@@ -60,21 +79,31 @@ export function addTokens(program: Command): void {
         await client.tokens.revoke(id, { signal });
         note(
           serverFeatures.includes("browser-families")
-            ? "The token is revoked. So is every browser and link that came from it."
+            ? "The token is revoked. So is every token, browser and link that came from it."
             : "The token is revoked. If it was a browser's, this older control plane keeps those that it signed in.",
         );
       }),
     );
 }
 
-function listRow({ id, user, admin, createdAt, expiresAt, parentId, makerId }: Token): string[] {
-  const minute = (time: string): string => `${time.slice(0, 16)}Z`;
+function listRow(token: Token): string[] {
+  const { id, user, admin, createdAt, expiresAt } = token;
   return [
     id,
     user,
     admin ? "admin" : "user",
-    minute(createdAt),
-    expiresAt ? minute(expiresAt) : "never",
-    parentId ? `browser, from ${makerId ?? parentId}` : "",
+    minuteOf(createdAt),
+    expiresAt ? minuteOf(expiresAt) : "never",
+    noteOn(token),
   ];
+}
+
+function noteOn({ kind, parentId, makerId, session, readOnly }: Token): string {
+  const notes = [
+    kind !== "issued" && kind,
+    parentId && `from ${makerId ?? parentId}`,
+    session && `session ${session}`,
+    readOnly && "read-only",
+  ];
+  return notes.filter(Boolean).join(", ");
 }

@@ -38,6 +38,11 @@ export function printError(error: unknown): void {
   process.stderr.write(`${paint(process.stderr, "red", "netclode:")} ${lines.join("\n")}\n`);
 }
 
+/** An ISO 8601 time, without its seconds. */
+export function minuteOf(time: string): string {
+  return `${time.slice(0, 16)}Z`;
+}
+
 export type Cell = string | { text: string; colour: Colour | undefined };
 
 export function printTable(rows: Cell[][]): void {

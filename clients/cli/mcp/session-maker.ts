@@ -44,7 +44,7 @@ export class SessionMaker {
 
   fork(source: Session, snapshot: string | undefined, choices: Choices, options: MakeOptions): Promise<Session> {
     // A fork has these from its source.
-    const { from, include, repo, env, cpus, memory, disk, ...flags } = this.flags;
+    const { from, include, repo, env, image, cpus, memory, disk, ...flags } = this.flags;
     // The source's fence may be stricter than the flags and the defaults, so nothing is added to it.
     const fence = source.fenced ? { allow: undefined, secret: [] } : {};
     const fork = snapshot === undefined ? source.id : `${source.id}@${snapshot}`;

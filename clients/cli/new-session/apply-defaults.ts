@@ -20,6 +20,8 @@ export async function defaultsFor(client: Client, flags: GivenFlags, signal: Abo
   if (fork !== undefined && defaults.allow !== undefined) {
     if (await blamingDefault("fork", defaults, () => isFenced(client, fork, signal))) delete defaults.allow;
   }
+  // The tools in a fork's home were installed for its source's image.
+  if (fork !== undefined) delete defaults.image;
   return defaults;
 }
 
@@ -48,8 +50,9 @@ export function blameFailedCreate(error: unknown, defaults: Defaults): unknown {
   const words = message.split(/\W+/);
   const namesSecret = defaults.secret?.split(",").some((name) => words.includes(name.trim()));
   if (namesSecret) return blame(error, ["secret"], defaults);
+  if (/^(There is no|The) image /.test(message)) return blame(error, ["image"], defaults);
   if (hasReason(error, "session-not-found", "not-found")) return blame(error, ["fork"], defaults);
-  if (hasReason(error, "unsupported")) return blame(error, ["fork", "secret", "allow"], defaults);
+  if (hasReason(error, "unsupported")) return blame(error, ["fork", "secret", "allow", "image"], defaults);
   // A session that cannot be fenced fails with the same reason as any other that cannot start.
   if (message.includes("network rules or secrets")) return blame(error, ["secret", "allow"], defaults);
   return error;

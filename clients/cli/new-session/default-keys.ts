@@ -49,6 +49,15 @@ export const DEFAULT_KEYS = {
       return readAllowed([value]).join(",");
     },
   },
+  image: {
+    description: "a name from `netclode images`",
+    async check(value, client, signal) {
+      const name = value.trim().toLowerCase();
+      const known = await client.sessions.images({ signal });
+      if (known.includes(name)) return name;
+      throw new NetclodeError("not-found", `There is no image "${name}". Choose one of ${known.join(", ")}.`);
+    },
+  },
 } satisfies Record<string, DefaultKey>;
 
 export type DefaultName = keyof typeof DEFAULT_KEYS;

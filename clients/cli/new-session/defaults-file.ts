@@ -9,12 +9,12 @@ import { fileError } from "#lib/host/file-error.js";
 import { readStoredJson } from "#lib/host/stored-json.js";
 import { DEFAULT_NAMES, type Defaults } from "./default-keys.js";
 
-/** Format 2 adds `secret` and `allow`. */
-const FORMAT = 2;
+/** Format 2 adds `secret` and `allow`, and format 3 adds `image`. */
+const FORMAT = 3;
 
 /** Strict, so that neither a misspelt key nor a later release's is silently left out of a new session. */
 const Stored = v.strictObject({
-  version: v.optional(v.picklist([1, FORMAT])),
+  version: v.optional(v.picklist([1, 2, FORMAT])),
   ...v.entriesFromList(DEFAULT_NAMES, v.optional(v.string())),
 });
 
@@ -38,10 +38,7 @@ export class DefaultsFile {
   /** An undefined value removes its key. A file that is damaged or of a newer format is refused, and stays as it is. */
   async change(changes: Partial<Record<keyof Defaults, string | undefined>>): Promise<void> {
     const defaults = { ...this.read(), ...changes };
-    // An older netclode can go on reading a file without the new keys. One with them tells it to upgrade, where it would
-    // otherwise call the file damaged and suggest deleting it.
-    const version = defaults.secret === undefined && defaults.allow === undefined ? 1 : FORMAT;
-    const text = JSON.stringify({ version, ...defaults }, null, 2);
+    const text = JSON.stringify({ version: formatOf(defaults), ...defaults }, null, 2);
     try {
       await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
       // The file may be a symlink into someone's dotfiles.
@@ -50,4 +47,13 @@ export class DefaultsFile {
       throw fileError("write", this.path, error);
     }
   }
+}
+
+/**
+ * An older netclode can go on reading a file without the newer keys. One with them tells it to upgrade, where it would
+ * otherwise call the file damaged and suggest deleting it.
+ */
+function formatOf({ secret, allow, image }: Partial<Record<keyof Defaults, string | undefined>>): number {
+  if (image !== undefined) return FORMAT;
+  return secret === undefined && allow === undefined ? 1 : 2;
 }

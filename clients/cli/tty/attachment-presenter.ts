@@ -1,6 +1,8 @@
 // Turns what an attachment reports into output and messages on the user's screen.
-import type { AttachOptions, Session, Silence } from "#clients/sdk/api.js";
+
+import type { AttachOptions, Session, Silence, Viewer } from "#clients/sdk/api.js";
 import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
+import { describeViewers } from "#clients/sdk/viewer.js";
 import { warn } from "../console/output.js";
 import type { DetachKey } from "./detach-key.js";
 import type { Display } from "./display.js";
@@ -23,6 +25,7 @@ export class AttachmentPresenter {
   private silence: Silence | undefined;
   private hasConnected = false;
   private hasDrawn = false;
+  private hasCompany = false;
   /** What to say over the first snapshot. */
   private firstNotice: string | undefined;
   private readonly explained = new Set<Silence>();
@@ -66,6 +69,7 @@ export class AttachmentPresenter {
         else if (silence) this.explainWait(silence);
       },
       onActivity: (activity, { isReported }) => display.setActivity(activity, isReported),
+      onViewers: (others) => this.showViewers(others),
       onNotice: (text) => {
         if (this.hasDrawn) display.setNotice(text);
         else void display.draw(Buffer.from(`netclode: ${text}\r\n`));
@@ -79,6 +83,14 @@ export class AttachmentPresenter {
   notify(text: string): void {
     if (this.hasDrawn) this.display.setNotice(text);
     else this.firstNotice ??= text;
+  }
+
+  private showViewers(others: Viewer[]): void {
+    if (others.length === 0 && !this.hasCompany) return;
+    this.hasCompany = others.length > 0;
+    const text = this.hasCompany ? `Also here: ${describeViewers(others)}.` : "Nobody else is here now.";
+    if (this.hasDrawn) this.display.setNotice(text);
+    else this.firstNotice = `${text} ${this.firstNotice ?? ""}`.trim();
   }
 
   private showStatus(status: keyof typeof STATUS | undefined): void {

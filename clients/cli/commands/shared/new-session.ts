@@ -25,6 +25,7 @@ export interface NewSessionFlags extends VariableFlags {
   secret?: string[];
   allow?: string[];
   dotfiles?: string;
+  image?: string;
   noDefaults?: boolean;
   cpus?: number;
   memory?: number;
@@ -49,6 +50,7 @@ export function newSessionOptions(): Option[] {
       "reach only such hosts: HOST[:PORT], *.DOMAIN, @npm, * or none (repeatable)",
     ).argParser(collectValues),
     new Option("--dotfiles <dir>", "copy a folder's contents into the home"),
+    new Option("--image <name>", "run on one of the images from `netclode images`"),
     new Option("--cpus <cores>", "processor cores, such as 2 or 0.5").argParser(parseCores),
     new Option("--memory <size>", "memory, such as 4G").argParser(optionParser(parseBytes)),
     new Option("--disk <size>", "size of the home, such as 20G").argParser(optionParser(parseBytes)),
@@ -77,7 +79,8 @@ export async function createSession(
     folder === undefined ? undefined : readDotfiles(client, folder, signal),
   );
 
-  const options = { name, fork, repos, env, secrets, allow, cpus, memory, disk };
+  const image = given.image ?? defaults.image;
+  const options = { name, fork, repos, env, secrets, allow, image, cpus, memory, disk };
   const session = await startSession(client, options, signal, onSession).catch((error: unknown) => {
     throw blameFailedCreate(error, defaults);
   });
