@@ -1,4 +1,5 @@
 // Chooses the screen, and makes the SDK client for a user who is signed in.
+
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
@@ -17,17 +18,19 @@ import { SessionPage } from "./session-page/session-page.js";
 import { UnsentInput } from "./session-page/terminal/unsent-input.js";
 import { LiveSessions } from "./shared/live-sessions.js";
 import { SessionScreen } from "./shared/session-screen.js";
-import type { Account, SignIn } from "./sign-in/account.js";
+import type { SignIn } from "./sign-in/account.js";
 import { SignInPage } from "./sign-in/sign-in-page.js";
 import { announceElsewhere } from "./snapshots/snapshot-actions.js";
 import { SnapshotTasks } from "./snapshots/snapshot-tasks.js";
 import { SnapshotsPage } from "./snapshots/snapshots-page.js";
+import { ShareDialog } from "./team/share-dialog.js";
 import { TransferList } from "./transfers/transfer-list.js";
 import { Transfers } from "./transfers/transfers.js";
 import { Loading } from "./ui/notices.js";
 import { QuestionDialog } from "./ui/questions.js";
 import { ToastArea } from "./ui/toasts.js";
 import { VariablesDialog } from "./variables/variables-dialog.js";
+import { LinkApp } from "./watch/link-app.js";
 
 export function App({ page }: { page: PageContext }): VNode {
   return (
@@ -41,8 +44,10 @@ export function App({ page }: { page: PageContext }): VNode {
 
 function currentScreen(page: PageContext): VNode {
   const { account } = page;
+  const watchToken = page.router.watchToken.value;
+  if (watchToken !== undefined) return <LinkApp key={watchToken} page={page} token={watchToken} />;
   const signIn = account.current.value;
-  if (!signIn) return <SignedOutApp account={account} />;
+  if (!signIn) return <SignedOutApp page={page} />;
   if (account.isBusy.value)
     return (
       <main class="list">
@@ -53,13 +58,13 @@ function currentScreen(page: PageContext): VNode {
 }
 
 /** However the sign-in ended, the browser stops showing anything about that user's sessions. */
-function SignedOutApp({ account }: { account: Account }): VNode {
+function SignedOutApp({ page }: { page: PageContext }): VNode {
   useSignedOutTitle();
   useEffect(() => {
     // The server's copy of the subscription ends with the token, so nothing arrives even if this fails.
     unsubscribeBrowser().catch(() => {});
   }, []);
-  return <SignInPage account={account} />;
+  return <SignInPage page={page} />;
 }
 
 function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): VNode {
@@ -84,6 +89,7 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
       editingVariables: signal(undefined),
       editingNetwork: signal(undefined),
       showingPorts: signal(undefined),
+      sharing: signal(undefined),
     };
   }, [page, token, user]);
   useEffect(() => {
@@ -111,6 +117,7 @@ function SignedInApp({ page, signIn }: { page: PageContext; signIn: SignIn }): V
       <VariablesDialog />
       <NetworkDialog />
       <PortsDialog />
+      <ShareDialog />
     </AppContext.Provider>
   );
 }

@@ -48,6 +48,8 @@ export interface SignedInContext extends PageContext {
   editingNetwork: Signal<Session | undefined>;
   /** The same, for its ports. */
   showingPorts: Signal<Session | undefined>;
+  /** The same, for its shares. */
+  sharing: Signal<Session | undefined>;
 }
 
 export interface ForkOrigin {

@@ -1,4 +1,5 @@
 // The web client: one page, for browsers and for the home screen of a phone.
+
 import { render } from "preact";
 import { App } from "./app.js";
 import type { PageContext } from "./context.js";
@@ -7,6 +8,7 @@ import { Router } from "./router.js";
 import { AdoptedStyle } from "./session-page/terminal/adopted-style.js";
 import { Account } from "./sign-in/account.js";
 import { forgetUserOnSignOut } from "./sign-in/forget-user.js";
+import { finishSignOn } from "./sign-in/single-sign-on.js";
 import { makeButtonsFocusable } from "./ui/focusable-buttons.js";
 import { keepFocusOnPage } from "./ui/keep-focus.js";
 import { Questions } from "./ui/questions.js";
@@ -26,7 +28,7 @@ function start(): void {
     isNarrow: trackNarrowness(),
   };
   const redeemLink = async (): Promise<void> => {
-    const code = page.router.takeSignInCode();
+    const code = page.router.takeSecret("code");
     if (code === undefined) return;
     const outcome = await page.account.redeem(code);
     // The user declined to switch to the link's user, so leave any session of theirs that the link named.
@@ -38,6 +40,7 @@ function start(): void {
   };
   forgetUserOnSignOut(page);
   void redeemLink();
+  void finishSignOn(page);
   window.addEventListener("hashchange", redeemLink);
   customElements.define("adopted-style", AdoptedStyle);
   followVisualViewport();

@@ -11,6 +11,12 @@ export class Preferences {
   readonly usesScreenReader = signal(readStored("screen-reader") === true);
   readonly predict = signal(toPredictMode(readStored("predict")));
 
+  /** For a pinch. The result takes the scale since its start. */
+  startZoom(): (scale: number) => void {
+    const before = this.fontSize.value;
+    return (scale) => this.setFontSize(before * scale);
+  }
+
   setFontSize(pixels: number): void {
     const fontSize = clampFontSize(pixels);
     if (fontSize === this.fontSize.value) return;

@@ -1,7 +1,7 @@
 // The route: which screen, terminal, file, job and snapshot are shown. It is kept in the URL's fragment, which no
 // server sees or logs.
 import { batch, signal } from "@preact/signals";
-import { signInCodeOf } from "#lib/urls/sign-in-link.js";
+import { secretOf } from "#lib/urls/sign-in-link.js";
 
 const FIELDS = [
   "session",
@@ -31,11 +31,15 @@ export class Router {
    */
   readonly requested = signal<Route | undefined>(undefined);
 
+  /** Set while the address is a link that watches a terminal. It stays there, so that a reload goes on watching. */
+  readonly watchToken = signal(secretOf(location.hash, "watch"));
+
   constructor() {
     markEntry();
     window.addEventListener("popstate", () => {
       const route = routeOf(location.hash);
       batch(() => {
+        this.watchToken.value = secretOf(location.hash, "watch");
         this.route.value = route;
         if (markEntry()) this.requested.value = route;
       });
@@ -80,11 +84,11 @@ export class Router {
     this.go({ ...this.route.value, ...fields });
   }
 
-  /** Takes a sign-in code out of the address, so that no bookmark or shared link holds it. */
-  takeSignInCode(): string | undefined {
-    const code = signInCodeOf(location.hash);
-    if (code !== undefined) history.replaceState(history.state, "", hrefOf(routeOf(location.hash)));
-    return code;
+  /** Takes a sign-in code or a grant out of the address, so that no bookmark or shared link holds it. */
+  takeSecret(kind: "code" | "grant"): string | undefined {
+    const secret = secretOf(location.hash, kind);
+    if (secret !== undefined) history.replaceState(history.state, "", hrefOf(routeOf(location.hash)));
+    return secret;
   }
 }
 

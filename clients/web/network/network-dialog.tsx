@@ -1,8 +1,10 @@
 // What a session may reach and has asked for, with the buttons that allow and deny hosts. It resumes no session.
+
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Network, Session } from "#clients/sdk/index.js";
 import { awaitsDecision } from "#clients/sdk/network-verdicts.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { useApp } from "../context.js";
 import { Dialog, DoneAction } from "../ui/dialog.js";
 import { FormActions } from "../ui/form.js";
@@ -44,7 +46,11 @@ function Unfenced({ session, onClose }: Props): VNode {
     <form onSubmit={fork}>
       <p>This session was made without allowed hosts or secrets, so no rules limit it and nothing is logged.</p>
       <p>Rules cannot be added later. A fork gets the same files, and can have rules from the start.</p>
-      <FormActions action="Fork with rules" onCancel={onClose} />
+      {mayManage(session) ? (
+        <FormActions action="Fork with rules" onCancel={onClose} />
+      ) : (
+        <DoneAction onClose={onClose} />
+      )}
     </form>
   );
 }
@@ -72,7 +78,8 @@ function Fenced({ session, onClose }: Props): VNode {
 function Sections({ session, loaded }: { session: Session; loaded: NetworkAndLog }): VNode {
   const { client } = useApp();
   const [network, setNetwork] = useState<Network>(loaded.network);
-  const decide: Decide = async (verb, hosts) => setNetwork(await client.network[verb](session, hosts));
+  const change: Decide = async (verb, hosts) => setNetwork(await client.network[verb](session, hosts));
+  const decide = mayManage(session) ? change : undefined;
   // A refused host keeps its place once it is decided, so that the next does not slide under the finger.
   const refused = loaded.log.filter((entry) => awaitsDecision(loaded.network, entry));
   const others = loaded.log.filter((entry) => !refused.includes(entry));
@@ -87,7 +94,11 @@ function Sections({ session, loaded }: { session: Session; loaded: NetworkAndLog
         <p class="hint">The last rule that fits a host decides. If none fits, only a secret's hosts are allowed.</p>
         <RuleRows rules={network.rules} decide={decide} />
       </Section>
-      <RuleForm decide={decide} />
+      {decide ? (
+        <RuleForm decide={decide} />
+      ) : (
+        <p class="hint">Only {session.owner} or an admin can change the rules.</p>
+      )}
       {network.secrets.length > 0 && (
         <Section title="Secrets" content={loaded}>
           <SecretRows secrets={network.secrets} />

@@ -12,7 +12,7 @@ const CHOSEN = { allow: "Allowed", deny: "Denied" } as const;
 
 export type Decide = (verb: "allow" | "deny", hosts: string[]) => Promise<void>;
 
-export function LogRows(props: { entries: NetworkLogEntry[]; network: Network; decide: Decide }): VNode {
+export function LogRows(props: { entries: NetworkLogEntry[]; network: Network; decide: Decide | undefined }): VNode {
   return (
     <ul class="items">
       {props.entries.map((entry) => (
@@ -33,7 +33,7 @@ function describeEntry({ port, allowed, count, lastAt }: NetworkLogEntry): strin
   return `${allowed ? "Allowed" : "Refused"} ${times} on ${port} · ${shortTime(lastAt)}`;
 }
 
-export function RuleRows({ rules, decide }: { rules: NetworkRule[]; decide: Decide }): VNode {
+export function RuleRows({ rules, decide }: { rules: NetworkRule[]; decide: Decide | undefined }): VNode {
   return (
     <ul class="items">
       {rules.map(({ host, allowed }) => (
@@ -70,8 +70,9 @@ export function SecretRows({ secrets }: { secrets: Secret[] }): VNode {
 }
 
 /** Both buttons keep their places, so that a second tap repeats a choice and never reverses it. */
-function Choice({ host, verdict, decide }: { host: string; verdict: Verdict; decide: Decide }): VNode {
+function Choice({ host, verdict, decide }: { host: string; verdict: Verdict; decide: Decide | undefined }): VNode {
   const { toasts } = useApp();
+  if (!decide) return <span class="hint">{verdict}</span>;
   const button = (verb: "allow" | "deny", label: string, isChosen: boolean): VNode => {
     const choose = (): void => {
       if (!isChosen) decide(verb, [host]).catch((error: unknown) => toasts.fail(error));

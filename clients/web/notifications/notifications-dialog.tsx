@@ -1,4 +1,5 @@
 // Where the user is told that a session needs them: this browser, their other browsers, and webhooks.
+
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { NotificationTarget } from "#clients/sdk/index.js";
@@ -8,6 +9,7 @@ import { Dialog, DoneAction } from "../ui/dialog.js";
 import { Field } from "../ui/field.js";
 import { useSubmit } from "../ui/form.js";
 import { Loading, Problem } from "../ui/notices.js";
+import { Select } from "../ui/select.js";
 import { shortTime } from "../ui/time.js";
 import { useLoaded, useReloaded } from "../ui/use-loaded.js";
 import { currentSubscription, pushObstacle, unsubscribeBrowser } from "./browser-push.js";
@@ -135,14 +137,12 @@ function WebhookForm({ onAdded }: { onAdded(): void }): VNode {
     <form class="webhook-form" onSubmit={submit}>
       <Field label="Webhook URL" placeholder="https://ntfy.sh/my-topic" value={url} onChange={setUrl} isRequired />
       <div class="field-row">
-        <label class="field">
-          <span>Format</span>
-          <select value={format} onChange={({ currentTarget }) => setFormat(currentTarget.value)}>
-            {WEBHOOK_FORMATS.map((known) => (
-              <option key={known}>{known}</option>
-            ))}
-          </select>
-        </label>
+        <Select
+          label="Format"
+          value={format}
+          options={WEBHOOK_FORMATS.map((known) => [known, known])}
+          onChange={setFormat}
+        />
         <button type="submit" class="button" aria-disabled={isBusy}>
           Add webhook
         </button>

@@ -1,7 +1,9 @@
 // One port in the list of a session's ports.
+
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { OpenPort, PublicPreview, Session } from "#clients/sdk/index.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { useApp } from "../context.js";
 import { questionsAbout } from "../shared/session-actions.js";
 import { writeClipboard } from "../ui/clipboard.js";
@@ -45,7 +47,8 @@ export function PortRow({ session, port, open, preview, mayBePublic, onChange }:
   const items: MenuItem[] = [];
   if (preview) {
     items.push({ label: "Copy the public address", run: () => copy(preview.url) });
-    items.push({ label: "Make private", run: () => attempt(previews.makePrivate(session, port).finally(onChange)) });
+    if (mayManage(session))
+      items.push({ label: "Make private", run: () => attempt(previews.makePrivate(session, port).finally(onChange)) });
   }
   for (const [time, duration] of mayBePublic ? Object.entries(PUBLIC_TIMES) : []) {
     items.push({ label: `Make public for ${time}`, run: () => attempt(makePublic(time, duration).finally(onChange)) });

@@ -1,6 +1,8 @@
 // A session's ports, as they open and close. A tap opens one, and its menu makes it public for a while.
+
 import type { VNode } from "preact";
 import type { Session } from "#clients/sdk/index.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { useApp } from "../context.js";
 import { Dialog, DoneAction } from "../ui/dialog.js";
 import { Loading, Problem } from "../ui/notices.js";
@@ -43,7 +45,7 @@ function OpenPortsDialog({ session, onClose }: { session: Session; onClose(): vo
             port={port}
             open={open?.find((entry) => entry.port === port)}
             preview={previews.find((entry) => entry.port === port)}
-            mayBePublic={shared.value?.allowed ?? false}
+            mayBePublic={mayManage(session) && (shared.value?.allowed ?? false)}
             onChange={shared.reload}
           />
         ))}

@@ -1,20 +1,23 @@
 // The form for a new session, or for a fork of one. Every field is optional.
+
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { CreateOptions } from "#clients/sdk/index.js";
 import { NetclodeError } from "#lib/base/errors.js";
 import { splitHosts } from "#lib/network/host-patterns.js";
+import { DEFAULT_IMAGE } from "#proto/limits.js";
 import { type ForkOrigin, useApp } from "../context.js";
 import { type Fence, FenceFields } from "../network/fence-fields.js";
 import { Dialog } from "../ui/dialog.js";
 import { Field, type FieldProps } from "../ui/field.js";
 import { FormActions, useRepeatableRequest, useSubmit } from "../ui/form.js";
 import { Problem } from "../ui/notices.js";
+import { Select } from "../ui/select.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { DotenvField, readVariables } from "../variables/dotenv-field.js";
 import { reportFailedFork, undoCreate } from "./after-create.js";
 
-const BLANK = { name: "", repos: "", env: "", cpus: "", memory: "", disk: "" };
+const BLANK = { name: "", repos: "", env: "", image: "", cpus: "", memory: "", disk: "" };
 
 export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): void }): VNode {
   const app = useApp();
@@ -26,6 +29,7 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
     onChange: (value) => setForm((before) => ({ ...before, [name]: value })),
   });
   const { value: server } = useLoaded((signal) => client.tokens.current({ signal }), []);
+  const { value: images = [] } = useLoaded((signal) => client.sessions.images({ signal }), []);
   const request = useRepeatableRequest("session");
   const firstSentAt = useRef(0);
   const { submit, isBusy, problem } = useSubmit(async (_event, closed) => {
@@ -62,6 +66,14 @@ export function CreateDialog({ fork, onClose }: { fork?: ForkOrigin; onClose(): 
               {...bind("repos")}
             />
           )}
+          {images.length > 1 && (
+            <Select
+              label="Image"
+              options={images.map((name) => [name, name])}
+              value={form.image || (fork?.session.image ?? DEFAULT_IMAGE)}
+              onChange={bind("image").onChange}
+            />
+          )}
           <FenceFields fence={fence} fork={fork} onChange={setFence} />
           <details>
             <summary>{offersSize ? "Variables and size" : "Variables"}</summary>
@@ -95,6 +107,7 @@ function readForm(form: typeof BLANK): CreateOptions {
       .map((line) => line.trim())
       .filter((line) => line !== ""),
     env: readVariables(form.env),
+    image: form.image || undefined,
     cpus,
     memory: form.memory.trim() || undefined,
     disk: form.disk.trim() || undefined,

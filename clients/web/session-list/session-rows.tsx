@@ -1,7 +1,9 @@
 // The rows of the list: first the sessions that need the user, and then the others, newest first.
+
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { Activity, Session } from "#clients/sdk/index.js";
+import { mayManage, shownName } from "#clients/sdk/session.js";
 import { needsUser } from "#lib/activity/activity.js";
 import { formatBytes } from "#lib/base/units.js";
 import { ActivityStatus } from "../activity/activity-mark.js";
@@ -35,7 +37,8 @@ export function SessionRows({ sessions }: { sessions: Session[] }): VNode {
 
 function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }): VNode {
   const app = useApp();
-  const { name, owner, status, statusReason } = session;
+  const { owner, role, status, statusReason } = session;
+  const name = shownName(session);
   const isDeleting = app.sessions.isDeleting(session);
   const activity = isDeleting ? null : session.activity;
   const open = (event: MouseEvent): void => {
@@ -46,7 +49,11 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
   const showNetwork = (): void => {
     app.editingNetwork.value = session;
   };
-  const facts = [owner !== app.user && owner, ...(activity ? sourceOf(session, activity) : factsOf(session))];
+  const facts = [
+    role === "admin" && owner,
+    role === "watcher" && "read-only",
+    ...(activity ? sourceOf(session, activity) : factsOf(session)),
+  ];
   // Why a session has failed or is slow to start matters more than its last message. Why it is paused does not.
   const message = status === "ready" || status === "paused" ? activity?.message : undefined;
   return (
@@ -69,22 +76,24 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
           </small>
         )}
       </a>
-      {session.fenced && session.activities.some(isRefusal) && (
+      {mayManage(session) && session.fenced && session.activities.some(isRefusal) && (
         <button type="button" class="button" aria-label={`Review the hosts refused to ${name}`} onClick={showNetwork}>
           Review
         </button>
       )}
-      <Menu label={`Actions for ${name}`} items={sessionMenu(app, session)}>
-        <p class="menu-note">{name}</p>
-        {isDeleting && <p class="menu-note">It is being deleted.</p>}
-        {message && <p class="menu-note">{message}</p>}
-      </Menu>
+      {role !== "watcher" && (
+        <Menu label={`Actions for ${name}`} items={sessionMenu(app, session)}>
+          <p class="menu-note">{name}</p>
+          {isDeleting && <p class="menu-note">It is being deleted.</p>}
+          {message && <p class="menu-note">{message}</p>}
+        </Menu>
+      )}
     </li>
   );
 }
 
-function factsOf({ createdAt, cpus, memoryBytes }: Session): unknown[] {
-  return [shortTime(createdAt), cpus && `${cpus} CPU`, memoryBytes && formatBytes(memoryBytes)];
+function factsOf({ createdAt, image, cpus, memoryBytes }: Session): unknown[] {
+  return [shortTime(createdAt), image, cpus && `${cpus} CPU`, memoryBytes && formatBytes(memoryBytes)];
 }
 
 /** Where the activity comes from, and how many others in the session wait behind it. */

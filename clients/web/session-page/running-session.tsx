@@ -1,7 +1,9 @@
 // The page of a session that is running: its terminals, with the explorer or its jobs beside or over them.
+
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { HEARTBEAT_INTERVAL_MS } from "#proto/limits.js";
 import { routeToActivity } from "../activity/attention.js";
 import { ChangesButton } from "../changes/changes-button.js";
@@ -154,7 +156,7 @@ export function RunningSession({ session }: { session: Session }): VNode {
                   onShown={setView}
                 />
               ))}
-            {session.fenced && <RefusalBanner session={session} />}
+            {session.fenced && mayManage(session) && <RefusalBanner session={session} />}
           </div>
           <InputBar view={shownView} isBlocked={isBlocked} />
         </div>

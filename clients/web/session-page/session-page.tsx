@@ -1,4 +1,5 @@
 // One session: its header, and its terminals and files or else the reason why it has none.
+
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
@@ -12,15 +13,17 @@ import { OfflineBanner } from "../shared/session-status.js";
 import { Menu } from "../ui/menu.js";
 import { Loading, Placeholder } from "../ui/notices.js";
 import { withPageAdvice } from "../ui/page-advice.js";
+import { WatchedSession } from "../watch/watched-session.js";
 import { RunningSession } from "./running-session.js";
 import { SessionHeader } from "./session-header.js";
 
-/** `reference` is an id or a name. */
+/** `reference` is an id, a name of the user's own, or OWNER/NAME. */
 export function SessionPage({ reference }: { reference: string }): VNode {
   const app = useApp();
   const all = app.sessions.all.value;
   const session =
-    all?.find(({ id }) => id === reference) ?? all?.find(({ name, owner }) => name === reference && owner === app.user);
+    all?.find(({ id }) => id === reference) ??
+    all?.find(({ name, owner }) => [reference, `${app.user}/${reference}`].includes(`${owner}/${name}`));
   useTitle(session?.name);
   // A control plane that restarts may report "starting" for a moment. The terminals stay on the page meanwhile, or they
   // would lose their scrollback.
@@ -36,6 +39,15 @@ export function SessionPage({ reference }: { reference: string }): VNode {
       },
     [app, session?.name, session?.owner],
   );
+  if (session?.role === "watcher") {
+    return (
+      <div class="page session">
+        <SessionHeader session={session} />
+        <OfflineBanner />
+        <WatchedSession page={app} client={app.client} session={session} />
+      </div>
+    );
+  }
   const isDeleting = session !== undefined && app.sessions.isDeleting(session);
   if (session && isRunning.current && !isDeleting) {
     return (

@@ -7,7 +7,7 @@ export function MissingSession(): VNode {
   const { router, sessions } = useApp();
   if (!sessions.all.value) return <Loading text="Loading the session…" />;
   return (
-    <Placeholder title="No such session" text="It was deleted, or belongs to someone else.">
+    <Placeholder title="No such session" text="It was deleted, or is not shared with you.">
       <button type="button" class="button" onClick={() => router.go({})}>
         See all sessions
       </button>

@@ -1,6 +1,7 @@
 // Opening, pausing, resuming and deleting, for the list and for a session's own page. The watch shows their progress.
 
 import type { Session } from "#clients/sdk/index.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { unpulledWarning } from "#clients/sdk/unpulled-warning.js";
 import { hasReason } from "#lib/base/errors.js";
 import { finishesWithin } from "#lib/base/waiting.js";
@@ -15,7 +16,7 @@ const NOTICEABLE_MS = 700;
 /** Shows the session at its most urgent activity, and resumes it if it is paused. */
 export function openSession(app: SignedInContext, session: Session): void {
   app.router.jump(routeToActivity(session));
-  if (session.status === "paused") void resume(app, session);
+  if (session.status === "paused" && session.role !== "watcher") void resume(app, session);
 }
 
 export function resume(app: SignedInContext, { id }: Session): Promise<void> {
@@ -40,7 +41,7 @@ export function sessionActions(app: SignedInContext, session: Session): MenuItem
   const items: MenuItem[] = [];
   if (status === "paused" || status === "error") items.push({ label: "Resume", run: () => resume(app, session) });
   if (status !== "paused" && status !== "pausing") items.push({ label: "Pause", run: () => pause(app, session) });
-  items.push({ label: "Delete", isDangerous: true, run: () => remove(app, session) });
+  if (mayManage(session)) items.push({ label: "Delete", isDangerous: true, run: () => remove(app, session) });
   return items;
 }
 

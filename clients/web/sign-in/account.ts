@@ -1,8 +1,8 @@
 // Who this browser is signed in as. It only ever keeps a token of its own, which signing out revokes.
 import { signal } from "@preact/signals";
-import { type Client, connect } from "#clients/sdk/index.js";
+import { type Client, connect, type NewToken } from "#clients/sdk/index.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
-import { signInCodeOf } from "#lib/urls/sign-in-link.js";
+import { secretOf } from "#lib/urls/sign-in-link.js";
 import { onStoredChange, readStored, writeStored } from "../storage.js";
 import { errorText } from "../ui/error-text.js";
 import type { Questions } from "../ui/questions.js";
@@ -36,8 +36,8 @@ export class Account {
   /** Takes a sign-in link or a token, as people paste them. */
   signInWith(pasted: string): Promise<Outcome> {
     const text = pasted.replace(/^\s*bearer\s|[\s"']/gi, "");
-    return this.attempt(async () => {
-      const code = signInCodeOf(text);
+    return this.redeemFrom(async () => {
+      const code = secretOf(text, "code");
       if (code !== undefined) return code;
       if (!/^\w+$/.test(text)) throw new NetclodeError("invalid", "That is neither a sign-in link nor a token.");
       try {
@@ -51,7 +51,7 @@ export class Account {
   }
 
   redeem(code: string): Promise<Outcome> {
-    return this.attempt(async () => code);
+    return this.redeemFrom(async () => code);
   }
 
   /** The browser forgets its token even if the server cannot be told to revoke it. `problem` then says so. */
@@ -73,20 +73,18 @@ export class Account {
     else this.setSignIn(undefined, "This browser's sign-in has expired or was revoked.");
   }
 
-  private async attempt(getCode: () => Promise<string>): Promise<Outcome> {
+  /** `getToken` resolves to undefined if the user declines. */
+  async attempt(getToken: () => Promise<NewToken | undefined>): Promise<Outcome> {
     this.attemptsUnderWay++;
     this.isBusy.value = true;
     this.problem.value = undefined;
     try {
-      const code = await getCode();
-      if (!/^\w+$/.test(code)) throw new NetclodeError("invalid", "That sign-in link is damaged. Copy all of it.");
-      if (!(await this.mayUse(code))) return "declined";
-      const { secret, id, user, makerId } = await this.withToken(code, ({ tokens }, signal) =>
-        tokens.redeemSignInCode({ signal }),
-      );
+      const token = await getToken();
+      if (!token) return "declined";
+      const { secret, id, user, parentId, makerId } = token;
       const replaced = this.current.value;
       this.setSignIn({ token: secret, tokenId: id, user });
-      if (replaced && replaced.tokenId !== makerId) this.revokeReplaced(replaced).catch(() => {});
+      if (replaced && replaced.tokenId !== (makerId ?? parentId)) this.revokeReplaced(replaced).catch(() => {});
       return "signed-in";
     } catch (error) {
       this.problem.value = errorText(error);
@@ -95,6 +93,20 @@ export class Account {
       this.attemptsUnderWay--;
       this.isBusy.value = this.attemptsUnderWay > 0;
     }
+  }
+
+  withToken<Result>(token: string, call: (client: Client, signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    const client = connect({ url: this.url, token });
+    return call(client, AbortSignal.timeout(TIMEOUT_MS)).finally(() => client.close());
+  }
+
+  private redeemFrom(getCode: () => Promise<string>): Promise<Outcome> {
+    return this.attempt(async () => {
+      const code = await getCode();
+      if (!/^\w+$/.test(code)) throw new NetclodeError("invalid", "That sign-in link is damaged. Copy all of it.");
+      if (!(await this.mayUse(code))) return undefined;
+      return this.withToken(code, ({ tokens }, signal) => tokens.redeemSignInCode({ signal }));
+    });
   }
 
   /**
@@ -116,12 +128,11 @@ export class Account {
 
   /**
    * Revokes a token that this browser has replaced. A user can have only so many browser tokens, so unused ones would
-   * push out one that is in use, such as a phone's. A token that has signed other browsers in is kept, or they would be
-   * signed out with it.
+   * push out one that is in use, such as a phone's. A token that has made others is kept, or they would end with it.
    */
   private async revokeReplaced(replaced: SignIn): Promise<void> {
-    const browsers = await this.withToken(replaced.token, ({ tokens }, signal) => tokens.list({ signal }));
-    if (!browsers.some(({ makerId }) => makerId === replaced.tokenId)) await this.revoke(replaced);
+    const all = await this.withToken(replaced.token, ({ tokens }, signal) => tokens.list({ signal }));
+    if (!all.some(({ makerId, parentId }) => (makerId ?? parentId) === replaced.tokenId)) await this.revoke(replaced);
   }
 
   private setSignIn(signIn: SignIn | undefined, problem?: string): void {
@@ -136,14 +147,6 @@ export class Account {
 
   private revoke({ token, tokenId }: SignIn): Promise<void> {
     return this.withToken(token, ({ tokens }, signal) => tokens.revoke(tokenId, { signal }));
-  }
-
-  private withToken<Result>(
-    token: string,
-    call: (client: Client, signal: AbortSignal) => Promise<Result>,
-  ): Promise<Result> {
-    const client = connect({ url: this.url, token });
-    return call(client, AbortSignal.timeout(TIMEOUT_MS)).finally(() => client.close());
   }
 }
 

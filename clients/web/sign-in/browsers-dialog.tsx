@@ -7,7 +7,8 @@ import { Loading, Problem } from "../ui/notices.js";
 import { shortTime } from "../ui/time.js";
 import { useReloaded } from "../ui/use-loaded.js";
 
-const SIGN_OUT_WARNING = "Any browser that was signed in from it is signed out too, and its unused links stop working.";
+const SIGN_OUT_WARNING =
+  "Any browser that was signed in from it is signed out too, and its links and tokens stop working.";
 
 export async function askToSignOut({ questions, account }: SignedInContext): Promise<void> {
   const question = { title: "Sign this browser out?", text: SIGN_OUT_WARNING, action: "Sign out" };
@@ -23,7 +24,10 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
     reload,
   } = useReloaded(
     // An admin's list holds every token, so it is narrowed to this user's browsers.
-    async (signal) => (await client.tokens.list({ signal })).filter((token) => token.parentId && token.user === user),
+    async (signal) =>
+      (await client.tokens.list({ signal })).filter(
+        (token) => token.user === user && ["browser", "sign-on"].includes(token.kind),
+      ),
     [],
   );
   const ownId = account.current.value?.tokenId;
@@ -41,7 +45,8 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
     await client.tokens.revoke(id).catch((error: unknown) => toasts.fail(error));
     reload();
   };
-  const originOf = ({ makerId }: Token): string => {
+  const originOf = ({ kind, makerId }: Token): string => {
+    if (kind === "sign-on") return "by single sign-on, in a browser or the CLI";
     if (!makerId) return "from the CLI or a token";
     return makerId === ownId ? "from this browser" : `from ${makerId}`;
   };
@@ -71,7 +76,8 @@ export function BrowsersDialog({ onClose }: { onClose(): void }): VNode {
 
 /** Whether the browser `id` was signed in from `ancestorId`, in any number of steps. */
 function cameFrom(browsers: Token[], id: string | undefined, ancestorId: string): boolean {
-  const makerId = browsers.find((browser) => browser.id === id)?.makerId;
+  const found = browsers.find((browser) => browser.id === id);
+  const makerId = found?.makerId ?? found?.parentId;
   if (!makerId) return false;
   return makerId === ancestorId || cameFrom(browsers, makerId, ancestorId);
 }

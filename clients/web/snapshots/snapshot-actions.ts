@@ -1,5 +1,7 @@
 // What can be done with one snapshot, and the questions that come first.
+
 import type { Session, Snapshot } from "#clients/sdk/index.js";
+import { mayManage } from "#clients/sdk/session.js";
 import { sinceSnapshot } from "../changes/since.js";
 import type { PageContext, SignedInContext } from "../context.js";
 import { questionsAbout } from "../shared/session-actions.js";
@@ -16,13 +18,13 @@ export function snapshotActions(app: SignedInContext, session: Session, snapshot
     },
   };
   const diff: MenuItem = { label: "Show the diff", run: () => showChanges(app, session, snapshot) };
-  if (app.snapshotTasks.isBusy(session)) return [diff, fork];
+  if (app.snapshotTasks.isBusy(session)) return mayManage(session) ? [diff, fork] : [diff];
+  const remove: MenuItem = { label: "Delete", isDangerous: true, run: () => askToDelete(app, session, snapshot) };
   return [
     diff,
     { label: "Restore the workspace", run: () => askToRestore(app, session, { snapshot }) },
     { label: "Restore the whole home", run: () => askToRestore(app, session, { snapshot, home: true }) },
-    fork,
-    { label: "Delete", isDangerous: true, run: () => askToDelete(app, session, snapshot) },
+    ...(mayManage(session) ? [fork, remove] : []),
   ];
 }
 

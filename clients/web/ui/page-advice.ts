@@ -12,7 +12,7 @@ const REWRITES: [RegExp, string][] = [
   [/`netclode sessions pause [^`]*` (ends .*?), and the next command/g, "Pause $1, and Resume"],
   [/Make a fenced copy with `netclode [^`]*`/g, "Fork it, and give the fork allowed hosts"],
   [/with `netclode secrets set [^`]*`/g, "under Secrets, in the menu of the session list"],
-  [/Get a new one from an admin, and run `netclode login`/g, "Sign in again"],
+  [/Run `netclode login`( to sign in again|, with single sign-on or with a new token from an admin)/g, "Sign in again"],
   [
     /Run `netclode web` for a new one/g,
     'Get a new one from "Sign in another device" in a signed-in browser, or `netclode web`',

@@ -1,11 +1,17 @@
 // The page's xterm.js, set up to match the agent's.
+
 import { WebLinksAddon } from "@xterm/addon-web-links";
 import { type ITheme, Terminal } from "@xterm/xterm";
+import type { AttachOptions } from "#clients/sdk/index.js";
 import { setUpXterm } from "#lib/terminal/xterm-setup.js";
 import { MAX_SCROLLBACK_LINES } from "#proto/limits.js";
+import type { Toasts } from "../../ui/toasts.js";
 
 const FONTS = 'ui-monospace, "SF Mono", Menlo, "Cascadia Mono", Consolas, "DejaVu Sans Mono", monospace';
 const BACKGROUND = "#0c0e12";
+
+/** Ends a half-read sequence, resets the terminal, and then does what xterm.js leaves out of that. */
+export const RESET = "\x18\x1bc\x1b[?25h\x1b]104\x07\x1b]110\x07\x1b]111\x07\x1b]112\x07";
 
 const THEME: ITheme = {
   background: BACKGROUND,
@@ -65,6 +71,20 @@ export function createEmulator(handlers: EmulatorHandlers): Terminal {
     return true;
   });
   return terminal;
+}
+
+/** The handlers that draw an attachment's output. */
+export function drawOn(terminal: Terminal, toasts: Toasts): Required<Pick<AttachOptions, "onOutput" | "onReset">> {
+  // Given bytes, xterm.js drops some characters that are split between writes.
+  let decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  return {
+    onOutput: (data) => new Promise<void>((drawn) => terminal.write(decoder.decode(data, { stream: true }), drawn)),
+    onReset({ missedOutput }) {
+      decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+      terminal.write(RESET);
+      if (missedOutput) toasts.info("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
+    },
+  };
 }
 
 function offerDecoded(encoded: string, { offerCopy }: EmulatorHandlers): void {

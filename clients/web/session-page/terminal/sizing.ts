@@ -31,12 +31,12 @@ export class Sizing {
    */
   private undoOwnResizes: (() => void) | undefined;
 
-  /** `ask` returns false when the agent cannot be asked now. */
+  /** `ask` returns false when the agent cannot be asked now. Without it, the page only watches, and takes any size. */
   constructor(
     private readonly terminal: Terminal,
     host: HTMLElement,
     private fontSize: number,
-    private readonly ask: (size: TerminalSize) => boolean,
+    private readonly ask?: (size: TerminalSize) => boolean,
   ) {
     terminal.loadAddon(this.fit);
     this.own = this.measure();
@@ -52,8 +52,12 @@ export class Sizing {
 
   /** Makes this page the active viewer. */
   claim(): void {
-    this.foreign.value = undefined;
     this.own = this.measure();
+    if (!this.ask) {
+      this.resize({ cols: this.terminal.cols, rows: this.terminal.rows });
+      return;
+    }
+    this.foreign.value = undefined;
     this.asked = [...this.asked.slice(-16), this.own];
     if (this.ask(this.own)) return;
     this.afterPendingOutput(() => {

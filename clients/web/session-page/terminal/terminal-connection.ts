@@ -1,7 +1,7 @@
 // Keeps one terminal attached for the page. It waits out an outage, rests while nobody looks, and before it rests or
 // closes, it delivers what the user has typed.
 import { signal } from "@preact/signals";
-import type { Attachment, AttachOptions, PredictMode, Session, TerminalSize } from "#clients/sdk/index.js";
+import type { Attachment, AttachOptions, PredictMode, Session, TerminalSize, Viewer } from "#clients/sdk/index.js";
 import { ReconnectLoop } from "#clients/sdk/transport/reconnect.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { finishesWithin } from "#lib/base/waiting.js";
@@ -46,6 +46,8 @@ export interface Presence {
 
 export class TerminalConnection {
   readonly state = signal<TerminalState>({ kind: "connecting" });
+  /** The other users who are attached. */
+  readonly others = signal<Viewer[]>([]);
   private readonly stopped = new AbortController();
   /** An attachment reconnects by itself, but gives up if its first connection cannot be made. This repeats that one. */
   private readonly firstTries = new ReconnectLoop();
@@ -86,6 +88,7 @@ export class TerminalConnection {
       const isRefused = !this.attachment && hasReason(error, "invalid", "limit", "not-found");
       this.state.value = { kind: isRefused ? "refused" : "failed", message: errorText(error) };
     } finally {
+      this.others.value = [];
       this.attachment = undefined;
       this.earlyInput = undefined;
       this.isConnected = false;
@@ -203,6 +206,9 @@ export class TerminalConnection {
       onDisconnect: () => {
         this.isConnected = false;
         state.value = { kind: "reconnecting" };
+      },
+      onViewers: (others) => {
+        this.others.value = others;
       },
       onNotice: (text) => app.toasts.info(text),
       onOpenLink: async (url, { signal }) =>

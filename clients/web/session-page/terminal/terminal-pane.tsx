@@ -1,9 +1,11 @@
 // The component that holds a TerminalView, with its search bar, its dialogs and its status messages.
+
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";
 import { STALE_INPUT_MS } from "#proto/limits.js";
 import { useApp } from "../../context.js";
+import { OtherViewers } from "../../team/other-viewers.js";
 import { Icon } from "../../ui/icons.js";
 import { Prose } from "../../ui/notices.js";
 import { isTouchScreen } from "../../ui/viewport.js";
@@ -76,6 +78,7 @@ function Chips({ view }: { view: TerminalView }): VNode {
   const keepFocus = (event: Event): void => event.preventDefault();
   return (
     <div class="chips">
+      {kind === "live" && <OtherViewers others={view.others.value} />}
       {(kind === "connecting" || kind === "reconnecting") && (
         <p class="chip waiting" role="status">
           <span class="spinner" />

@@ -2,10 +2,10 @@
 import { batch, effect, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
-import type { PredictMode } from "#clients/sdk/index.js";
+import type { PredictMode, Viewer } from "#clients/sdk/index.js";
 import type { SignedInContext } from "../../context.js";
 import { TerminalInput } from "../input/terminal-input.js";
-import { createEmulator } from "./emulator.js";
+import { createEmulator, drawOn, RESET } from "./emulator.js";
 import { askToOpen, openUrl } from "./open-url.js";
 import { clearEmulator } from "./scrollback.js";
 import { handleShortcut, type ShortcutActions } from "./shortcuts.js";
@@ -19,13 +19,12 @@ import {
 } from "./terminal-connection.js";
 import { TouchGestures } from "./touch.js";
 
-/** Ends a half-read sequence, resets the terminal, and then does what xterm.js leaves out of that. */
-const RESET = "\x18\x1bc\x1b[?25h\x1b]104\x07\x1b]110\x07\x1b]111\x07\x1b]112\x07";
 /** Takes the mouse and the main screen back from a program that has gone, so that the user can scroll and select. */
 const RELEASE = "\x18\x1b[?1000l\x1b[?47l";
 
 export class TerminalView {
   readonly state: ReadonlySignal<TerminalState>;
+  readonly others: ReadonlySignal<Viewer[]>;
   /** False while the reader has scrolled away from the output's end. */
   readonly isFollowing = signal(true);
   /** The search bar or dialog that is open over the terminal, if any. */
@@ -62,11 +61,9 @@ export class TerminalView {
     this.sizing = new Sizing(terminal, host, preferences.fontSize.peek(), (size) => this.connection.resize(size));
     this.connection = new TerminalConnection(app, target, this.display());
     this.state = this.connection.state;
+    this.others = this.connection.others;
     this.touch = new TouchGestures(terminal, host, {
-      pinch: () => {
-        const before = preferences.fontSize.value;
-        return (scale) => preferences.setFontSize(before * scale);
-      },
+      pinch: () => preferences.startZoom(),
       longPress: () => {
         this.tool.value = "select";
       },
@@ -193,19 +190,11 @@ export class TerminalView {
 
   private display(): Display {
     const { terminal, sizing } = this;
-    const { toasts } = this.app;
-    // Given bytes, xterm.js drops some characters that are split between writes.
-    let decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     return {
+      ...drawOn(terminal, this.app.toasts),
       size: () => sizing.own,
       claimSize: () => sizing.claim(),
       onResize: (size) => sizing.follow(size),
-      onOutput: (data) => new Promise<void>((drawn) => terminal.write(decoder.decode(data, { stream: true }), drawn)),
-      onReset({ missedOutput }) {
-        decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-        terminal.write(RESET);
-        if (missedOutput) toasts.info("Much was printed meanwhile. This is the screen and its last 10,000 lines.");
-      },
     };
   }
 }
