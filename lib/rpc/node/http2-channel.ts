@@ -1,4 +1,5 @@
 // A Connect stream, in its binary encoding, straight on an HTTP/2 stream.
+
 import {
   type ClientHttp2Stream,
   constants,
@@ -13,6 +14,7 @@ import { Channel } from "../channel.js";
 import { EnvelopeDecoder, encodeEnd, encodeEnvelope } from "../envelope.js";
 import { fromConnectError } from "../status.js";
 import { connectionLost, httpError } from "./http2-unary.js";
+import { outsideParser } from "./outside-parser.js";
 import type { Outlet } from "./write-pacer.js";
 
 /** More than Node's default, so that the next write is ready when the last one completes. */
@@ -25,8 +27,7 @@ export const STREAM_HEADERS = { "content-type": contentTypeStreamProto, "connect
 /**
  * Drops a call whose client has not read its status. As in gRPC, the reset has a code of its own for a limit.
  *
- * Call it from a timer. On a server, what follows the end of a request still runs inside Node's HTTP/2 parser, and
- * resetting that stream and another from there corrupts the heap.
+ * Call it from a timer, for the reason that `outsideParser` gives.
  */
 export function resetStream(stream: Http2Stream, error: NetclodeError): void {
   if (error.reason === "limit") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
@@ -45,6 +46,7 @@ export class Http2Channel extends Channel {
     Buffer.allocUnsafe,
   );
   private hasResponse = false;
+  private isGivenUp = false;
   /**
    * Node reports a response's headers a tick late, and so after the data that came in the same read. That data waits
    * here, since it may be a proxy's error page.
@@ -99,7 +101,7 @@ export class Http2Channel extends Channel {
   }
 
   override get heldBytes(): number {
-    const inStream = this.stream.destroyed ? 0 : this.stream.readableLength;
+    const inStream = this.isGivenUp || this.stream.destroyed ? 0 : this.stream.readableLength;
     return super.heldBytes + this.decoder.heldBytes + inStream;
   }
 
@@ -129,7 +131,8 @@ export class Http2Channel extends Channel {
 
   protected destroy(): void {
     // close() would first end the stream cleanly, which the peer takes for a half-close. This sends only a reset.
-    this.stream.destroy(new Error("The call was given up."));
+    this.isGivenUp = true;
+    outsideParser(() => this.stream.destroy(new Error("The call was given up.")));
   }
 
   private onData(chunk: Buffer): void {

@@ -23,6 +23,7 @@ import {
   TCP_KEEPALIVE_MS,
 } from "./http2-settings.js";
 import { sendUnary, UNARY_HEADERS } from "./http2-unary.js";
+import { outsideParser } from "./outside-parser.js";
 import { readAhead } from "./read-ahead.js";
 import { type Outlet, PacedStream, WritePacer } from "./write-pacer.js";
 
@@ -124,7 +125,7 @@ export class Http2Connection implements Metered {
   /** Breaks every call under way. */
   close(): void {
     this.current = undefined;
-    for (const session of this.sessions.keys()) session.destroy();
+    for (const session of this.sessions.keys()) outsideParser(() => session.destroy());
   }
 
   private get usable(): OpenSession | undefined {

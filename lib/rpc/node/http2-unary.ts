@@ -1,6 +1,7 @@
 // A unary Connect call, in its binary encoding, straight on an HTTP/2 stream.
 //
 // The library's transport would do, but it needs `Headers`, and loading that takes a third of the CLI's start.
+
 import type { ClientHttp2Stream, IncomingHttpHeaders } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
 import { codeFromHttpStatus, contentTypeUnaryProto, errorFromJsonBytes } from "@connectrpc/connect/protocol-connect";
@@ -8,6 +9,7 @@ import { messageOf, NetclodeError } from "#lib/base/errors.js";
 import { Deferred, onAbort } from "#lib/base/waiting.js";
 import { fromConnectError } from "../status.js";
 import type { Meter, Metered } from "./buffer-meter.js";
+import { outsideParser } from "./outside-parser.js";
 import type { Outlet } from "./write-pacer.js";
 
 export const UNARY_HEADERS = { "content-type": contentTypeUnaryProto, "connect-protocol-version": "1" };
@@ -27,16 +29,18 @@ export async function sendUnary(
   meter: Meter | undefined,
 ): Promise<UnaryResponse> {
   const ended = new Deferred();
+  let hasFailed = false;
   const fail = (error: NetclodeError): void => {
+    hasFailed = true;
     ended.reject(error);
-    stream.destroy(error);
+    outsideParser(() => stream.destroy(error));
   };
   const chunks: Buffer[] = [];
   let bytes = 0;
   let headers: IncomingHttpHeaders | undefined;
   const held: Metered = {
     get heldBytes() {
-      return stream.destroyed ? 0 : bytes + outlet.writableLength;
+      return hasFailed || stream.destroyed ? 0 : bytes + outlet.writableLength;
     },
   };
   meter?.add(held);
