@@ -97,6 +97,8 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
   });
   router.unary(method.resumeSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
+    // Clients ask for this before most commands.
+    if (sandbox.state.kind === "running") call.audit.skip();
     await sessions.resume(sandbox, call.signal);
     return respondWith(call, sandbox);
   });

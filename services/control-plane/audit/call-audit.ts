@@ -28,8 +28,8 @@ export class CallAudit {
     this.rule = auditRuleOf(method);
   }
 
-  /** For a stream that goes on with an earlier one, which has its line already. */
-  continuesEarlierCall(): void {
+  /** For a call that does nothing new, such as a stream that goes on with an earlier one. A refusal still gets a line. */
+  skip(): void {
     this.rule = { ...this.rule, lines: "none" };
   }
 

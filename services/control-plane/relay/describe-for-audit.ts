@@ -19,7 +19,7 @@ export function describeForAudit(method: DescMethod, request: Message, audit: Ca
     const carried = BY_PATH.get((request as CarryRequest).method);
     if (carried) audit.rule = auditRuleOf(carried);
   } else if (method === ProcessService.method.exec) {
-    if ((request as ExecRequest).frame.case === "resume") audit.continuesEarlierCall();
+    if ((request as ExecRequest).frame.case === "resume") audit.skip();
   } else if (method === TerminalService.method.attach) {
     const { frame } = request as AttachRequest;
     if (frame.case === "open") audit.target = frame.value.terminal || DEFAULT_TERMINAL;

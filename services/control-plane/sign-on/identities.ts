@@ -77,7 +77,7 @@ function namesFor({ issuer, subject, email, nickname }: Person): string[] {
   const stem = (nickname.toLowerCase().split("@")[0] ?? "").replace(/[^a-z0-9._-]|^[._-]+/g, "").slice(0, 32);
   const digest = digestOf(`${issuer} ${subject}`);
   const made = SUFFIX_LENGTHS.flatMap((length) => [stem, "user"].map((start) => `${start}+${digest.slice(0, length)}`));
-  return [...(email?.includes("@") ? [email] : []), ...made].filter((name) => USER_FORM.test(name));
+  return [...(email ? [email] : []), ...made].filter((name) => USER_FORM.test(name));
 }
 
 function digestOf(text: string): string {

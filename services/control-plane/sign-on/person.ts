@@ -26,7 +26,7 @@ export interface Person {
 export function personOf(claims: Claims, groupsClaim: string): Person {
   const email = typeof claims.email === "string" ? lowerAscii(claims.email.trim()) : undefined;
   // Amazon Cognito sends the mark as text.
-  const isVerified = String(claims.email_verified) === "true";
+  const isVerified = (claims.email_verified === true || claims.email_verified === "true") && email?.includes("@");
   const username = typeof claims.preferred_username === "string" ? claims.preferred_username : "";
   return {
     issuer: claims.iss,
