@@ -1,9 +1,11 @@
 // The API as users and operators' tools reach it, through the Service.
+
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { accessSuite } from "../suites/access.js";
 import { namingSuite } from "../suites/naming.js";
+import { permissionsSuite } from "../suites/permissions.js";
 import { previewsSuite } from "../suites/previews.js";
 import { NotificationReceiver } from "../support/notification-receiver.js";
 import { ownAddress, replicas, useInstallation } from "./support/installation.js";
@@ -14,6 +16,7 @@ const output = async (program: string, ...args: string[]) => (await promisify(ex
 const admin = () => netclode.remote;
 
 accessSuite(admin);
+permissionsSuite(admin);
 namingSuite(admin);
 previewsSuite(admin);
 

@@ -7,7 +7,16 @@ import { TEST_ENV } from "../support/test-env.js";
  * Each change of settings costs a rollout. So the files that use the default settings go first, and these follow in
  * this order. The one with a short idle limit is last, since by then nothing else keeps the machine busy.
  */
-const LAST_FILES = ["network", "notifications", "replicas", "lifecycle", "races", "snapshot-faults", "idle-pause"];
+const LAST_FILES = [
+  "network",
+  "notifications",
+  "teams",
+  "replicas",
+  "lifecycle",
+  "races",
+  "snapshot-faults",
+  "idle-pause",
+];
 
 class FewRollouts extends BaseSequencer {
   async sort(files: TestSpecification[]) {

@@ -139,6 +139,32 @@ describe("the server of the first release", () => {
     expect(await sessions.list()).toEqual([]);
   });
 
+  test("is refused shares, images and scoped tokens, and refuses such a token that today's server has made", async () => {
+    const host = ownLocalHost();
+    const id = await host.session({ name: "api" });
+    const { secret } = await host.client().tokens.create("admin", { session: id, readOnly: true });
+    await host.server.stop();
+    await using(first, host).ok("server", "start");
+    await expect(host.remote(secret).client().sessions.list()).rejects.toMatchObject({ reason: "unauthenticated" });
+
+    const { sessions, shares, tokens, audit, signOn } = host.client();
+    for (const call of [
+      () => sessions.create({ image: "rust" }),
+      () => tokens.create("ci", { session: id }),
+      () => tokens.create("ci", { readOnly: true }),
+      () => shares.add(id, "bob"),
+      () => shares.createLink(id),
+      () => audit.read(),
+    ]) {
+      await expect(call()).rejects.toMatchObject({
+        reason: "unsupported",
+        message: expect.stringContaining("server stop"),
+      });
+    }
+    expect(await signOn.describe()).toBeNull();
+    expect(await sessions.list()).toMatchObject([{ id, role: "owner", image: null }]);
+  });
+
   test("does not start a fenced session, and leaves it whole", async () => {
     const host = ownLocalHost();
     cpSync(new URL("../fixtures/network-1", import.meta.url), host.home, { recursive: true });

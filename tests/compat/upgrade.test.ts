@@ -1,9 +1,11 @@
 // An upgrade on one machine: the package is replaced under a server and agents that keep running.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isAlive } from "#lib/host/process-identity.js";
 import { scratchFolder } from "../suites/cp.js";
+import { tokenOfLink } from "../support/colleague.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { PreviewClient } from "../support/preview-client.js";
 import { Typist } from "../support/typist.js";
@@ -104,6 +106,23 @@ describe.each(RELEASES)("after $name", (release) => {
     await typist.detach();
     await host.ok("sessions", "pause", id);
     await (await Typist.attach(host, id)).earnTrust();
+  });
+
+  test("an old agent lets a watcher see its terminal, and not type", async () => {
+    const host = ownLocalHost();
+    const id = await using(release, host).ok("sessions", "create");
+    await using(release, host).ok("server", "stop");
+    const { terminals, shares } = host.client();
+    await terminals.send(id, "echo shown-$((1 + 1))\r");
+    const anyone = host.remote(tokenOfLink((await shares.createLink(id)).url)).client();
+    let seen = "";
+    const onOutput = (data) => {
+      seen += Buffer.from(data);
+    };
+    const attachment = await anyone.terminals.attach(id, { keepPaused: true, onOutput });
+    await expect.poll(() => seen).toContain("shown-2");
+    attachment.write("echo typed\r");
+    await expect(attachment.done).rejects.toMatchObject({ reason: "forbidden" });
   });
 
   test("with an old agent a cut ends an exec, and the error says how to update it", async () => {

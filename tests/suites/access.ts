@@ -1,40 +1,16 @@
-// Who may do what. The local and the cluster tests both run it.
+// Users, and the tokens of their browsers. The local and the cluster tests both run it.
 import { describe, expect, test } from "vitest";
 import type { Client } from "#clients/sdk/api.js";
 import { Deferred } from "#lib/base/waiting.js";
 import { randomId } from "#lib/host/random-id.js";
-import { ALL_METHODS, PUBLIC_METHODS, rawApi } from "../support/raw-api.js";
 import type { User } from "../support/user.js";
-
-/** What an ordinary user gets from each method that names no session. A new one must be added here. */
-const WITHOUT_SESSION = {
-  CreateSession: "invalid",
-  ListSessions: "ok",
-  GetCaller: "ok",
-  CheckStorage: "ok",
-  CreateToken: "forbidden",
-  ListTokens: "ok",
-  RevokeToken: "forbidden",
-  CreateSignInCode: "ok",
-  DescribeSignInCode: "unauthenticated",
-  RedeemSignInCode: "unauthenticated",
-  AddWebhook: "invalid",
-  GetPushKey: "ok",
-  AddPushSubscription: "invalid",
-  ListNotificationTargets: "ok",
-  TestNotificationTargets: "ok",
-  RemoveNotificationTarget: "not-found",
-  SetSecret: "invalid",
-  ListSecrets: "ok",
-  DeleteSecret: "invalid",
-};
 
 /** The admin's environment must have NETCLODE_URL. */
 export function accessSuite(getAdmin: () => User) {
   async function newUser(...flags: string[]) {
     const { id, user: name, secret } = await getAdmin().json("tokens", "create", `user-${randomId()}`, ...flags);
     const user = getAdmin().with({ NETCLODE_TOKEN: secret });
-    return { tokenId: id, name, user, api: rawApi(user.env.NETCLODE_URL, secret) };
+    return { tokenId: id, name, user };
   }
 
   /** A browser that follows a link of `maker`. */
@@ -46,26 +22,11 @@ export function accessSuite(getAdmin: () => User) {
   }
 
   describe("access", () => {
-    test("no method works without a token, or with a wrong one", async () => {
-      const { NETCLODE_URL: url, NETCLODE_TOKEN: token } = (await newUser()).user.env;
-      for (const wrong of ["", "nonsense", token.replace(/.$/, (last) => (last === "0" ? "1" : "0"))]) {
-        const api = rawApi(url, wrong);
-        for (const method of PUBLIC_METHODS) expect(await api.outcome(method, {}), method.name).toBe("unauthenticated");
-      }
-    });
-
-    test("a user can neither see nor reach another's session by any method", async () => {
+    test("a user finds another's session by no name, and is told of none that is like it", async () => {
       const [owner, other] = [await newUser(), await newUser()];
       const id = await owner.user.session({ name: "private" });
-      for (const method of ALL_METHODS) {
-        if (!PUBLIC_METHODS.includes(method))
-          expect(await other.api.outcome(method, {}), method.name).toBe("unsupported");
-        else if (!method.input.field.session)
-          expect(await other.api.outcome(method, { name: "?" }), method.name).toBe(WITHOUT_SESSION[method.name]);
-        else
-          for (const session of [id, id.slice(0, 6), "private"])
-            expect(await other.api.outcome(method, { session }), method.name).toBe("session-not-found");
-      }
+      for (const session of [id, id.slice(0, 6), "private", `${owner.name}/private`])
+        await expect(other.user.client().sessions.get(session)).rejects.toMatchObject({ reason: "session-not-found" });
       expect(await other.user.json("ls")).toEqual([]);
       expect((await other.user.run(["sessions", "get", "privat"])).stderr).not.toContain("private");
       expect(await owner.user.json("sessions", "get", id)).toMatchObject({ status: "ready", owner: owner.name });

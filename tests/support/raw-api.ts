@@ -22,8 +22,11 @@ export const ALL_METHODS = modules
   .flatMap(Object.values)
   .filter((value) => value.kind === "service")
   .flatMap(({ methods }) => methods);
+/** Only the control plane calls these. */
+export const INNER_SERVICES = ["AgentService", "CopierService", "GatewayService", "ReplicaService"];
+/** Those that a token opens. */
 export const PUBLIC_METHODS = ALL_METHODS.filter(
-  ({ parent }) => !["AgentService", "CopierService", "GatewayService"].includes(parent.name),
+  ({ parent }) => ![...INNER_SERVICES, "SignOnService"].includes(parent.name),
 );
 
 const TRANSPORTS = {
@@ -44,23 +47,30 @@ export function rawApi(url: string, token: string, protocol = "connect") {
   const transport = TRANSPORTS[protocol]({ baseUrl: url, sessionManager, interceptors: [authorize] });
   const client = (service) => createClient(service, transport);
 
-  /** Sends `requests`, reads the response to its end, and returns the error's reason, or "ok". */
-  async function outcome(method, ...requests) {
+  /** Sends `requests`, reads up to `limit` answers, and returns the error's reason, or "ok". */
+  async function call(method, requests, limit: number) {
     const isStreamed = method.methodKind === "bidi_streaming" || method.methodKind === "client_streaming";
     const stream = async function* () {
       yield* requests;
     };
+    const done = new AbortController();
     try {
-      const response = await client(method.parent)[method.localName](isStreamed ? stream() : requests[0]);
-      if (Symbol.asyncIterator in response) {
-        for await (const _ of response) {
-          // Only the way in which the stream ends matters.
-        }
-      }
+      const input = isStreamed ? stream() : requests[0];
+      const response = await client(method.parent)[method.localName](input, { signal: done.signal });
+      let count = 0;
+      for await (const _ of Symbol.asyncIterator in response ? response : []) if (++count >= limit) break;
       return "ok";
     } catch (error) {
       return fromConnectError(ConnectError.from(error)).reason;
+    } finally {
+      done.abort();
     }
   }
-  return { client, outcome };
+  return {
+    client,
+    /** Reads the response to its end. */
+    outcome: (method, ...requests) => call(method, requests, Infinity),
+    /** For a stream that may have no end. */
+    firstOutcome: (method, request) => call(method, [request], 1),
+  };
 }

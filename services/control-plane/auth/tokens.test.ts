@@ -2,8 +2,9 @@ import { afterEach, expect, test, vi } from "vitest";
 import { createLogger } from "#lib/host/logger.js";
 import { RecordFile } from "../backends/local/record-file.js";
 import { principalOf } from "./principal.js";
+import type { IssuedToken } from "./token-issuer.js";
 import { TOKEN_RECORDS } from "./token-record.js";
-import { type IssuedToken, Tokens } from "./tokens.js";
+import { Tokens } from "./tokens.js";
 
 const DAY_MS = 86_400_000;
 
@@ -31,7 +32,7 @@ async function family() {
     tokens,
     records,
     admin,
-    root: await tokens.create(admin, "ada", false, 0),
+    root: await tokens.create(admin, { user: "ada", admin: false, lifetimeMs: 0 }),
     signIn: async ({ record }: IssuedToken) => tokens.redeemSignInCode((await tokens.createSignInCode(record)).record),
     works: ({ secret, record }: IssuedToken) => tokens.authenticate(secret, record.kind).then(Boolean, () => false),
   };
@@ -94,9 +95,41 @@ test("a chain of 32 browsers cannot grow, since none of them could go", async ()
 
 test("a user manages neither their other tokens nor a browser with more rights", async () => {
   const { tokens, admin, root, signIn } = await family();
-  const mighty = await tokens.create(admin, "ada", true, 0);
+  const mighty = await tokens.create(admin, { user: "ada", admin: true, lifetimeMs: 0 });
   for (const { record } of [root, mighty, await signIn(mighty)]) {
     await expect(tokens.revoke(principalOf(root.record), record.id)).rejects.toMatchObject({ reason: "forbidden" });
   }
   expect(tokens.list(principalOf(root.record))).toEqual([]);
+});
+
+const FOR_PROGRAM = { user: "ada", admin: false, lifetimeMs: 0 };
+
+test("a release that knows no scopes, and so drops them, refuses a scoped token", async () => {
+  const { tokens, records, root, works } = await family();
+  const scoped = await tokens.create(principalOf(root.record), { ...FOR_PROGRAM, isReadOnly: true });
+  expect(await works(scoped)).toBe(true);
+  await records.update(scoped.record.id, (record) => ({ ...record, scope: undefined }));
+  expect(await works(scoped)).toBe(false);
+});
+
+test("new browsers push out no token for a program, nor its maker, nor a browser of another scope", async () => {
+  const { tokens, root, signIn, works } = await family();
+  const laptop = await signIn(root);
+  const program = await tokens.create(principalOf(laptop.record), FOR_PROGRAM);
+  const scoped = await tokens.create(principalOf(root.record), { ...FOR_PROGRAM, isReadOnly: true });
+  for (let count = 0; count < 40; count++) await signIn(root);
+  const phone = await signIn(root);
+  for (let count = 0; count < 40; count++) await signIn(scoped);
+  expect(await Promise.all([laptop, program, scoped, phone].map(works))).toEqual([true, true, true, true]);
+});
+
+test("a user's tokens are limited in number, and their 65th sign-on ends the oldest that has made none", async () => {
+  const { tokens, works } = await family();
+  const signOns = [];
+  for (let count = 0; count < 64; count++) signOns.push(await tokens.createForSignOn("ada", false, DAY_MS));
+  const create = () => tokens.create(principalOf(signOns[0].record), FOR_PROGRAM);
+  for (let count = 0; count < 500; count++) await create();
+  await expect(create()).rejects.toMatchObject({ reason: "limit" });
+  await tokens.createForSignOn("ada", false, DAY_MS);
+  expect(await Promise.all(signOns.slice(0, 3).map(works))).toEqual([true, false, true]);
 });

@@ -1,4 +1,5 @@
 // Installs deploy/k8s as an operator would, and connects to it.
+
 import { once } from "node:events";
 import { mkdtempSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
@@ -8,6 +9,7 @@ import { join, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll } from "vitest";
 import { type Client, connect } from "#clients/sdk/node/index.js";
+import { signOnSettings } from "../../support/sign-on-settings.js";
 import { until } from "../../support/until.js";
 import { User } from "../../support/user.js";
 import { CONTEXT, getAll, getOne, kubectl, SANDBOXES } from "./kubectl.js";
@@ -21,11 +23,23 @@ export interface Variant {
   gatewaySettings?: Record<string, string>;
   /** In PEM, for the component gateway-ca. */
   gatewayCa?: string;
+  /** For the component oidc. */
+  oidcSecret?: string;
 }
+
+/** teams.test.ts makes the Service of this issuer lead to a provider in its own process. */
+const { NETCLODE_OIDC_CLIENT_SECRET: clientSecret, ...signOn } = signOnSettings(
+  "http://identity-provider",
+  "http://netclode.test",
+);
 
 /** Each change of settings costs a rollout, so several files share each of these. */
 export const FOR_A_TEAM: Variant = {
+  oidcSecret: clientSecret,
   settings: {
+    ...signOn,
+    NETCLODE_OIDC_ALLOW_HTTP: "on",
+    NETCLODE_IMAGES: "same=localhost/netclode-agent:dev,missing=localhost/netclode-missing:1",
     NETCLODE_MAX_SESSIONS_PER_USER: "3",
     NETCLODE_NOTIFICATION_RANGES: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16",
   },
@@ -34,7 +48,7 @@ export const FOR_FAULTS: Variant = { settings: { NETCLODE_POOL_SIZE: "0", NETCLO
 
 /** The manifests of an overlay, with components and settings added. */
 export async function render(variant: Variant = {}) {
-  const { overlay = "lab", components = [], settings = {}, gatewaySettings = {}, gatewayCa } = variant;
+  const { overlay = "lab", components = [], settings = {}, gatewaySettings = {}, gatewayCa, oidcSecret } = variant;
   const folder = await mkdtemp(join(tmpdir(), "netclode-overlay-"));
   const pathTo = (part: string) => relative(folder, resolve("deploy/k8s", part));
   const configMap = (name: string, behavior: string, values: Record<string, string>) => {
@@ -52,6 +66,12 @@ export async function render(variant: Variant = {}) {
   if (gatewayCa) {
     kustomization.components.push(pathTo("components/gateway-ca"));
     kustomization.configMapGenerator.push(configMap("gateway-ca", "create", { "ca.crt": gatewayCa }));
+  }
+  if (oidcSecret) {
+    kustomization.components.push(pathTo("components/oidc"));
+    kustomization.secretGenerator = [
+      { name: "oidc", namespace: "netclode", literals: [`client-secret=${oidcSecret}`] },
+    ];
   }
   await writeFile(join(folder, "kustomization.yaml"), JSON.stringify(kustomization));
   return kubectl(["kustomize", folder]).finally(() => rm(folder, { recursive: true }));
