@@ -55,7 +55,7 @@ export class Shares {
   /** @internal */
   constructor(private readonly rpc: Rpc) {}
 
-  /** Lets `user` in, or replaces their share. Whoever works in a session can use its secrets, and read its variables. */
+  /** Lets `user` in, or replaces their share. A worker can use the session's secrets, and read its variables. */
   async add(session: SessionRef, user: string, options: ShareOptions = {}): Promise<NewShare> {
     const lifetimeSeconds = lifetimeSecondsOf(options.expiresIn, "share");
     await this.rpc.require("teams", options);

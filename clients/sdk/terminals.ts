@@ -9,7 +9,7 @@ import { type Activity, toActivity } from "./activity.js";
 import type { AttachOptions } from "./attach/attach-options.js";
 import { Attachment } from "./attach/attachment.js";
 import { type EarlyStream, needsSetUp, openEarlyStream, type ViewerOptions } from "./attach/open-stream.js";
-import { refOf, type Session, type SessionRef } from "./session.js";
+import { refOf, type Session, type SessionRef, shownName } from "./session.js";
 import type { Sessions } from "./sessions.js";
 import { type CallOptions, type Rpc, randomId } from "./transport/rpc.js";
 import { toViewers, type Viewer } from "./viewer.js";
@@ -235,10 +235,11 @@ function adviceWithoutTerminal(sessions: Session[]): string {
   const session = sessions.find(({ activity }) => activity && needsUser(activity.state));
   if (!session?.activity) return "`netclode wait` returns when one does.";
   const { kind, app, message } = session.activity;
-  let command = `shell ${session.name}`;
-  if (kind === "job") command = `jobs logs ${session.name} ${app}`;
-  if (kind === "network") command = `network log ${session.name}`;
-  return `Session ${session.name} says "${message}". See \`netclode ${command}\`.`;
+  const name = shownName(session);
+  let command = `shell ${name}`;
+  if (kind === "job") command = `jobs logs ${name} ${app}`;
+  if (kind === "network") command = `network log ${name}`;
+  return `Session ${name} says "${message}". See \`netclode ${command}\`.`;
 }
 
 function toTerminalInfo(message: Terminal): TerminalInfo {

@@ -98,7 +98,7 @@ export class Tokens {
     return { ...toToken(token), secret };
   }
 
-  /** Returns tokens, oldest first: all for an admin, and for anyone else those that they have made or signed in with. */
+  /** Returns tokens, oldest first: all for an admin, and for others those that they made or signed in with. */
   async list(options?: CallOptions): Promise<Token[]> {
     return (await this.rpc.callRetrying(method.listTokens, {}, options)).tokens.map(toToken);
   }

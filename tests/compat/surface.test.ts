@@ -37,6 +37,7 @@ const SAFE_TO_IGNORE = {
   "Open.focus": "The same.",
   "Focus.has_focus": "The same.",
   "Open.user": "Only the control plane sets it. An old agent does not tell viewers who else is attached.",
+  "Open.is_watcher": "Only the control plane sets it. An old agent waits for a watcher as for any read-only viewer.",
   "Open.lacks_true_color": "The shell gets COLORTERM=truecolor, as it did before.",
   "AttachRequest.ping": "An old agent predicts nothing, and confirms input with its next heartbeat instead.",
   "AttachRequest.predict": "It is sent only to an agent that has said that it supports prediction.",

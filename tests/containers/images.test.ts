@@ -22,4 +22,5 @@ test("a session gets a container for its image, and keeps that through a resume,
   expect(await host.client().sessions.images()).toEqual(["default"]);
   expect(await host.client().sessions.resume(session.id)).toMatchObject({ image: "mint", status: "ready" });
   expect(flavourOf(session.id)).toBe("mint");
+  expect(await host.client().sessions.create({ fork: session, wait: false })).toMatchObject({ image: "mint" });
 });

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
@@ -6,6 +7,8 @@ import { actionOf, isAllowed, requireAllowed } from "#services/control-plane/aut
 import { principalOf } from "#services/control-plane/auth/principal.js";
 import { permissionsSuite } from "../suites/permissions.js";
 import { sharingSuite } from "../suites/sharing.js";
+import { newColleague } from "../support/colleague.js";
+import { laptopOf, NEW_APP } from "../support/laptop.js";
 import { useLocalHost } from "../support/local-host.js";
 import { ALL_METHODS, INNER_SERVICES } from "../support/raw-api.js";
 
@@ -18,6 +21,20 @@ sharingSuite(
   async () => [host.url],
   async () => host.log(),
 );
+
+test("a colleague's pull has a branch of its own, and the owner's work still counts as unpulled", async () => {
+  const [ada, bob] = await Promise.all(["ada", "bob"].map((name) => newColleague(host.remote(), name)));
+  const laptop = laptopOf(ada.user);
+  laptop.sh(`${NEW_APP}; git clone -q . ../bobs`);
+  const session = await laptop.create(["--from", "app", "--name", "fix"]);
+  await session.sh("echo more >>a");
+  await ada.user.client().shares.add(session.id, bob.name);
+  const pulled = await laptop.user
+    .with(bob.user.env)
+    .run(["pull", `${ada.name}/fix`], { cwd: join(laptop.path, "bobs") });
+  expect(pulled).toMatchObject({ code: 0, stdout: `netclode/${ada.name}-fix\n` });
+  expect(await session.unpulled()).toMatchObject({ projects: ["app"] });
+});
 
 const ACTIONS = Object.values(Action).filter((value) => typeof value === "number" && value !== Action.UNSPECIFIED);
 const principal = (kind, admin) => principalOf({ id: "id", hash: "", kind, user: "ada", admin, createdAt: 0 });

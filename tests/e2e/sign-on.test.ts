@@ -4,7 +4,10 @@ import { clientWithoutToken } from "#clients/sdk/node/sign-on.js";
 import { FormFollower } from "../support/form-follower.js";
 import { useSignOnHost } from "../support/sign-on-host.js";
 
-const rig = useSignOnHost({ NETCLODE_OIDC_ADMINS: "boss@example.com", NETCLODE_OIDC_USERS: "veteran=subject 7" });
+const rig = useSignOnHost({
+  NETCLODE_OIDC_ADMINS: "boss@example.com,cto@other.test",
+  NETCLODE_OIDC_USERS: "veteran=subject 7",
+});
 const { provider } = rig;
 const verified = (email: string, more = {}) => ({ email, email_verified: true, ...more });
 
@@ -66,6 +69,8 @@ test("a name stays with its identity, and no address takes over another's", asyn
   expect((await signOn("grace", verified("grace@example.com"))).user).toMatch(/^grace\+/);
   expect((await signOn("a", { preferred_username: "admin", groups: ["Outside Help"] })).user).toMatch(/^admin\+/);
   expect((await signOn("k", verified("\u212aim@example.com"))).user).not.toBe("kim@example.com");
+  await rig.host.client().tokens.create("cto@other.test");
+  expect(await signOn("cto", verified("cto@other.test"))).toContain("may not use");
   expect(await signOn("subject 7", {})).toMatchObject({ user: "veteran" });
 });
 
@@ -106,7 +111,7 @@ test("a code signs nobody in until its user agrees, and a mistyped one is refuse
   expect((await type(code.slice(1))).text).toContain("not a code");
   expect((await type('"><script>')).html).not.toContain("<script>");
   const browser = await (await type(` ${code.toLowerCase().replaceAll("-", " ")} `)).submit({ subject: "ada" });
-  expect(browser.text).toContain(`shows the code ${code}`);
+  expect(browser.text).toMatch(new RegExp(`shows the code +${code}`));
   expect(await client.finish(verifier, "")).toBeNull();
   await browser.submit();
   expect(await client.finish(verifier, "")).toMatchObject({ user: "ada@example.com" });

@@ -22,7 +22,7 @@ const USERS = ACCOUNTS.filter((caller) => !caller.includes("token"));
 
 const words = (text: string) => text.trim().split(/\s+/);
 
-/** Who may call each method that names a session. It is written out here, apart from the actions in the .proto files. */
+/** Who may call each method that names a session. This does not go by the actions in the .proto files. */
 const ON_A_SESSION = [
   [WATCHERS, words("GetSession RefreshSession WatchSessions Attach ListTerminals PeekTerminal")],
   [
@@ -42,7 +42,8 @@ const ON_A_SESSION = [
       ShareSession CreateWatchLink ListShares UnshareSession`),
   ],
   // These go last. The two checks take seconds on a session that runs.
-  [WORKERS, words("PauseSession CheckPolicy ExplainDnsFailure")],
+  [WORKERS, ["PauseSession"]],
+  [WORKERS, words("CheckPolicy ExplainDnsFailure")],
 ];
 
 const WITHOUT_A_SESSION = [
@@ -193,13 +194,14 @@ export function permissionsSuite(getAdmin: () => User) {
     const hidingFromOutsiders = (allowed: string[]) => (caller: string) =>
       OUTSIDERS.includes(caller) ? "session-not-found" : only(allowed)(caller);
 
-    for (const [allowed, names] of WITHOUT_A_SESSION) for (const name of names) await check(name, {}, only(allowed));
+    for (const [allowed, names] of WITHOUT_A_SESSION)
+      await Promise.all(names.map((name) => check(name, {}, only(allowed))));
     for (const name of WITH_A_CODE) await check(name, {}, () => "unauthenticated");
     await check("CreateSession", { fork: { session } }, (caller) =>
       (USERS.includes(caller) ? hidingFromOutsiders(OWNERS) : only([]))(caller),
     );
     for (const [allowed, names] of ON_A_SESSION) {
-      for (const name of names) await check(name, { session }, hidingFromOutsiders(allowed));
+      await Promise.all(names.map((name) => check(name, { session }, hidingFromOutsiders(allowed))));
     }
     // The rest are not served at all. A new method is found here until it has a row.
     for (const method of untested)

@@ -1,6 +1,8 @@
 // Shares, links, scoped tokens and the audit trail, on every backend.
+
 import { once } from "node:events";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { sleep } from "#lib/base/waiting.js";
 import { newColleague, tokenOfLink } from "../support/colleague.js";
 import { PreviewClient, webApp } from "../support/preview-client.js";
 import { serveIn } from "../support/shared-session.js";
@@ -8,7 +10,7 @@ import type { User } from "../support/user.js";
 
 const refusal = (reason: string, message = /./) => ({ reason, message: expect.stringMatching(message) });
 
-/** The owner uses the first of `getUrls`, and everyone else the last. The admin's environment must have NETCLODE_URL. */
+/** The owner uses the first of `getUrls`, and everyone else the last. The admin needs NETCLODE_URL. */
 export function sharingSuite(getAdmin: () => User, getUrls: () => Promise<string[]>, readLog: () => Promise<string>) {
   describe("sharing", () => {
     let ada: Awaited<ReturnType<typeof newColleague>>;
@@ -123,6 +125,27 @@ export function sharingSuite(getAdmin: () => User, getUrls: () => Promise<string
       expect(await shell.exited).toBe(255);
       expect(shell.text()).toContain("no longer shared with you");
       await expect.poll(() => own.seen.others).toEqual([]);
+    });
+
+    test("watchers can neither hold a program back, nor keep its owner out", async () => {
+      const [owner, bob] = [ada.user.client(), await letIn("bob", { readOnly: true })];
+      const terminal = "flood";
+      await owner.terminals.start(id, { terminal });
+      // This one draws just often enough not to count as stalled.
+      let drawn = Promise.resolve();
+      const slowly = () => {
+        drawn = drawn.then(() => sleep(1000));
+        return drawn;
+      };
+      const slow = await view(bob.client, { terminal, onOutput: slowly });
+      await owner.terminals.send(id, "seq 500000; echo end-$?\r", { terminal });
+      await expect.poll(() => owner.terminals.peek(id, { terminal })).toContain("end-0");
+      await slow.attachment.detach();
+
+      const crowd = await Promise.all(Array.from({ length: 32 }, () => view(bob.client, { terminal, scrollback: 0 })));
+      await view(owner, { terminal });
+      expect(await Promise.race(crowd.map(({ ended }) => ended))).toMatchObject({ reason: "limit" });
+      await Promise.all([owner.terminals.close(id, { terminal }), owner.shares.remove(id, bob.name)]);
     });
 
     test("each stream ends as soon as its user may no longer open it", async () => {
@@ -263,6 +286,16 @@ export function sharingSuite(getAdmin: () => User, getUrls: () => Promise<string
       const attach = as(tokenOfLink(url)).terminals.attach({ ...other, status: "ready" }, { onOutput() {} });
       await expect(attach).rejects.toMatchObject(refusal("session-paused", /watching does not resume/));
       expect(await owner.sessions.get(other)).toMatchObject({ status: "paused" });
+      await owner.terminals.start(other.id);
+      const { entries } = await getAdmin().client().audit.read({ session: other });
+      expect(entries.map(({ action }) => action)).toEqual([
+        "create",
+        "share",
+        "pause",
+        "attach",
+        "resume",
+        "set-up-terminal",
+      ]);
       await owner.sessions.delete(other);
       await expect.poll(async () => (await owner.tokens.list()).map((token) => token.id)).not.toContain(linkId);
     });

@@ -27,7 +27,7 @@ test("a colleague watches on a phone, then works, and is then shut out", async (
   await expectAccessible(owner.page);
   await owner.button("Done").click();
 
-  await phone.page.getByRole("link", { name: `${ada.name}/api` }).click();
+  await phone.page.getByText(`${ada.name}/api`).click();
   await owner.sees(`Also here: ${bob.name} (watching)`);
   await phone.sees(`Also here: ${ada.name}`);
   const [{ cols }] = await ada.user.client().terminals.list(id);

@@ -1,5 +1,7 @@
 // netclode wait: returns once a session needs you.
+
 import { type Command, InvalidArgumentError } from "commander";
+import { shownName } from "#clients/sdk/session.js";
 import { ACTIVITY_STATES, type ActivityState } from "#lib/activity/activity.js";
 import { hasReason } from "#lib/base/errors.js";
 import { TIMED_OUT_CODE } from "#proto/limits.js";
@@ -30,7 +32,7 @@ export function addWait(program: Command): void {
         try {
           const session = await client.sessions.waitFor({ sessions, until, terminal, timeout, signal });
           if (json) printJson(session);
-          else print(session.name);
+          else print(shownName(session));
         } catch (error) {
           if (!timeout || !hasReason(error, "timeout")) throw error;
           warn(error.message);

@@ -2,6 +2,7 @@
 
 import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
 import type { Client, Session } from "#clients/sdk/node/index.js";
+import { shownName } from "#clients/sdk/session.js";
 import { randomId } from "#clients/sdk/transport/rpc.js";
 import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { formatBytes } from "#lib/base/units.js";
@@ -68,7 +69,7 @@ export async function checkAgent(client: Client, session: Session, signal: Abort
 }
 
 export async function checkShell(client: Client, session: Session, signal: AbortSignal): Promise<CheckResult> {
-  const advice = `Look at ~/.profile and ~/.bashrc with, for example, \`netclode cp ${session.name}:~/.profile ./profile\``;
+  const advice = `Look at ~/.profile and ~/.bashrc with, for example, \`netclode cp ${shownName(session)}:~/.profile ./profile\``;
   const { code, timedOut, stdout, stderr } = await client.exec(session, ["sh", "-c", "echo ran; exit 42"], {
     timeout: DEAD_CONNECTION_MS,
     signal,
@@ -135,7 +136,7 @@ export async function checkDns(
   if (session.fenced) {
     const seen = "the session is fenced, so the gateway looks names up and the sandbox does not";
     if (wanted === undefined) return seen;
-    return { warning: `${seen}. ${wanted} was not tried. See \`netclode network log ${session.name}\`.` };
+    return { warning: `${seen}. ${wanted} was not tried. See \`netclode network log ${shownName(session)}\`.` };
   }
   const resolves = async (host: string, script = RESOLVE): Promise<boolean> => {
     const argv = ["sh", "-c", script, "sh", host];

@@ -34,5 +34,8 @@ export class SshFiles {
 
 export function sessionOfHost(host: string): string {
   if (/^[\w.-]+$/.test(host) && host.toLowerCase().endsWith(HOST_SUFFIX)) return host.slice(0, -HOST_SUFFIX.length);
-  throw new NetclodeError("invalid", `"${host}" does not name a session. Write it as NAME${HOST_SUFFIX}.`);
+  throw new NetclodeError(
+    "invalid",
+    `"${host}" does not name a session. Write it as NAME${HOST_SUFFIX}, or for another user's as ID${HOST_SUFFIX}.`,
+  );
 }

@@ -8,7 +8,7 @@ import { isRaisedByNetclode } from "#lib/rpc/status.js";
 import { ACKNOWLEDGE_BYTES, DEFAULT_SCROLLBACK_LINES, MIB } from "#proto/limits.js";
 import type { AttachResponse, Opened, Snapshot } from "#proto/netclode/v1/terminal_pb.js";
 import { toActivity } from "../activity.js";
-import type { Session } from "../session.js";
+import { mayManage, type Session, shownName } from "../session.js";
 import { type Attempt, ReconnectLoop } from "../transport/reconnect.js";
 import { type Rpc, randomId } from "../transport/rpc.js";
 import { EarlyStreamBlocked } from "../transport/transport.js";
@@ -219,8 +219,10 @@ export class Attachment {
     } catch (error) {
       if (this.isDetaching) return { kind: "detached", unsentBytes: this.input.unconfirmedBytes };
       // The session existed when the attach began. A control plane that did not see the delete only calls it unknown.
-      if (hasReason(error, "session-not-found"))
-        throw new NetclodeError(error.reason, `Session ${this.session.name} was deleted.`);
+      if (hasReason(error, "session-not-found")) {
+        const otherCause = mayManage(this.session) ? "" : ", or is no longer shared with you";
+        throw new NetclodeError(error.reason, `Session ${shownName(this.session)} was deleted${otherCause}.`);
+      }
       throw error;
     } finally {
       stopListening();

@@ -3,7 +3,7 @@
 import { finishesWithin } from "#lib/base/waiting.js";
 import { HEARTBEAT_INTERVAL_MS, SLOW_ANSWER_MS } from "#proto/limits.js";
 import { SessionService } from "#proto/netclode/v1/session_pb.js";
-import { type Session, toSession } from "../session.js";
+import { type Session, shownName, toSession } from "../session.js";
 import type { Rpc } from "../transport/rpc.js";
 import type { Silence } from "./attach-options.js";
 
@@ -12,7 +12,8 @@ const LONGEST_GAP_MS = HEARTBEAT_INTERVAL_MS + SLOW_ANSWER_MS;
 /** If the control plane does not answer a probe within this time, the network is reported as the cause. */
 const PROBE_MS = 1_000;
 
-export function agentSilenceAdvice({ name }: Session): string {
+export function agentSilenceAdvice(session: Session): string {
+  const name = shownName(session);
   return `The agent of session ${name} does not answer. If that lasts, \`netclode sessions pause ${name}\` ends its processes and keeps its files, and the next command starts it afresh.`;
 }
 

@@ -12,6 +12,7 @@ import { useApp } from "../context.js";
 import { hrefOf } from "../router.js";
 import { openSession } from "../shared/session-actions.js";
 import { sessionMenu } from "../shared/session-menu.js";
+import { SessionName } from "../shared/session-name.js";
 import { Status } from "../shared/session-status.js";
 import { Menu } from "../ui/menu.js";
 import { Prose } from "../ui/notices.js";
@@ -60,7 +61,9 @@ function SessionRow({ session, isNeedy }: { session: Session; isNeedy: boolean }
     <li class={isNeedy ? `session-row needy ${activity?.state}` : "session-row"}>
       <a href={hrefOf(routeToActivity(session))} onClick={open}>
         <span class="headline">
-          <strong>{name}</strong>
+          <strong>
+            <SessionName session={session} />
+          </strong>
           {(status !== "ready" || !activity) && <Status session={session} />}
           {activity && <ActivityStatus activity={activity} />}
         </span>

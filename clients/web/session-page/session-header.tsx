@@ -2,9 +2,9 @@
 
 import type { ComponentChildren, VNode } from "preact";
 import type { Session } from "#clients/sdk/index.js";
-import { shownName } from "#clients/sdk/session.js";
 import { NextSession } from "../activity/next-session.js";
 import { useApp } from "../context.js";
+import { SessionName } from "../shared/session-name.js";
 import { Status } from "../shared/session-status.js";
 import { IconButton } from "../ui/icons.js";
 
@@ -16,7 +16,7 @@ export function SessionHeader(props: { session: Session | undefined; children?: 
     <header class="bar session-bar">
       <IconButton icon="back" label="All sessions" onClick={() => router.go({})} />
       <div class="session-title">
-        <h1>{session ? shownName(session) : "Session"}</h1>
+        <h1>{session ? <SessionName session={session} /> : "Session"}</h1>
         {isOffline && <span class="status offline">offline</span>}
         {session && !isOffline && <Status session={session} />}
       </div>

@@ -1,10 +1,12 @@
 // The page behind a link that watches a terminal. It neither reads nor changes the browser's own sign-in.
+
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { connect } from "#clients/sdk/index.js";
 import { shownName } from "#clients/sdk/session.js";
 import type { PageContext } from "../context.js";
 import { LiveSessions } from "../shared/live-sessions.js";
+import { SessionName } from "../shared/session-name.js";
 import { Logo } from "../ui/logo.js";
 import { Loading, Placeholder } from "../ui/notices.js";
 import { WatchedSession } from "./watched-session.js";
@@ -27,7 +29,7 @@ export function LinkApp({ page, token }: { page: PageContext; token: string }): 
       <header class="bar list-bar">
         <Logo sizePx={28} />
         <div class="session-title">
-          <h1>{name}</h1>
+          <h1>{session ? <SessionName session={session} /> : name}</h1>
         </div>
       </header>
       {session ? (

@@ -18,6 +18,7 @@ metadata:
   namespace: netclode
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true
   selector: { app: control-plane }
   ports:
     - { name: replicas, port: 7090, targetPort: replicas }

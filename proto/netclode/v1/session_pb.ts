@@ -254,7 +254,7 @@ export type CreateSessionRequest = Message<"netclode.v1.CreateSessionRequest"> &
   secrets: string[];
 
   /**
-   * One of `GetCallerResponse.images`, or "default". It needs the feature "images": an older server would use its default.
+   * One of `GetCallerResponse.images`, or "default". It needs the feature "images": an older server ignores it.
    *
    * @generated from field: string image = 8;
    */

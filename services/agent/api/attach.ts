@@ -49,6 +49,7 @@ export async function serveAttach(
       user: open.user,
       size: clampSize(open.size),
       isReadOnly: open.readOnly,
+      isWatcher: open.isWatcher,
       answersQueries: open.answersQueries,
       hasFocus: open.focus?.hasFocus,
       scrollback: open.scrollback,

@@ -45,6 +45,7 @@ export interface AttachOptions {
   user: string;
   size: WindowSize;
   isReadOnly: boolean;
+  isWatcher: boolean;
   answersQueries: boolean;
   /** Unset if the viewer leaves it to its terminal to report the focus. */
   hasFocus: boolean | undefined;
@@ -156,7 +157,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     if (outputOffset !== undefined && outputOffset > this.log.end) {
       throw new NetclodeError("invalid", `The output offset ${outputOffset} is beyond the terminal's ${this.log.end}.`);
     }
-    const displaced = isReadOnly ? undefined : this.clients.displacedBy(options.clientId, options.user);
+    const displaced = options.isWatcher ? undefined : this.clients.displacedBy(options.clientId);
     if (displaced) this.dismiss(displaced, new NetclodeError("limit", "The terminal has too many viewers."));
     const client = this.clients.admit(options.clientId, size);
     this.dismiss(client, new NetclodeError("conflict", "A newer stream of the same client has replaced this one."));
@@ -166,6 +167,7 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
     client.user = options.user;
     client.size = size;
     client.isReadOnly = isReadOnly;
+    client.isWatcher = options.isWatcher;
     client.answersQueries = answersQueries;
     const hasGainedFocus = hasFocus === true && !client.hasFocus;
     client.tellsFocus = hasFocus !== undefined;
@@ -217,12 +219,12 @@ export class Terminal implements ViewerSource, ReportSource, CommandSource {
 
   /**
    * Pauses or resumes reading from the PTY. The program runs as fast as the fastest viewer that has not stalled, or
-   * freely if there is none. It is also paused while the emulator is too far behind.
+   * freely if there is none. A watcher has no say. It is also paused while the emulator is too far behind.
    */
   updateFlowControl(): void {
     let isWanted = true;
-    for (const { viewer } of this.clients.attached) {
-      if (viewer.isStalled) continue;
+    for (const { viewer, isWatcher } of this.clients.attached) {
+      if (viewer.isStalled || isWatcher) continue;
       isWanted = viewer.wantsOutput;
       if (isWanted) break;
     }

@@ -16,7 +16,8 @@ import type { Agents } from "../agents/agents.js";
 import { maySeeTerminal } from "../auth/permissions.js";
 import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
-import type { Sandbox } from "../backends/sandboxes.js";
+import { chooseImage } from "../backends/images.js";
+import { isStopped, type Sandbox } from "../backends/sandboxes.js";
 import type { Network } from "../network/network.js";
 import type { UnpulledWork } from "../projects/unpulled-work.js";
 import { withForkSource } from "../sessions/fork-request.js";
@@ -64,7 +65,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
     const asked = {
       requestId,
       name,
-      image,
+      image: chooseImage(parts.backend.sandboxes.images, image),
       size: {
         cpus: resources?.cpus ?? 0,
         memoryBytes: Number(resources?.memoryBytes ?? 0),
@@ -72,7 +73,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
       },
       setup: { repos: setup?.repos ?? [], env: setup?.env ?? {} },
     };
-    const request = fork ? await withForkSource(parts, call, asked, fork, secrets) : asked;
+    const request = fork ? await withForkSource(parts, call, asked, fork, message) : asked;
     const wholeSetup = await parts.network.withFence(call.principal, request.setup, { allow, secrets });
     const sandbox = await sessions.create(call.principal, { ...request, setup: wholeSetup });
     // A fork's line is about its source, since that is what has been copied.
@@ -98,7 +99,7 @@ export function addSessionService(router: Router<Call>, parts: SessionServicePar
   router.unary(method.resumeSession, async ({ session }, call) => {
     const sandbox = await sessions.find(call, session);
     // Clients ask for this before most commands.
-    if (sandbox.state.kind === "running") call.audit.skip();
+    if (!isStopped(sandbox)) call.audit.skip();
     await sessions.resume(sandbox, call.signal);
     return respondWith(call, sandbox);
   });
@@ -210,6 +211,6 @@ function toMessage(
       .filter(({ terminal }) => maySeeTerminal(caller, terminal))
       .map((activity) => activityToMessage({ ...activity, noticeId: "" })),
     role: caller.roleIn(sandbox),
-    image: sandbox.image,
+    image: sandbox.image?.name,
   };
 }

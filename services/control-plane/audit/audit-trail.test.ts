@@ -24,13 +24,18 @@ test("a flood of refusals pushes out nothing that users did, and the trail says 
   expect(trail.completeSince).toBe(second.at);
 });
 
-test("strangers get 600 lines a minute, and then one that counts the rest", () => {
+test.for([
+  ["strangers", { outcome: "refused" }],
+  ["a link", { user: "link:a", tokenId: "a", outcome: "ok" }],
+  ["an expired token", { user: "eve", tokenId: "b", outcome: "refused", reason: "unauthenticated" }],
+])("for %s there are 600 lines a minute, and then one that counts the rest", ([, caller]) => {
   const trail = newTrail();
-  for (let count = 0; count < 700; count++) trail.record({ action: "exec", outcome: "refused" });
-  trail.record({ user: "ada", action: "exec", outcome: "refused" });
+  for (let count = 0; count < 700; count++) trail.record({ action: "attach", ...caller });
+  vi.advanceTimersByTime(1);
+  trail.record({ user: "link:other", tokenId: "other", action: "attach", outcome: "ok" });
   vi.advanceTimersByTime(60_000);
   expect(trail.entries().slice(600)).toMatchObject([
-    { user: "ada" },
+    { user: "link:other" },
     { action: "flood", target: "100 more calls in a minute" },
   ]);
 });

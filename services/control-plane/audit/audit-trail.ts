@@ -4,20 +4,27 @@ import type { Logger } from "#lib/host/logger.js";
 import type { AuditEntry, AuditEvent } from "./audit-entry.js";
 
 const MAX_ENTRIES = 20_000;
-/** Refusals are kept apart, so that a stranger's calls cannot push out what users did. */
-const MAX_REFUSALS = 5_000;
-/** Anyone who can reach the port can cause these, and must not be able to fill the operator's disk. */
-const MAX_ANONYMOUS_PER_MINUTE = 600;
+/** Refusals, and what outsiders do, are kept apart, so that they cannot push out what users did. */
+const MAX_APART = 5_000;
+/** For each link or ended token, and for all unknown callers together. None may fill the operator's disk. */
+const MAX_OUTSIDER_LINES_PER_MINUTE = 600;
 const MAX_REPEATED_KINDS = 10_000;
 const MAX_TEXT_LENGTH = 200;
 const MINUTE_MS = 60_000;
 
+interface Minute {
+  /** The events of outsiders, by their token's id. */
+  counts: Map<string | undefined, number>;
+  /** The repeated events that have their line. */
+  written: Set<string>;
+}
+
 export class AuditTrail {
   private readonly log: Logger;
-  private readonly refusals = new Recent(MAX_REFUSALS);
+  private readonly apart = new Recent(MAX_APART);
   private readonly others = new Recent(MAX_ENTRIES);
   /** Set from the first event of a minute until its end. */
-  private minute: { anonymous: number; written: Set<string> } | undefined;
+  private minute: Minute | undefined;
 
   constructor(log: Logger) {
     // An operator who wants fewer lines about the service still gets these.
@@ -26,11 +33,16 @@ export class AuditTrail {
 
   /** The trail has every entry from this time on. */
   get completeSince(): number {
-    return Math.max(this.refusals.completeSince, this.others.completeSince);
+    return Math.max(this.apart.completeSince, this.others.completeSince);
   }
 
   record(event: AuditEvent): void {
-    if (!event.user && ++this.thisMinute().anonymous > MAX_ANONYMOUS_PER_MINUTE) return;
+    if (isOutsiders(event)) {
+      const { counts } = this.thisMinute();
+      const count = (counts.get(event.tokenId) ?? 0) + 1;
+      counts.set(event.tokenId, count);
+      if (count > MAX_OUTSIDER_LINES_PER_MINUTE) return;
+    }
     this.write(event);
   }
 
@@ -45,26 +57,34 @@ export class AuditTrail {
 
   /** Oldest first. */
   entries(): AuditEntry[] {
-    return [...this.others.entries, ...this.refusals.entries].sort((a, b) => a.at - b.at);
+    return [...this.others.entries, ...this.apart.entries].sort((a, b) => a.at - b.at);
   }
 
   private write(event: AuditEvent): void {
     const fields = bounded(event);
     this.log.info(fields, "audit");
-    (event.outcome === "refused" ? this.refusals : this.others).add({ at: Date.now(), ...fields });
+    (event.outcome === "refused" || isOutsiders(event) ? this.apart : this.others).add({ at: Date.now(), ...fields });
   }
 
-  private thisMinute(): { anonymous: number; written: Set<string> } {
+  private thisMinute(): Minute {
     if (this.minute) return this.minute;
-    const minute = { anonymous: 0, written: new Set<string>() };
+    const minute: Minute = { counts: new Map(), written: new Set() };
     this.minute = minute;
     setTimeout(() => {
       this.minute = undefined;
-      const leftOut = minute.anonymous - MAX_ANONYMOUS_PER_MINUTE;
-      if (leftOut > 0) this.write({ action: "flood", outcome: "refused", target: `${leftOut} more calls in a minute` });
+      for (const [tokenId, count] of minute.counts) {
+        const leftOut = count - MAX_OUTSIDER_LINES_PER_MINUTE;
+        if (leftOut > 0)
+          this.write({ tokenId, action: "flood", outcome: "refused", target: `${leftOut} more calls in a minute` });
+      }
     }, MINUTE_MS).unref();
     return minute;
   }
+}
+
+/** Whether its caller has no account, or no token that works. */
+function isOutsiders({ user, reason }: AuditEvent): boolean {
+  return !user || user.startsWith("link:") || reason === "unauthenticated";
 }
 
 /** Cuts the fields that a client can write. Of X-Forwarded-For, the end is what the operator's proxies have added. */

@@ -28,7 +28,7 @@ export class CallAudit {
     this.rule = auditRuleOf(method);
   }
 
-  /** For a call that does nothing new, such as a stream that goes on with an earlier one. A refusal still gets a line. */
+  /** For a call that does nothing new, as when it continues an earlier stream. A refusal still gets a line. */
   skip(): void {
     this.rule = { ...this.rule, lines: "none" };
   }
@@ -36,6 +36,17 @@ export class CallAudit {
   /** A long stream calls this as soon as it is under way. */
   succeeded(): void {
     this.write("ok");
+  }
+
+  /** Writes another line, for what the call has done on its way. */
+  alsoDid(action: string): void {
+    this.trail.record({
+      ...aboutCaller(this.token),
+      action,
+      ...aboutSession(this.session),
+      outcome: "ok",
+      ...this.origin,
+    });
   }
 
   failed(failure: unknown): void {

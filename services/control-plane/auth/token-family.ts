@@ -1,5 +1,5 @@
-// How tokens descend from each other. A token can make a sign-in code, which is traded for a browser's token, and it can
-// make tokens for programs and links. Most of those can make more. A token and all that descend from it are a family.
+// How tokens descend from each other. A token can make a sign-in code, which is traded for a browser's token. It can
+// also make links, and tokens for programs. A token and all that descend from it are a family.
 import type { TokenRecord } from "./token-record.js";
 
 /** The ids of the tokens that this one descends from. Revoking any of them revokes this one too. */

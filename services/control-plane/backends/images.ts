@@ -40,8 +40,8 @@ function parseImages(text: string): Images {
 }
 
 /** Undefined for the default image. Throws if the operator offers none of that name. */
-export function chooseImage(images: Images, typed: string | undefined): ChosenImage | undefined {
-  const name = typed?.trim().toLowerCase() || DEFAULT_IMAGE;
+export function chooseImage(images: Images, typed: string): ChosenImage | undefined {
+  const name = typed.trim().toLowerCase() || DEFAULT_IMAGE;
   if (name === DEFAULT_IMAGE) return undefined;
   const firstRef = images.get(name);
   if (firstRef) return { name, firstRef };

@@ -71,8 +71,8 @@ export interface Sandbox {
   requestId: string;
   createdAt: Date;
   size: Size;
-  /** The name of its image. Unset for the default one. */
-  image?: string | undefined;
+  /** Unset for the default one. */
+  image?: ChosenImage | undefined;
   /** How it is confined, as `Session.runtime` in the API has it. */
   runtime: string;
   isolated: boolean;
@@ -98,6 +98,11 @@ export type RunningSandbox = Sandbox & { state: Extract<SandboxState, { kind: "r
 
 export function isRunning(sandbox: Sandbox | undefined): sandbox is RunningSandbox {
   return sandbox?.state.kind === "running";
+}
+
+/** Whether it would take a resume to get it running. */
+export function isStopped({ state }: Sandbox): boolean {
+  return state.kind !== "running" && state.kind !== "starting";
 }
 
 export interface NewSandbox {

@@ -6,11 +6,11 @@ const STYLE = `
   main { max-width: 30rem; margin: 22vh auto 0; padding: 0 1rem; text-align: center; overflow-wrap: anywhere }
   h1 { font-size: 1.35rem; line-height: 1.3 }
   p { color: #b4bac6 }
-  a { color: #8ab4ff }
+  a { color: #5fe39a }
   code { color: #e6e9ef; white-space: nowrap }
   input, button { box-sizing: border-box; min-height: 44px; margin: .25rem; padding: 0 1rem; border-radius: 8px; font: inherit }
   input { border: 1px solid #5d6675; background: none; font-family: ui-monospace, monospace; text-align: center }
-  button { border: 0; background: #8ab4ff; color: #14171d; font-weight: 600; cursor: pointer }`;
+  button { border: 0; background: #5fe39a; color: #14171d; font-weight: 600; cursor: pointer }`;
 
 /** The start of such a page's Content-Security-Policy. */
 export const SMALL_PAGE_POLICY = `default-src 'none'; style-src ${hashSource(STYLE)}`;

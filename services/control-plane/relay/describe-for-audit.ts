@@ -1,6 +1,8 @@
-// Tells the audit trail what a relayed request is for. It passes on names and numbers, and never arguments or data.
+// Tells the audit trail what a relayed request is for. It passes on terminals' names, and never arguments or data.
+
 import type { DescMethod, Message } from "@bufbuild/protobuf";
 import { methodPath } from "#lib/rpc/stream.js";
+import { isTerminalName } from "#lib/terminal/terminal-name.js";
 import { DEFAULT_TERMINAL } from "#proto/limits.js";
 import { CarrierService, type CarryRequest } from "#proto/netclode/v1/carrier_pb.js";
 import { type ExecRequest, ProcessService } from "#proto/netclode/v1/process_pb.js";
@@ -22,8 +24,13 @@ export function describeForAudit(method: DescMethod, request: Message, audit: Ca
     if ((request as ExecRequest).frame.case === "resume") audit.skip();
   } else if (method === TerminalService.method.attach) {
     const { frame } = request as AttachRequest;
-    if (frame.case === "open") audit.target = frame.value.terminal || DEFAULT_TERMINAL;
+    if (frame.case === "open") audit.target = checkedName(frame.value.terminal);
   } else if (method.parent === TerminalService && "terminal" in request) {
-    audit.target = String(request.terminal || DEFAULT_TERMINAL);
+    audit.target = checkedName(String(request.terminal));
   }
+}
+
+function checkedName(terminal: string): string | undefined {
+  const name = terminal || DEFAULT_TERMINAL;
+  return isTerminalName(name) ? name : undefined;
 }

@@ -21,7 +21,8 @@ export function narrowAttach({ frame }: AttachRequest, call: Call, session: Sand
   const open = frame.value;
   requireTerminal(call, open.terminal);
   open.user = call.principal.user;
-  open.readOnly ||= !isAllowed(call.principal, Action.TYPE, { session });
+  open.isWatcher = !isAllowed(call.principal, Action.TYPE, { session });
+  open.readOnly ||= open.isWatcher;
   // A stream that can type must end if its user may then only watch.
   if (!open.readOnly) call.action = Action.TYPE;
 }

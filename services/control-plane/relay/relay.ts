@@ -78,6 +78,8 @@ async function relayStream(method: DescMethod, client: Channel, call: Call, part
     if (method === ProcessService.method.exec)
       stopIfAbandoned(request as ExecRequest, client, signal, agents.connectionTo(sandbox));
     agent.send(isAttach ? encode(method.input, request) : first);
+    // A command may run for hours before its first answer.
+    if (method === ProcessService.method.exec) call.audit.succeeded();
     const onResponse = (message: Uint8Array): void => {
       call.audit.succeeded();
       attachLog?.responded(message);
@@ -101,9 +103,11 @@ function waitUntilReady(
 ): Promise<RunningSandbox> {
   const { principal, signal } = call;
   const mayResume = isAllowed(principal, Action.PAUSE_AND_RESUME, { session });
-  return sessions.waitUntilReady(session, keepPaused || !mayResume, signal).catch((error: unknown) => {
-    throw forCaller(error, call, session);
-  });
+  return sessions
+    .waitUntilReady(session, keepPaused || !mayResume, signal, () => call.audit.alsoDid("resume"))
+    .catch((error: unknown) => {
+      throw forCaller(error, call, session);
+    });
 }
 
 /** The advice to resume a paused session must name it as the caller does, and is not for someone who may not. */

@@ -1,8 +1,10 @@
 // Checks what a user asks of a new session.
+
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { formatBytes, formatBytesBeside } from "#lib/base/units.js";
 import { KIB } from "#proto/limits.js";
+import type { ChosenImage } from "../backends/images.js";
 import type { ForkSource, Setup, Size } from "../backends/sandboxes.js";
 
 /** A name also serves as a host name for ssh and before the colon in `cp`. */
@@ -23,8 +25,7 @@ export interface SessionRequest {
   name: string;
   size: Size;
   setup: Setup;
-  /** As it was typed. */
-  image?: string | undefined;
+  image?: ChosenImage | undefined;
   fork?: ForkSource | undefined;
 }
 

@@ -17,7 +17,7 @@ export async function withForkSource(
   call: Access & { signal: AbortSignal },
   request: SessionRequest,
   fork: ForkSource,
-  secrets: string[],
+  { secrets, image }: { secrets: string[]; image: string },
 ): Promise<SessionRequest> {
   const { principal, signal } = call;
   const source = await sessions.find({ ...call, action: Action.MANAGE }, fork.session);
@@ -30,7 +30,7 @@ export async function withForkSource(
   const { size, setup } = request;
   return {
     ...request,
-    image: request.image || source.image,
+    image: image.trim() ? request.image : source.image,
     size: {
       cpus: size.cpus || source.size.cpus,
       memoryBytes: size.memoryBytes || source.size.memoryBytes,

@@ -10,9 +10,9 @@ import type { Agents } from "../agents/agents.js";
 import { type Access, requireAllowed } from "../auth/permissions.js";
 import type { Principal } from "../auth/principal.js";
 import type { Backend } from "../backends/backend.js";
-import { chooseImage } from "../backends/images.js";
 import {
   isRunning,
+  isStopped,
   type RemoveOptions,
   type ResumeOptions,
   type RunningSandbox,
@@ -137,7 +137,7 @@ export class Sessions {
     return { status: hasFailed ? "error" : "starting", reason: text };
   }
 
-  /** Calls `watcher` when the status or the shares of session `id` may have changed, or those of any. The result unsubscribes. */
+  /** Calls `watcher` when session `id`, or any, may have changed its status or shares. The result unsubscribes. */
   watch(id: string | undefined, watcher: Watcher): () => void {
     const watchers = this.watchers.get(id) ?? new Set();
     watchers.add(watcher);
@@ -180,14 +180,21 @@ export class Sessions {
   }
 
   /** Waits until the session's agent can be used, resuming the session unless `keepPaused`. */
-  async waitUntilReady(found: Sandbox, keepPaused: boolean, signal: AbortSignal): Promise<RunningSandbox> {
+  async waitUntilReady(
+    found: Sandbox,
+    keepPaused: boolean,
+    signal: AbortSignal,
+    onResumed?: () => void,
+  ): Promise<RunningSandbox> {
     await this.lastUsed.beforeCall(found);
     const known = this.sandboxes.get(found.id);
     if (isRunning(known) && known.state.isPrepared) return known;
     // Memory may lag behind another replica. A client that is reconnecting gives up when it is refused, so check.
     const fresh = await this.refresh(found);
-    if (fresh && !keepPaused && fresh.state.kind !== "running" && fresh.state.kind !== "starting")
+    if (fresh && !keepPaused && isStopped(fresh)) {
       await this.resume(fresh, signal);
+      onResumed?.();
+    }
     let changed = new Deferred();
     const unwatch = this.watch(found.id, () => changed.resolve());
     try {
@@ -233,12 +240,11 @@ export class Sessions {
   /** If the request gives no name, this tries random ones until one is free. */
   private async createSandbox(request: SessionRequest, owner: string): Promise<Sandbox> {
     this.checkOwnerLimit(owner, request.requestId);
-    const image = chooseImage(this.sandboxes.images, request.image);
     const maxPerOwner = this.limits.sessionsPerUser;
     for (let attempt = 0; ; attempt++) {
       try {
         const name = request.name || randomName(attempt);
-        const sandbox = await this.sandboxes.create({ ...request, owner, name, image, maxPerOwner });
+        const sandbox = await this.sandboxes.create({ ...request, owner, name, maxPerOwner });
         if (request.setup.fence && !sandbox.fenced) {
           throw new NetclodeError("conflict", `That request id has made session ${sandbox.name}, which is not fenced.`);
         }

@@ -6,7 +6,7 @@ import type { TokenRecord } from "../auth/token-record.js";
 import type { Tokens } from "../auth/tokens.js";
 import type { Sandboxes } from "../backends/sandboxes.js";
 
-/** The links to a session, and the tokens with which an admin has let another user in. What those have made is left out. */
+/** A session's links, and the tokens with which an admin has let others in, without what those have made. */
 export function grantsTo(tokens: Tokens, sessionId: string): TokenRecord[] {
   return tokens
     .all()

@@ -21,7 +21,7 @@ autocomplete="off" autocapitalize="characters" spellcheck="false"><button>Contin
  */
 export function questionPage({ user, admin }: Account, waiter: Waiter, sealed: string): string {
   const which =
-    waiter.kind === "code" ? `The terminal that shows the code ${waiter.code}` : "A terminal on this computer";
+    waiter.kind === "code" ? `The terminal that shows the code \`${waiter.code}\`` : "A terminal on this computer";
   return smallPage(
     `Sign a terminal in as ${user}?`,
     `${which} will reach ${admin ? "everyone's" : "all your"} sessions. Go on only if you have just run \`netclode login\` yourself.`,

@@ -77,10 +77,12 @@ export class SignOn {
   async admit(person: Person): Promise<Account> {
     requireAdmitted(person, this.identities.find(person), this.settings);
     const user = await this.identities.findOrAdd(person);
+    // An admin's address has let them this far, but its name may have been taken.
+    requireAdmitted(person, user, this.settings);
     return { user, admin: isAdmin(person, user, this.settings) };
   }
 
-  /** Lets the client fetch a token. Unless it waits for a code, the browser must bring it the result, which is a grant. */
+  /** Lets the client fetch a token. Returns the grant, which the browser brings to a client that waits for no code. */
   async approve(waiter: Waiter, account: Account): Promise<string> {
     const grant = randomBytes(32).toString("base64url");
     await this.approvals.add(waiter.kind === "code" ? waiter.code : `${waiter.challenge} ${grant}`, account);

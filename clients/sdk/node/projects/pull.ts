@@ -11,7 +11,7 @@ import type { Git } from "#lib/git/git.js";
 import { MAX_KNOWN_COMMITS } from "#lib/git/import-files.js";
 import { existingCommits, isAncestor, isObjectId } from "#lib/git/objects.js";
 import { type ExportedWork, ProjectService, type Repository } from "#proto/netclode/v1/project_pb.js";
-import type { Session } from "../../session.js";
+import { mayManage, type Session } from "../../session.js";
 import type { Rpc } from "../../transport/rpc.js";
 import { applyWork, findUndoneChanges } from "./apply-work.js";
 import { chooseProject } from "./choose-project.js";
@@ -35,7 +35,8 @@ export async function pull(rpc: Rpc, getSession: () => Promise<Session>, options
       const problem = `${local.git.folder} is not a Git repository, so it has no branch to pull to.`;
       throw new NetclodeError("invalid", `${problem} Merge the changes into its files with --apply.`);
     }
-    const puller = new Puller(rpc, session, project.name, options);
+    const isColleague = !mayManage(session) && (await rpc.require("teams", { signal })).user !== session.owner;
+    const puller = new Puller(rpc, session, project.name, options, isColleague);
     for (const repository of project.repositories) {
       if (![repository.base, repository.start || repository.base].every(isObjectId))
         throw new NetclodeError("invalid", "The session's record of the project is damaged.");
@@ -62,6 +63,8 @@ class Puller {
     private readonly session: Session,
     private readonly project: string,
     private readonly options: PullOptions,
+    /** A session remembers one last pull, which is its owner's. A colleague neither goes by that nor moves it. */
+    private readonly isColleague: boolean,
   ) {
     this.result = {
       project: printable(project),
@@ -90,10 +93,11 @@ class Puller {
 
   private async intoRepository(repository: Repository, git: Git, scratchFolder: string): Promise<void> {
     const { path, start } = repository;
-    const { branch = defaultBranch(this.session.name), apply, again } = this.options;
+    const { owner, name } = this.session;
+    const { branch = defaultBranch(this.isColleague ? `${owner}-${name}` : name), apply, again } = this.options;
     const refs = this.refsFor(git);
     const [lastState = "", lastTip = "", applied = "", head = ""] = await Promise.all(
-      [refs.state, refs.tip, refs.applied, "HEAD"].map((name) => git.resolve(name)),
+      [refs.state, refs.tip, refs.applied, "HEAD"].map((ref) => git.resolve(ref)),
     );
     const knownCommits = await listKnownCommits(git, [lastState, repository.base, start, head]);
     const work = await this.receive(repository, git, { knownCommits });
@@ -127,7 +131,8 @@ class Puller {
   /** Nothing here remembers the last pull, so the session sends the files that it has changed since. */
   private async intoPlainFolder(repository: Repository, inFolder: Git, scratchFolder: string): Promise<void> {
     const git = await openPlainFolder(inFolder, join(scratchFolder, "plain"), repository.base);
-    const work = await this.receive(repository, git, { withoutHistory: true, sinceLastPull: !this.options.again });
+    const sinceLastPull = !this.options.again && !this.isColleague;
+    const work = await this.receive(repository, git, { withoutHistory: true, sinceLastPull });
     await this.apply(repository, git, { base: work.base, state: work.state, scratchFolder });
     await this.markPulled(repository, work);
   }
@@ -148,6 +153,7 @@ class Puller {
   }
 
   private async markPulled({ path }: Repository, { receipt }: ExportedWork): Promise<void> {
+    if (this.isColleague) return;
     const request = { session: this.session.id, project: this.project, path, receipt };
     await this.rpc.callRetrying(method.markPulled, request, { signal: this.options.signal });
   }

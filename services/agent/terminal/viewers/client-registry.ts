@@ -18,6 +18,8 @@ export interface Client extends ViewerClient {
   inputWritten: number;
   size: WindowSize;
   isReadOnly: boolean;
+  /** Its user may only watch, and so must not be able to get in the way of those who work. */
+  isWatcher: boolean;
   answersQueries: boolean;
   /** True unless it, or its terminal, has reported otherwise. */
   hasFocus: boolean;
@@ -53,10 +55,10 @@ export class ClientRegistry {
     return this.attached.some(isLooking);
   }
 
-  /** The viewer that must go for one who can type to attach. Otherwise a link could lock the session's owner out. */
-  displacedBy(id: string, user: string): Client | undefined {
+  /** The watcher that must go for someone who works to attach. Otherwise a link could lock the session's owner out. */
+  displacedBy(id: string): Client | undefined {
     if (this.byId.get(id)?.viewer || this.attached.length < MAX_VIEWERS) return undefined;
-    return this.attached.findLast((client) => client.isReadOnly && client.user !== user);
+    return this.attached.findLast(({ isWatcher }) => isWatcher);
   }
 
   /** Finds the client, or starts to remember it. Throws when it would be one viewer too many. */
@@ -116,6 +118,7 @@ function newClient(id: string, size: WindowSize): Client {
     inputReceived: 0,
     inputWritten: 0,
     isReadOnly: true,
+    isWatcher: true,
     answersQueries: false,
     hasFocus: true,
     tellsFocus: false,

@@ -1,4 +1,5 @@
 // The Kubernetes objects that make up a sandbox.
+
 import type {
   V1Container,
   V1ObjectMeta,
@@ -12,6 +13,7 @@ import type {
 import type { Stored } from "#lib/cluster/api.js";
 import { labelsFor } from "#lib/cluster/objects.js";
 import { MIB } from "#proto/limits.js";
+import type { ChosenImage } from "../images.js";
 import type { Size } from "../sandboxes.js";
 import {
   type Annotations,
@@ -48,6 +50,11 @@ export function defaultSize(settings: KubernetesSettings): Size {
 export function sizeOf(set: V1StatefulSet): Size {
   const read = (annotation: keyof Size): number => Number(annotationOf(set, annotation)) || 0;
   return { cpus: read("cpus"), memoryBytes: read("memoryBytes"), diskBytes: read("diskBytes") };
+}
+
+export function imageOf(set: V1StatefulSet): ChosenImage | undefined {
+  const name = annotationOf(set, "image");
+  return name ? { name, firstRef: annotationOf(set, "imageRef") } : undefined;
 }
 
 /** It starts with no replica. A pod that is made before its volume or its key exists would wait out a back-off. */

@@ -22,6 +22,7 @@ import {
 } from "./labels.js";
 import {
   defaultSize,
+  imageOf,
   newSet,
   ownedBy,
   type PodUse,
@@ -136,8 +137,8 @@ export class StatefulSets {
   /** With the set's own image in place of the default one. */
   private settingsFor(set: SandboxSet): KubernetesSettings {
     const { settings } = this;
-    const image = { name: annotationOf(set, "image"), firstRef: annotationOf(set, "imageRef") };
-    return image.name ? { ...settings, NETCLODE_AGENT_IMAGE: currentRef(settings.NETCLODE_IMAGES, image) } : settings;
+    const image = imageOf(set);
+    return image ? { ...settings, NETCLODE_AGENT_IMAGE: currentRef(settings.NETCLODE_IMAGES, image) } : settings;
   }
 
   private async storeKey(set: SandboxSet, secretName: string, key: Buffer): Promise<void> {

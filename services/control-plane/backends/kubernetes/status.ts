@@ -4,7 +4,7 @@ import { printable } from "#lib/base/printable.js";
 import type { Stored } from "#lib/cluster/api.js";
 import type { ForkSource, Sandbox, SandboxState } from "../sandboxes.js";
 import { annotationOf, isNewerSet, newerSetError } from "./labels.js";
-import { AGENT_PORT, sizeOf } from "./manifests.js";
+import { AGENT_PORT, imageOf, sizeOf } from "./manifests.js";
 import { describeDeath, explainWait, MAX_MESSAGE_LENGTH, type Observed, SLOW_WORK_MS, timeOf } from "./wait-reason.js";
 
 export interface Derived {
@@ -23,7 +23,7 @@ export function sandboxOf(set: Stored<"statefulsets">, state: SandboxState): San
     requestId: annotationOf(set, "requestId"),
     createdAt: new Date(timeOf(annotationOf(set, "createdAt"))),
     size: sizeOf(set),
-    image: annotationOf(set, "image") || undefined,
+    image: imageOf(set),
     runtime: "kubernetes",
     isolated: true,
     whyNotIsolated: "",

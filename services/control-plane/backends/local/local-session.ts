@@ -103,7 +103,7 @@ export class LocalSession {
       requestId,
       createdAt: new Date(createdAt),
       size: { ...this.limits(), diskBytes: 0 },
-      image: this.record.image?.name,
+      image: this.record.image,
       runtime: runtime.name,
       isolated: runtime.isolates,
       whyNotIsolated: runtime.isolates ? "" : (this.record.whyNotIsolated ?? ""),
