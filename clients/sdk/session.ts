@@ -59,7 +59,7 @@ const STATUSES: Readonly<Partial<Record<Status, SessionStatus>>> = {
 
 /** Whether you may delete, fork and share the session, and change its settings. */
 export function mayManage({ role }: Session): boolean {
-  return role === "owner" || role === "admin";
+  return role !== "worker" && role !== "watcher";
 }
 
 /** OWNER/NAME for a session that you reach through a share or a scoped token, and otherwise its name. */

@@ -98,7 +98,7 @@ test("defaults of format 1 open, and a bad value, a damaged file or a newer one 
     { key: "dotfiles", value: "/Users/ada/dotfiles" },
   ]);
   for (const [text, message] of [
-    ['{"version": 3}', /Upgrade netclode/],
+    ['{"version": 99}', /Upgrade netclode/],
     ['{"version": 1, "frok": "base"}', /"frok" is not a known field/],
   ]) {
     writeFileSync(defaultsPath, text);

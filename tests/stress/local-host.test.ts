@@ -176,7 +176,7 @@ test("sessions, homes and tokens of format 1 open whole", async () => {
 
 test.each([
   ["damaged", '{"version": 1, "name": "Fix', /damaged.*files are safe/],
-  ["newer", '{"version": 4}', /format 4.*Upgrade netclode/],
+  ["newer", '{"version": 99}', /format 99.*Upgrade netclode/],
 ])("a %s session record is reported and left as it is, and other sessions work", async (_kind, contents, reason) => {
   const { host, folder } = hostFromFixture();
   writeFileSync(join(folder, "record.json"), contents);

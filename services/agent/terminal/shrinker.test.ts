@@ -36,6 +36,7 @@ function start() {
 function attach(terminal: Terminal, outputOffset: number) {
   const frames = { output: "", snapshots: 0, exited: new Deferred<number>() };
   const sink = {
+    others() {},
     output(data) {
       frames.output += Buffer.from(data);
     },

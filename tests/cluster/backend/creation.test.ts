@@ -197,10 +197,10 @@ test("a session of a newer format is listed with the reason, and never written t
   const place = await scratch(onTestFinished);
   const sandboxes = await place.openSandboxes(NO_NODE);
   const { id } = await sandboxes.create(request("web"));
-  await kubectl(["-n", place.namespace, "label", "--overwrite", "statefulset", id, "netclode.dev/format=4"]);
+  await kubectl(["-n", place.namespace, "label", "--overwrite", "statefulset", id, "netclode.dev/format=99"]);
   await expect
     .poll(() => sandboxes.get(id).state)
-    .toEqual({ kind: "failed", reason: expect.stringContaining("format 4") });
+    .toEqual({ kind: "failed", reason: expect.stringContaining("format 99") });
   for (const write of ["pause", "resume", "remove"])
     await expect(sandboxes[write](id)).rejects.toMatchObject({ reason: "unsupported" });
   expect(await setsIn(place.namespace)).toEqual([id]);
