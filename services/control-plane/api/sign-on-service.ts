@@ -1,5 +1,7 @@
 // SignOnService. Its callers have no token yet, so it has a router of its own, which serves nothing else.
+
 import { NetclodeError } from "#lib/base/errors.js";
+import { abortable } from "#lib/base/waiting.js";
 import { type Guard, Router } from "#lib/rpc/node/router.js";
 import { SignOnService } from "#proto/netclode/v1/sign_on_pb.js";
 import type { AuditTrail } from "../audit/audit-trail.js";
@@ -8,11 +10,13 @@ import type { SignOn } from "../sign-on/sign-on.js";
 import { tokenToMessage } from "./token-service.js";
 
 const { method } = SignOnService;
+/** Anyone may call, and could otherwise keep a call open by holding its request back. */
+const CALL_MS = 30_000;
 
 export function signOnRouter(configured: SignOn | undefined, trail: AuditTrail): Router<CallAudit> {
   const guard: Guard<CallAudit> = (call, run) => {
     const audit = new CallAudit(trail, call.method, call.origin);
-    return run(audit).catch((error: unknown) => {
+    return abortable(run(audit), AbortSignal.timeout(CALL_MS)).catch((error: unknown) => {
       audit.failed(error);
       throw error;
     });
