@@ -1,6 +1,8 @@
 // What deploy/k8s sets up, as the API server sees it. A test cluster cannot run some of it, only accept it.
+
 import { loadAllYaml } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
+import { EXTRA } from "../support/extra-tag.js";
 import { inShell } from "./support/in-shell.js";
 import { adminToken, install, render, useInstallation } from "./support/installation.js";
 import { getAll, getOne, kubectl, SANDBOXES } from "./support/kubectl.js";
@@ -172,16 +174,18 @@ test("the gateway has a disruption budget, and may read no Secret but its own ke
   expect(await may("gateway", "get secrets -n netclode")).toBe(false);
 });
 
-test("a bad setting stops a new replica with its name, while the old ones go on serving", async ({
-  onTestFinished,
-}) => {
-  onTestFinished(() => install());
-  await kubectl(["apply", "-f", "-"], await render({ components: ["docker"] }));
-  await expect
-    .poll(() => kubectl(["-n", "netclode", "logs", "-l", "app=control-plane"]))
-    .toMatch(/"fatal".*needs NETCLODE_RUNTIME_CLASS/);
-  expect(await netclode.admin.sessions.list()).toEqual([]);
-});
+test(
+  "a bad setting stops a new replica with its name, while the old ones go on serving",
+  EXTRA,
+  async ({ onTestFinished }) => {
+    onTestFinished(() => install());
+    await kubectl(["apply", "-f", "-"], await render({ components: ["docker"] }));
+    await expect
+      .poll(() => kubectl(["-n", "netclode", "logs", "-l", "app=control-plane"]))
+      .toMatch(/"fatal".*needs NETCLODE_RUNTIME_CLASS/);
+    expect(await netclode.admin.sessions.list()).toEqual([]);
+  },
+);
 
 test("uninstalling keeps the homes, the master key and the tokens, and running shells carry on", async ({
   onTestFinished,

@@ -1,4 +1,5 @@
 // The fence and the gateway on a cluster. The tests run in order, since the later ones change the installation.
+
 import { once } from "node:events";
 import { connect as connectTls } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -6,6 +7,7 @@ import { GatewayKey } from "#lib/gateway/gateway-key.js";
 import { GATEWAY_PORTS } from "#lib/gateway/names.js";
 import { pskClientOptions } from "#lib/rpc/node/psk.js";
 import { networkSuite } from "../suites/network.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { TestHost, useTestCa } from "../support/https-hosts.js";
 import { SessionFiles } from "../support/session-files.js";
 import { until } from "../support/until.js";
@@ -122,7 +124,7 @@ describe.concurrent("in a fenced session", () => {
     expect(await fenced.sh("open-tool; private-tool")).toBe("open-tool 1\nprivate-tool 1");
   });
 
-  test("the system trusts the gateway, also once its store has been made anew", async () => {
+  test("the system trusts the gateway, also once its store has been made anew", EXTRA, async () => {
     const curl = `env -i curl -sS --proxy "$HTTPS_PROXY" ${api.url}`;
     expect(await fenced.sh(`${curl}; sudo update-ca-certificates >/dev/null 2>&1; ${curl}`)).toBe("okok");
   });
@@ -172,7 +174,7 @@ describe.concurrent("at each start", () => {
     await expect.poll(records).not.toContain(fork.id);
   });
 
-  test("a fence that lets DNS out is refused, until that is mended", async ({ expect, onTestFinished }) => {
+  test("a fence that lets DNS out is refused, until that is mended", EXTRA, async ({ expect, onTestFinished }) => {
     const { sessions } = netclode.admin;
     const session = await sessions.pause(await sessions.create({ allow: ["none"], wait: false }));
     const { spec } = await getOne(SANDBOXES, "networkpolicy", "sandboxes");

@@ -1,11 +1,15 @@
 import { test } from "vitest";
 import { raceCalls } from "../suites/race.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { FOR_FAULTS, replicas, rolledOut, useInstallation } from "./support/installation.js";
 import { kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 
 const netclode = useInstallation(FOR_FAULTS);
 
-test("no mix of calls and crashes hangs a call, loses a home or leaves an object", { timeout: 600_000 }, async () => {
+test("no mix of calls and crashes hangs a call, loses a home or leaves an object", {
+  ...EXTRA,
+  timeout: 600_000,
+}, async () => {
   let kills = 0;
   let killing = Promise.resolve();
   const killOne = async () => {

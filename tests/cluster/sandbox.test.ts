@@ -1,6 +1,8 @@
 // What a user finds inside a sandbox, and what of it survives a pause.
+
 import { describe, expect, test } from "vitest";
 import { DO_NOT_EVICT } from "#services/control-plane/backends/kubernetes/manifests.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { inShell, tryInShell } from "./support/in-shell.js";
 import { useInstallation } from "./support/installation.js";
 import { apply, getAll, getOne, kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
@@ -58,7 +60,7 @@ test("by default it is unprivileged, holds no service-account token, and says wh
 });
 
 describe.concurrent("across a pause", () => {
-  test("mise installs a tool from a mirror, and keeps it", async () => {
+  test("mise installs a tool from a mirror, and keeps it", EXTRA, async () => {
     const env = {
       MISE_NODE_MIRROR_URL: "http://127.0.0.1:8000/",
       MISE_NODE_VERIFY: "0",
@@ -108,7 +110,7 @@ describe.concurrent("across a pause", () => {
     }
   });
 
-  test("a package that cannot be restored is named, and costs neither the shell nor the others", async () => {
+  test("a package that cannot be restored is named, and costs neither the shell nor the others", EXTRA, async () => {
     const session = await netclode.admin.sessions.create();
     await run(
       session,
@@ -122,7 +124,7 @@ describe.concurrent("across a pause", () => {
     expect(await run(session, "steady; dpkg --audit; sudo apt-get -qq check")).toBe("steady 1");
   });
 
-  test("packages kept in a newer format are left alone", async () => {
+  test("packages kept in a newer format are left alone", EXTRA, async () => {
     const session = await netclode.admin.sessions.create();
     await run(
       session,

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { killDuringCopies } from "../suites/snapshot-faults.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { FOR_FAULTS, replicas, useInstallation } from "./support/installation.js";
 import { crashCopier, kubectl, objectsOf, SANDBOXES } from "./support/kubectl.js";
 
@@ -13,6 +14,7 @@ function deletePod(name: string) {
 }
 
 test("no kill during a snapshot, a restore or a fork loses a file, or leaves a lock or an object", {
+  ...EXTRA,
   timeout: 900_000,
 }, async () => {
   const outcomes = await killDuringCopies(

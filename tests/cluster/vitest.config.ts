@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { EXTRA_TAG } from "../support/extra-tag.js";
 import { TEST_ENV } from "../support/test-env.js";
 
 /**
@@ -28,6 +29,7 @@ class FewRollouts extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ["tests/cluster/**/*.test.ts"],
+    tags: [EXTRA_TAG],
     env: TEST_ENV,
     testTimeout: 240_000,
     hookTimeout: 240_000,

@@ -128,13 +128,15 @@ test("where env has no -S, as on Alpine, the installed command still starts", as
 test.each([
   ["the tarball, globally", () => install(tarball, ["--global"])],
   ["the tarball, without install scripts", () => install(tarball, ["--ignore-scripts"])],
-  ["a Git URL, globally", () => install(gitUrl, ["--global"])],
 ])("installed from %s, the shell, the web client and the SDK work", async (_source, installed) => {
   await expectToWork(await installed());
 });
 
-test("so they do when it is installed from a Git URL into a project", EXTRA, async () => {
-  await expectToWork(await install(gitUrl, []));
+test.for([
+  ["globally", ["--global"]],
+  ["into a project", []],
+])("so they do when it is installed from a Git URL, %s", EXTRA, async ([, flags]) => {
+  await expectToWork(await install(gitUrl, flags));
 });
 
 async function expectToWork({ netclode, project }: { netclode: string; project: string }) {

@@ -1,4 +1,5 @@
 // Jobs through floods, cut connections, crashes and a full disk.
+
 import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { MIB } from "#proto/limits.js";
 import { jobsSuite, sh, untilFile } from "../suites/jobs.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { agentPid } from "../support/proc.js";
 import { onSmallDisk } from "../support/small-disk.js";
@@ -119,16 +121,20 @@ test("on a full disk a job runs on, its log tells of the gap, and its code outli
   expect(stdout).toMatch(/code 6\n.*is full\. Free some space.*"code":6.*again 6\nbefore\n.*was dropped here/s);
 });
 
-test("200 jobs with the longest commands are listed, one more is refused, and a pause interrupts them all", async () => {
-  const id = await host.session();
-  const client = host.client();
-  const argv = [...sh("exec sleep 600"), "x".repeat(120_000)];
-  for (let count = 0; count < 200; count++) await client.jobs.run(id, argv);
-  await expect(client.jobs.run(id, ["true"])).rejects.toMatchObject({ reason: "limit" });
-  await client.sessions.pause(id);
-  const list = await client.jobs.list(id);
-  expect(new Set(list.map(({ name }) => name)).size).toBe(200);
-  expect(list.filter((job) => job.status !== "interrupted" || job.argv[3] !== argv[3])).toEqual([]);
-  expect((await host.ok("jobs", "delete", id, "--ended")).split("\n")).toHaveLength(200);
-  expect(await client.jobs.list(id)).toEqual([]);
-});
+test(
+  "200 jobs with the longest commands are listed, one more is refused, and a pause interrupts them all",
+  EXTRA,
+  async () => {
+    const id = await host.session();
+    const client = host.client();
+    const argv = [...sh("exec sleep 600"), "x".repeat(120_000)];
+    for (let count = 0; count < 200; count++) await client.jobs.run(id, argv);
+    await expect(client.jobs.run(id, ["true"])).rejects.toMatchObject({ reason: "limit" });
+    await client.sessions.pause(id);
+    const list = await client.jobs.list(id);
+    expect(new Set(list.map(({ name }) => name)).size).toBe(200);
+    expect(list.filter((job) => job.status !== "interrupted" || job.argv[3] !== argv[3])).toEqual([]);
+    expect((await host.ok("jobs", "delete", id, "--ended")).split("\n")).toHaveLength(200);
+    expect(await client.jobs.list(id)).toEqual([]);
+  },
+);

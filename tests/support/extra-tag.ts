@@ -1,4 +1,4 @@
-// The tag of a costly test that varies what another already checks. `.ci/run` has time for these only with --all.
+// The tag of a costly test of a rare case, or of one that varies another. `.ci/run` has time for these only with --all.
 
 export const EXTRA_TAG = { name: "extra" };
 

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { AGENT_WORK, REVIEWED_APP } from "../suites/changes.js";
 import { sessionWith } from "../suites/snapshots.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { serveGit } from "../support/git-server.js";
 import { laptopOf, NEW_APP } from "../support/laptop.js";
 import { useLocalHost } from "../support/local-host.js";
@@ -154,32 +155,36 @@ test("of several clones each can be chosen, and past 3,000 files the rest is a d
   await filesOn(web).toEqual(["a+1"]);
 });
 
-test("code stays plain while the highlighter hangs or cannot load, and a failed parser is fetched again", async () => {
-  const { id, files, client } = await sessionWith(host, "true");
-  await client.snapshots.create(id);
-  await files.sh("echo 'let a' | tee a.js >b.js");
-  const web = await browser.signedIn(host, id);
-  const { page } = web;
-  const context = page.context();
-  await context.route("**/parse-hunks.js", (route) => route.abort(), { times: 1 });
-  const hangs = 'postMessage("ready"); onmessage = () => { for (;;); };';
-  await context.route(
-    "**/highlight-worker.js",
-    (route) => route.fulfill({ contentType: "text/javascript", body: hangs }),
-    {
-      times: 1,
-    },
-  );
-  await web.button("Changes").click();
-  await web.sees("Cannot show the changes");
-  await web.button("Refresh").click();
-  await expect.poll(() => page.locator(".diff-text").allTextContents()).toEqual(["let a", "let a"]);
-  // The first worker is ended, and the next file gets a new one.
-  await page.locator(".diff-file", { hasText: "b.js" }).locator(".code-keyword").waitFor();
-  expect(await page.locator(".code-keyword").count()).toBe(1);
-  await expect.poll(() => page.workers().length).toBe(1);
+test(
+  "code stays plain while the highlighter hangs or cannot load, and a failed parser is fetched again",
+  EXTRA,
+  async () => {
+    const { id, files, client } = await sessionWith(host, "true");
+    await client.snapshots.create(id);
+    await files.sh("echo 'let a' | tee a.js >b.js");
+    const web = await browser.signedIn(host, id);
+    const { page } = web;
+    const context = page.context();
+    await context.route("**/parse-hunks.js", (route) => route.abort(), { times: 1 });
+    const hangs = 'postMessage("ready"); onmessage = () => { for (;;); };';
+    await context.route(
+      "**/highlight-worker.js",
+      (route) => route.fulfill({ contentType: "text/javascript", body: hangs }),
+      {
+        times: 1,
+      },
+    );
+    await web.button("Changes").click();
+    await web.sees("Cannot show the changes");
+    await web.button("Refresh").click();
+    await expect.poll(() => page.locator(".diff-text").allTextContents()).toEqual(["let a", "let a"]);
+    // The first worker is ended, and the next file gets a new one.
+    await page.locator(".diff-file", { hasText: "b.js" }).locator(".code-keyword").waitFor();
+    expect(await page.locator(".code-keyword").count()).toBe(1);
+    await expect.poll(() => page.workers().length).toBe(1);
 
-  await context.route("**/highlight-worker.js", (route) => route.abort());
-  await Promise.all([context.waitForEvent("requestfailed"), page.reload()]);
-  await expect.poll(() => page.locator(".diff-text").allTextContents()).toEqual(["let a", "let a"]);
-});
+    await context.route("**/highlight-worker.js", (route) => route.abort());
+    await Promise.all([context.waitForEvent("requestfailed"), page.reload()]);
+    await expect.poll(() => page.locator(".diff-text").allTextContents()).toEqual(["let a", "let a"]);
+  },
+);

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
+import { EXTRA } from "../support/extra-tag.js";
 import { PROMPT } from "../support/pty-program.js";
 import { DESKTOP, PHONE, SMALL_PHONE } from "./support/browser.js";
 import { expectAccessibleAtBothSizes, useExplorer } from "./support/explorer.js";
@@ -26,26 +27,30 @@ beforeAll(async () => {
   execFileSync("mkfifo", [at("pipe")]);
 });
 
-test("a folder loads only when expanded, and all of a huge one with one more press, in natural order", async () => {
-  const web = await explore();
-  const files = web.page.locator(".row[data-folder=huge] .file .name");
-  writeFileSync(at("src/late"), "");
-  await web.button("src/").click();
-  await web.button(/^late/).waitFor();
-  await web.button("empty/").click();
-  await web.sees("(empty)");
-  await web.button("huge/").click();
-  await expect.poll(() => files.count()).toBe(200);
-  await web.button(/show all, 4,800 left/).click();
-  await expect.poll(() => files.count()).toBe(5000);
-  expect(await files.allTextContents()).toEqual(Array.from({ length: 5000 }, (_, index) => `file${index + 1}.txt`));
-  await expect.poll(() => web.page.locator(":focus .name").textContent()).toBe("file201.txt");
-  rmSync(at("src/late"));
-  rmSync(at("huge/file4999.txt"));
-  await web.page.getByLabel("Refresh").click();
-  await expect.poll(() => files.count()).toBe(4999);
-  await web.page.locator(".row[data-folder=src] .file").waitFor({ state: "detached" });
-});
+test(
+  "a folder loads only when expanded, and all of a huge one with one more press, in natural order",
+  EXTRA,
+  async () => {
+    const web = await explore();
+    const files = web.page.locator(".row[data-folder=huge] .file .name");
+    writeFileSync(at("src/late"), "");
+    await web.button("src/").click();
+    await web.button(/^late/).waitFor();
+    await web.button("empty/").click();
+    await web.sees("(empty)");
+    await web.button("huge/").click();
+    await expect.poll(() => files.count()).toBe(200);
+    await web.button(/show all, 4,800 left/).click();
+    await expect.poll(() => files.count()).toBe(5000);
+    expect(await files.allTextContents()).toEqual(Array.from({ length: 5000 }, (_, index) => `file${index + 1}.txt`));
+    await expect.poll(() => web.page.locator(":focus .name").textContent()).toBe("file201.txt");
+    rmSync(at("src/late"));
+    rmSync(at("huge/file4999.txt"));
+    await web.page.getByLabel("Refresh").click();
+    await expect.poll(() => files.count()).toBe(4999);
+    await web.page.locator(".row[data-folder=src] .file").waitFor({ state: "detached" });
+  },
+);
 
 test("the filter finds a name anywhere, the project's first, and says when it is cut", async () => {
   const web = await explore(SMALL_PHONE);

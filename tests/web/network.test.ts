@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { TunnelProxy } from "#clients/cli/browser/tunnel-proxy.js";
 import { signalProcess } from "#lib/host/process-identity.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { PROMPT } from "../support/pty-program.js";
 import { PHONE, useBrowser, WebPage } from "./support/browser.js";
 import { usePageHost } from "./support/page-host.js";
@@ -103,7 +104,7 @@ test("a flood can be left, returned to and stopped with Ctrl+C", async () => {
   await web.waitFor(PROMPT);
 });
 
-test("seven tabs work over plain HTTP, and outlive a crash of the control plane", async () => {
+test("seven tabs work over plain HTTP, and outlive a crash of the control plane", EXTRA, async () => {
   const { web, page } = await browser.atPrompt(host);
   const tabs = [web];
   while (tabs.length < 7) {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { EXTRA } from "../support/extra-tag.js";
 import { DESKTOP, useBrowser } from "./support/browser.js";
 import { type NginxOptions, startNginx } from "./support/nginx.js";
 import { usePageHost } from "./support/page-host.js";
@@ -35,20 +36,24 @@ test.for(["", "ssl", "ssl http2"] as const)("the CLI falls back to WebSockets be
   expect(nginx.accessLog()).not.toContain("ncl_");
 });
 
-test("the page works under a path behind TLS, and both clients idle past three of the proxy's time-outs", async () => {
-  const { nginx, user } = await behindNginx({ front: "ssl http2", prefix: "/netclode", idleSeconds: 7 });
-  const id = await host.session();
-  const web = await browser.signedIn(user, id, { ...DESKTOP, ignoreHTTPSErrors: true });
-  const shell = await user.shell([id]);
-  shell.type("sleep 21; echo idle-$((6*7))\r");
-  await shell.waitFor("idle-42");
-  await web.waitFor("idle-42");
-  expect(nginx.accessLog()).not.toMatch(/" 101 /);
-  nginx.reload();
-  await expect.poll(() => nginx.accessLog().match(ATTACHED)).toHaveLength(2);
-  await web.enter("echo reloaded-$((6*7))");
-  await web.waitFor("reloaded-42");
-});
+test(
+  "the page works under a path behind TLS, and both clients idle past three of the proxy's time-outs",
+  EXTRA,
+  async () => {
+    const { nginx, user } = await behindNginx({ front: "ssl http2", prefix: "/netclode", idleSeconds: 7 });
+    const id = await host.session();
+    const web = await browser.signedIn(user, id, { ...DESKTOP, ignoreHTTPSErrors: true });
+    const shell = await user.shell([id]);
+    shell.type("sleep 21; echo idle-$((6*7))\r");
+    await shell.waitFor("idle-42");
+    await web.waitFor("idle-42");
+    expect(nginx.accessLog()).not.toMatch(/" 101 /);
+    nginx.reload();
+    await expect.poll(() => nginx.accessLog().match(ATTACHED)).toHaveLength(2);
+    await web.enter("echo reloaded-$((6*7))");
+    await web.waitFor("reloaded-42");
+  },
+);
 
 test("a proxy that drops WebSockets is named as the cause", async () => {
   const { user } = await behindNginx({ passesWebSockets: false });

@@ -1,8 +1,10 @@
 // Previews in a real browser: from the page, under the real Vite, and through nginx.
+
 import { createHash } from "node:crypto";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { Deferred } from "#lib/base/waiting.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { freePort } from "../support/free-port.js";
 import { ownLocalHost } from "../support/local-host.js";
 import { PreviewClient, webApp } from "../support/preview-client.js";
@@ -107,7 +109,7 @@ test("a port appears on the page and opens with a tap, and the app can reach nei
   await expectAccessible(otherTab);
 });
 
-test("through nginx with TLS and a wildcard domain, Vite needs no setting", async () => {
+test("through nginx with TLS and a wildcard domain, Vite needs no setting", EXTRA, async () => {
   const port = await freePort();
   const own = ownLocalHost({
     NETCLODE_PUBLIC_URL: `https://${INSECURE_HOST}:${port}`,

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { RestoreSnapshotResponseSchema } from "#proto/netclode/v1/snapshot_pb.js";
 import { scratchFolder } from "../suites/cp.js";
 import { sessionWith } from "../suites/snapshots.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { ownLocalHost, useLocalHost } from "../support/local-host.js";
 import { PROMPT } from "../support/pty-program.js";
 import { PHONE, useBrowser, type WebPage } from "./support/browser.js";
@@ -157,7 +158,7 @@ test("a restore whose connection breaks says that it may go on, and can be undon
   expect(await files.sh("cat file")).toBe("new");
 });
 
-test("on a full disk a restore needs a second yes, and a fork that fails says why", async () => {
+test("on a full disk a restore needs a second yes, and a fork that fails says why", EXTRA, async () => {
   // This restic finds no room for the snapshot before a restore, or for the whole of one that is forked.
   const bin = scratchFolder().path;
   const script = `#!/bin/sh

@@ -1,6 +1,8 @@
 // Terminals' tabs, when the name is bad, the room runs out, or someone else changes the terminals.
+
 import { expect, test } from "vitest";
 import { MAX_TERMINALS } from "#proto/limits.js";
+import { EXTRA } from "../support/extra-tag.js";
 import { PROMPT } from "../support/pty-program.js";
 import { expectAccessible } from "./support/accessibility.js";
 import { SMALL_PHONE, useBrowser } from "./support/browser.js";
@@ -10,7 +12,7 @@ const host = usePageHost();
 const browser = useBrowser();
 const namesIn = async (id: string) => (await host.client().terminals.list(id)).map(({ name }) => name);
 
-test("a bad name and a full session are refused in the dialog, and every tab can be reached", async () => {
+test("a bad name and a full session are refused in the dialog, and every tab can be reached", EXTRA, async () => {
   const { id, web, page } = await browser.atPrompt(host, SMALL_PHONE);
   const dialog = page.getByRole("dialog", { name: "New terminal" });
   const open = async (name: string) => {

@@ -1,9 +1,11 @@
 import { defineConfig } from "vitest/config";
+import { EXTRA_TAG } from "../support/extra-tag.js";
 import { TEST_ENV } from "../support/test-env.js";
 
 export default defineConfig({
   test: {
     include: ["tests/web/*.test.ts"],
+    tags: [EXTRA_TAG],
     env: TEST_ENV,
     testTimeout: 90_000,
     hookTimeout: 90_000,
