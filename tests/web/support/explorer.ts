@@ -31,6 +31,8 @@ export async function expectAccessibleAtBothSizes(page: Page) {
   const own = page.viewportSize();
   for (const { viewport } of [SMALL_PHONE, DESKTOP]) {
     await page.setViewportSize(viewport);
+    // The page hears of the size in its next frame. A check that overlapped with that would see half of each layout.
+    await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
     await expectAccessible(page);
   }
   await page.setViewportSize(own);
