@@ -32,6 +32,12 @@ export function numberLike(pattern: RegExp, what: string): v.GenericSchema<strin
   });
 }
 
+/** The items of a list. They may be quoted, and may hold spaces. Commas or line breaks divide them. */
+export function itemsOf(text: string): string[] {
+  const items = text.split(/[,\r\n]/).map((item) => item.replace(/^[\s"']+|[\s"']+$/g, ""));
+  return items.filter(Boolean);
+}
+
 /** Blank variables count as unset. The error names every bad one. */
 export function readSettings<Entries extends v.ObjectEntries>(
   env: NodeJS.ProcessEnv,

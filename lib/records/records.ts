@@ -58,6 +58,17 @@ export interface Records<Value extends AnyRecord> {
   watch(listener: RecordListener<Value>): () => void;
 }
 
+/** Like `records.update`, but it first adds `blank` if there is no record with that one's id. */
+export async function updateOrAdd<Value extends AnyRecord>(
+  records: Records<Value>,
+  blank: Value,
+  change: (record: Value) => Value,
+): Promise<void> {
+  if (await records.update(blank.id, change)) return;
+  await records.add(blank);
+  await records.update(blank.id, change);
+}
+
 /** Returns the record as JSON, or throws if it is one that some backend could not store. */
 export function encodeRecord<Value extends AnyRecord>({ name }: RecordType<Value>, record: Value): string {
   if (!ID_FORM.test(record.id)) {

@@ -56,10 +56,10 @@ export class CallAudit {
   }
 
   private write(outcome: AuditEvent["outcome"], reason?: string): void {
-    const { rule, token, session, target } = this;
-    const { action, lines } = rule;
     if (this.isWritten) return;
     this.isWritten = true;
+    const { rule, token, session, target } = this;
+    const { action, lines } = rule;
     if (lines === "none" && outcome !== "refused") return;
     const event = { ...aboutCaller(token), action, ...aboutSession(session), target, outcome, reason, ...this.origin };
     if (lines === "one-a-minute" && outcome !== "refused") this.trail.recordRepeated(event);

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
-import { parsedWith } from "#lib/host/settings.js";
+import { itemsOf, parsedWith } from "#lib/host/settings.js";
 import { DEFAULT_IMAGE } from "#proto/limits.js";
 
 const MAX_IMAGES = 64;
@@ -23,11 +23,7 @@ export const IMAGES_SETTING = v.optional(parsedWith(parseImages), "");
 
 function parseImages(text: string): Images {
   const images = new Map<string, string>();
-  const entries = text
-    .replace(/#.*/g, "")
-    .split(/[,\r\n]/)
-    .map((entry) => entry.replace(/^[\s"']+|[\s"']+$/g, ""));
-  for (const entry of entries.filter(Boolean)) {
+  for (const entry of itemsOf(text.replace(/#.*/g, ""))) {
     const [, typed, ref] = ENTRY_FORM.exec(entry) ?? [];
     if (!typed || !ref) throw new Error(`"${entry}" is not NAME=REFERENCE, as in rust=example.com/team/rust:1.`);
     const name = typed.toLowerCase();

@@ -1,6 +1,6 @@
 // What is stored of a session's previews: which are public, and which have a port of their own.
 import * as v from "valibot";
-import type { Records, RecordType } from "#lib/records/records.js";
+import { type Records, type RecordType, updateOrAdd } from "#lib/records/records.js";
 import { openDisposable, type RecordStore } from "../backends/records.js";
 
 const PublicPort = v.object({
@@ -35,7 +35,5 @@ export async function changeRecord(
   id: string,
   change: (record: PreviewRecord) => PreviewRecord,
 ): Promise<void> {
-  if (await records.update(id, change)) return;
-  await records.add({ id, publicPorts: [], ownPorts: [] });
-  await records.update(id, change);
+  await updateOrAdd(records, { id, publicPorts: [], ownPorts: [] }, change);
 }

@@ -1,7 +1,7 @@
 // The users with whom sessions are shared. Every replica hears when a share changes or expires.
 import { NetclodeError } from "#lib/base/errors.js";
 import { MAX_TIMER_MS } from "#lib/base/waiting.js";
-import type { Records } from "#lib/records/records.js";
+import { type Records, updateOrAdd } from "#lib/records/records.js";
 import type { SharedRoles } from "../auth/principal.js";
 import { openDisposable, type RecordStore } from "../backends/records.js";
 import { SHARE_RECORDS, type ShareRecord, type UserShare } from "./share-record.js";
@@ -54,9 +54,7 @@ export class Shares implements SharedRoles {
         `The session is shared with ${MAX_USERS_PER_SESSION} users, which is the limit. Unshare it with one first.`,
       );
     };
-    if (await this.records.update(sessionId, change)) return;
-    await this.records.add({ id: sessionId, users: [] });
-    await this.records.update(sessionId, change);
+    await updateOrAdd(this.records, { id: sessionId, users: [] }, change);
   }
 
   async remove(sessionId: string, user: string): Promise<void> {

@@ -2,15 +2,9 @@
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseDurationMs } from "#lib/base/units.js";
-import { oneOf, parsedWith } from "#lib/host/settings.js";
+import { itemsOf, oneOf, parsedWith } from "#lib/host/settings.js";
 import { isLoopback } from "#lib/urls/listen-address.js";
 import { checkUserName } from "../auth/user-name.js";
-
-/** Items may be quoted, and are divided by commas or line breaks. Spaces cannot divide, since groups have them. */
-function itemsOf(text: string): string[] {
-  const items = text.split(/[,\r\n]/).map((item) => item.replace(/^[\s"']+|[\s"']+$/g, ""));
-  return items.filter(Boolean);
-}
 
 function wordsOf(text: string): string[] {
   return itemsOf(text.replace(/\s/g, ","));
