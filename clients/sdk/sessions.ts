@@ -1,5 +1,4 @@
 // Creating, finding, pausing and deleting sessions.
-
 import { hasReason, messageOf, NetclodeError } from "#lib/base/errors.js";
 import { requireExactName } from "#lib/base/session-names.js";
 import { parseBytes } from "#lib/base/units.js";

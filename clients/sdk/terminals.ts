@@ -1,5 +1,4 @@
 // A session's named terminals.
-
 import { needsUser } from "#lib/activity/activity.js";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";

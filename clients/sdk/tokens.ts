@@ -1,5 +1,4 @@
 // Bearer tokens, and signing a browser in.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { type Token as TokenMessage, TokenService } from "#proto/netclode/v1/token_pb.js";
 import { refOf, type SessionRef } from "./session.js";

@@ -1,5 +1,4 @@
 // Chooses the screen, and makes the SDK client for a user who is signed in.
-
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect, useMemo } from "preact/hooks";

@@ -1,5 +1,4 @@
 // The web client: one page, for browsers and for the home screen of a phone.
-
 import { render } from "preact";
 import { App } from "./app.js";
 import type { PageContext } from "./context.js";

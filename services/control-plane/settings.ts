@@ -1,5 +1,4 @@
 // The control plane's settings, from NETCLODE_* variables. docs/settings.md describes each.
-
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes, parseDurationMs } from "#lib/base/units.js";

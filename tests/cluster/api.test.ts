@@ -1,5 +1,4 @@
 // The API as users and operators' tools reach it, through the Service.
-
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";

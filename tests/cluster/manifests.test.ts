@@ -1,5 +1,4 @@
 // What deploy/k8s sets up, as the API server sees it. A test cluster cannot run some of it, only accept it.
-
 import { loadAllYaml } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { EXTRA } from "../support/extra-tag.js";

@@ -1,5 +1,4 @@
 // The fence and the gateway on a cluster. The tests run in order, since the later ones change the installation.
-
 import { once } from "node:events";
 import { connect as connectTls } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";

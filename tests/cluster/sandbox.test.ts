@@ -1,5 +1,4 @@
 // What a user finds inside a sandbox, and what of it survives a pause.
-
 import { describe, expect, test } from "vitest";
 import { DO_NOT_EVICT } from "#services/control-plane/backends/kubernetes/manifests.js";
 import { EXTRA } from "../support/extra-tag.js";

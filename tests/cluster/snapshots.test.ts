@@ -1,5 +1,4 @@
 // Snapshots and forks on a cluster, where they are made by a pod and also cover what root does in a sandbox.
-
 import { describe, test } from "vitest";
 import { forksSuite } from "../suites/forks.js";
 import { snapshotsSuite } from "../suites/snapshots.js";

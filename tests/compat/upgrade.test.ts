@@ -1,5 +1,4 @@
 // An upgrade on one machine: the package is replaced under a server and agents that keep running.
-
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";

@@ -1,5 +1,4 @@
 // Jobs through floods, cut connections, crashes and a full disk.
-
 import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";

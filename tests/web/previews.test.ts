@@ -1,5 +1,4 @@
 // Previews in a real browser: from the page, under the real Vite, and through nginx.
-
 import { createHash } from "node:crypto";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";

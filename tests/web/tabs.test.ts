@@ -1,5 +1,4 @@
 // Terminals' tabs, when the name is bad, the room runs out, or someone else changes the terminals.
-
 import { expect, test } from "vitest";
 import { MAX_TERMINALS } from "#proto/limits.js";
 import { EXTRA } from "../support/extra-tag.js";

@@ -1,5 +1,4 @@
 // netclode completion. Each shell's script asks the hidden `__complete` command, so it never goes out of date.
-
 import { Argument, type Command } from "commander";
 import { shownName } from "#clients/sdk/session.js";
 import { nameFor } from "#lib/base/session-names.js";

@@ -1,5 +1,4 @@
 // netclode ls: lists sessions with what they are doing, once or as they change.
-
 import type { Command } from "commander";
 import type { Client, Session, SessionStatus } from "#clients/sdk/api.js";
 import { shownName } from "#clients/sdk/session.js";

@@ -1,5 +1,4 @@
 // netclode sessions and netclode ls: create, list, describe, pause, resume and delete sessions.
-
 import type { Command } from "commander";
 import type { Session } from "#clients/sdk/api.js";
 import { mayManage } from "#clients/sdk/session.js";

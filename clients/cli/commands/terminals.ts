@@ -1,5 +1,4 @@
 // netclode terminals: lists, starts, reads, types into and closes a session's terminals, without attaching.
-
 import type { Command } from "commander";
 import type { TerminalInfo } from "#clients/sdk/api.js";
 import { describeViewers } from "#clients/sdk/viewer.js";

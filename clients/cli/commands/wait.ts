@@ -1,5 +1,4 @@
 // netclode wait: returns once a session needs you.
-
 import { type Command, InvalidArgumentError } from "commander";
 import { shownName } from "#clients/sdk/session.js";
 import { ACTIVITY_STATES, type ActivityState } from "#lib/activity/activity.js";

@@ -1,5 +1,4 @@
 // Turns what an attachment reports into output and messages on the user's screen.
-
 import type { AttachOptions, Session, Silence, Viewer } from "#clients/sdk/api.js";
 import { agentSilenceAdvice } from "#clients/sdk/attach/silence-watch.js";
 import { describeViewers } from "#clients/sdk/viewer.js";

@@ -1,5 +1,4 @@
 // The options, callbacks and result of `terminals.attach`.
-
 import type { NetclodeError } from "#lib/base/errors.js";
 import type { Activity } from "../activity.js";
 import type { WaitOptions } from "../sessions.js";

@@ -1,5 +1,4 @@
 // A terminal that stays attached through broken connections: each byte arrives once and in order, both ways.
-
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { Deferred, finishesWithin, onAbort } from "#lib/base/waiting.js";

@@ -1,5 +1,4 @@
 // What a session may reach and has asked for, with the buttons that allow and deny hosts. It resumes no session.
-
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Network, Session } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // Where the user is told that a session needs them: this browser, their other browsers, and webhooks.
-
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { NotificationTarget } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // One port in the list of a session's ports.
-
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { OpenPort, PublicPreview, Session } from "#clients/sdk/index.js";

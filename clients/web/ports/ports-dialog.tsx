@@ -1,5 +1,4 @@
 // A session's ports, as they open and close. A tap opens one, and its menu makes it public for a while.
-
 import type { VNode } from "preact";
 import type { Session } from "#clients/sdk/index.js";
 import { mayManage } from "#clients/sdk/session.js";

@@ -1,5 +1,4 @@
 // The form for a new session, or for a fork of one. Every field is optional.
-
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { CreateOptions } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // The list of sessions.
-
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useTitle } from "../activity/use-title.js";

@@ -1,5 +1,4 @@
 // The rows of the list: first the sessions that need the user, and then the others, newest first.
-
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { Activity, Session } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // The page of a session that is running: its terminals, with the explorer or its jobs beside or over them.
-
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // The bar at the top of a session's page. Its children are the buttons at its end.
-
 import type { ComponentChildren, VNode } from "preact";
 import type { Session } from "#clients/sdk/index.js";
 import { NextSession } from "../activity/next-session.js";

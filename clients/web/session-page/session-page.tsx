@@ -1,5 +1,4 @@
 // One session: its header, and its terminals and files or else the reason why it has none.
-
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // The items of a session's menu, in the list and on its own page.
-
 import type { Session } from "#clients/sdk/index.js";
 import { mayManage } from "#clients/sdk/session.js";
 import type { SignedInContext } from "../context.js";

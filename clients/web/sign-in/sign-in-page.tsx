@@ -1,5 +1,4 @@
 // What a browser that is not signed in sees.
-
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { PageContext } from "../context.js";

@@ -1,5 +1,4 @@
 // What can be done with one snapshot, and the questions that come first.
-
 import type { Session, Snapshot } from "#clients/sdk/index.js";
 import { mayManage } from "#clients/sdk/session.js";
 import { sinceSnapshot } from "../changes/since.js";

@@ -1,5 +1,4 @@
 // A Connect stream, in its binary encoding, straight on an HTTP/2 stream.
-
 import {
   type ClientHttp2Stream,
   constants,

@@ -1,7 +1,6 @@
 // A unary Connect call, in its binary encoding, straight on an HTTP/2 stream.
 //
 // The library's transport would do, but it needs `Headers`, and loading that takes a third of the CLI's start.
-
 import type { ClientHttp2Stream, IncomingHttpHeaders } from "node:http2";
 import { ConnectError } from "@connectrpc/connect";
 import { codeFromHttpStatus, contentTypeUnaryProto, errorFromJsonBytes } from "@connectrpc/connect/protocol-connect";

@@ -1,5 +1,4 @@
 // Serves RPCs. Each handler is written once, whichever protocol or bridge the call comes through.
-
 import { Http2ServerRequest } from "node:http2";
 import type {
   DescMessage,

@@ -1,5 +1,4 @@
 // The place of one named terminal. It holds the terminal's shell once that has started, and what outlives a pause.
-
 import { basename } from "node:path";
 import { type Activity, isResult } from "#lib/activity/activity.js";
 import { workingFolderOf } from "../processes/foreground-program.js";

@@ -1,5 +1,4 @@
 // One run of a shell. It connects the PTY, the log of its output, the emulated screen and the viewers.
-
 import { randomUUID } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";

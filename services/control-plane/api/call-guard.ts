@@ -1,6 +1,5 @@
 // Every RPC that needs a token passes through here. The guard authenticates the caller, checks that their token allows
 // the method's action, and has the call audited. It ends the call when the token or a share ends, or the server stops.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { abortable, finishesWithin, MAX_TIMER_MS, onAbort } from "#lib/base/waiting.js";
 import type { Logger } from "#lib/host/logger.js";

@@ -1,5 +1,4 @@
 // gRPC reflection over the methods that the control plane serves. It needs a token.
-
 import { type DescFile, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";

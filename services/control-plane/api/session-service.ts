@@ -1,5 +1,4 @@
 // SessionService: turns requests into calls on Sessions, and sandboxes into messages.
-
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 import type { Activity } from "#lib/activity/activity.js";

@@ -1,5 +1,4 @@
 // TokenService: turns requests into calls on Tokens, and token records into messages.
-
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { VERSION } from "#lib/base/version.js";

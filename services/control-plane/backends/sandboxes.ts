@@ -1,5 +1,4 @@
 // The sandboxes of a backend. Each one is a session's home, together with the agent that runs on it until a pause.
-
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { StoredRule } from "#lib/gateway/records.js";

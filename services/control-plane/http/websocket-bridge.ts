@@ -1,5 +1,4 @@
 // Carries any streaming RPC over a WebSocket into the same handlers. lib/rpc/websocket-channel.ts has the format.
-
 import type { Duplex } from "node:stream";
 import * as v from "valibot";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";

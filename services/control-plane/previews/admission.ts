@@ -1,5 +1,4 @@
 // Decides who may see a preview. A link's ticket is traded for a cookie, and a public port needs neither.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { Action } from "#proto/netclode/v1/access_pb.js";
 import { isAllowed } from "../auth/permissions.js";

@@ -1,5 +1,4 @@
 // Sends a notice: as a small page to a person, and as a line of text to a program.
-
 import type { ServerResponse } from "node:http";
 import { hashSource, SMALL_PAGE_POLICY, smallPage } from "../http/small-page.js";
 import type { Notice } from "./notices.js";

@@ -1,6 +1,5 @@
 // Tickets and cookies. Both are passes: a token's id and an expiry, signed for one port of one session. Any replica can
 // check one, and it holds nothing that the API accepts.
-
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { randomId } from "#lib/host/random-id.js";
 import { keyFor } from "../auth/derived-key.js";

@@ -1,5 +1,4 @@
 // Takes the requests for previews, from their arrival to their end, and sends each to whatever answers it.
-
 import { type IncomingMessage, ServerResponse } from "node:http";
 import { Http2ServerRequest } from "node:http2";
 import type { Socket } from "node:net";

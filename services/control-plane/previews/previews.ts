@@ -1,5 +1,4 @@
 // Puts previews together, and tells their requests from those for the API and the page.
-
 import type { TLSSocket } from "node:tls";
 import type { Logger } from "#lib/host/logger.js";
 import type { HttpHandler, HttpRequest } from "#lib/rpc/node/http-handler.js";

@@ -1,5 +1,4 @@
 // Relays every method of the sandbox services to the agent of the session that its request names.
-
 import type { DescMessage, DescMethod, DescMethodUnary } from "@bufbuild/protobuf";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { nameFor } from "#lib/base/session-names.js";

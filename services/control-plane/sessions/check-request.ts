@@ -1,5 +1,4 @@
 // Checks what a user asks of a new session.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { printable } from "#lib/base/printable.js";
 import { formatBytes, formatBytesBeside } from "#lib/base/units.js";

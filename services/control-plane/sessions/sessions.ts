@@ -1,5 +1,4 @@
 // What users do with sessions, on any backend.
-
 import { createHash, randomUUID } from "node:crypto";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { KeyedMutex } from "#lib/base/keyed-mutex.js";

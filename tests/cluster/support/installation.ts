@@ -1,5 +1,4 @@
 // Installs deploy/k8s as an operator would, and connects to it.
-
 import { once } from "node:events";
 import { mkdtempSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";

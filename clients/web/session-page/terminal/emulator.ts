@@ -1,5 +1,4 @@
 // The page's xterm.js, set up to match the agent's.
-
 import { WebLinksAddon } from "@xterm/addon-web-links";
 import { type ITheme, Terminal } from "@xterm/xterm";
 import type { AttachOptions } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // The component that holds a TerminalView, with its search bar, its dialogs and its status messages.
-
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Session } from "#clients/sdk/index.js";

@@ -1,5 +1,4 @@
 // Who is attached to a terminal, and what is remembered of each client between its streams.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { PendingQueries } from "../queries/pending-queries.js";
 import type { WindowSize } from "../size.js";

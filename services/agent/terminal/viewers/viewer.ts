@@ -1,5 +1,4 @@
 // Sends a terminal's output to one attached client. It is a cursor into the log, and moves as fast as credit allows.
-
 import type { Activity } from "#lib/activity/activity.js";
 import type { NetclodeError } from "#lib/base/errors.js";
 import { KIB, MAX_SHADOW_BYTES } from "#proto/limits.js";

@@ -1,5 +1,4 @@
 // The record store, as objects beside the sandboxes, where they outlive an uninstall.
-
 import { randomBytes } from "node:crypto";
 import { NetclodeError } from "#lib/base/errors.js";
 import type { Api } from "#lib/cluster/api.js";

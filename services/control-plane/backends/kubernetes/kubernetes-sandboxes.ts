@@ -1,5 +1,4 @@
 // Runs each sandbox as a StatefulSet, called a "set" here. It has one replica while it runs, and none when paused.
-
 import * as v from "valibot";
 import { hasReason, NetclodeError } from "#lib/base/errors.js";
 import { type Api, retryConflicts, unless } from "#lib/cluster/api.js";

@@ -1,5 +1,4 @@
 // The Kubernetes objects that make up a sandbox.
-
 import type {
   V1Container,
   V1ObjectMeta,

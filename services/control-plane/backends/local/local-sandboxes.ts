@@ -1,5 +1,4 @@
 // Sessions as folders and processes on this machine.
-
 import { setMaxListeners } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { messageOf, NetclodeError } from "#lib/base/errors.js";

@@ -1,6 +1,5 @@
 // Chooses the runtime of a local session. A session keeps the one that it was made with, and one that was isolated
 // never loses that by accident.
-
 import { NetclodeError } from "#lib/base/errors.js";
 import { ContainerEngine, ENGINE_NAMES, type EngineName } from "#lib/host/container-engine.js";
 import type { Logger } from "#lib/host/logger.js";

@@ -1,5 +1,4 @@
 // The settings that choose and shape the runtime of new local sessions. docs/settings.md describes each.
-
 import * as v from "valibot";
 import { NetclodeError } from "#lib/base/errors.js";
 import { parseBytes } from "#lib/base/units.js";
